@@ -1,0 +1,1 @@
+"""EPiC evolves prompts so that a language model writes code for fewer tokens."""

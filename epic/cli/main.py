@@ -1,0 +1,34 @@
+"""The `epic` command. Command modules import their jobs lazily, so that `--help` is quick."""
+
+import logging
+import sys
+from importlib import import_module
+
+import typer
+
+from epic.core.errors import EpicError, Paused
+
+COMMANDS = ("solve", "grade", "resume", "replay", "mutate", "doctor")
+
+app = typer.Typer(
+    help="Evolve prompts so that a language model writes code for fewer tokens.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+for _name in COMMANDS:
+    try:
+        app.command()(getattr(import_module(f"epic.cli.{_name}"), _name))
+    except ModuleNotFoundError:
+        continue
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    try:
+        app(prog_name="epic")
+    except EpicError as error:
+        print(f"epic: {error}", file=sys.stderr)
+        sys.exit(3 if isinstance(error, Paused) else 2)

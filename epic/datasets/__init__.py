@@ -1,0 +1,1 @@
+"""Readers, downloads and the bundled examples."""

@@ -1,0 +1,1 @@
+"""The generation loop, which knows nothing of code or models."""

@@ -1,0 +1,1 @@
+"""Language models, and the gateway that every call passes."""

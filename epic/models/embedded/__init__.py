@@ -1,0 +1,1 @@
+"""A model that runs inside the process, on the CPU."""

@@ -1,0 +1,1 @@
+"""The job that turns function stubs into code."""

@@ -1,0 +1,1 @@
+"""Reads and rewrites Python source without running it."""

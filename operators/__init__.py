@@ -1,0 +1,1 @@
+"""Ways to select and vary prompts."""

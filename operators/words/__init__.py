@@ -1,0 +1,1 @@
+"""Mutation by similar words (the EPiC paper's Algorithm 2)."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_endpoint(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public benchmarks and recorded replies, which the repository does not hold."""
+    folder = Path(os.environ.get("EPIC_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not (folder / "HumanEval.jsonl.gz").exists():
+        pytest.skip("needs the public benchmark files: set EPIC_DATA to their folder")
+    return folder
