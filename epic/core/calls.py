@@ -101,7 +101,8 @@ class Model(Protocol):
     def complete(self, request: Request) -> Reply:
         """Make one billed call, for between 1 and `request.n` samples.
 
-        Raises TaskError if this request can never succeed, and Paused if no request can for now.
+        Raises CallFailed if another try may work. Raises TaskError if this request can never succeed,
+        and Paused if no request can for now: neither was billed, unless the reason is "interrupted".
         """
 
     def close(self) -> None:

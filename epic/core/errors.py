@@ -21,6 +21,19 @@ class Paused(EpicError):
         return str(self.args[1])
 
 
+class CallFailed(EpicError):
+    """One call to a model failed in a way that may pass. The gateway decides whether to try again."""
+
+    def __init__(
+        self, message: str, *, billed: bool, rate_limited: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.billed = billed
+        """The server may have charged for it, as when the connection drops while we wait."""
+        self.rate_limited = rate_limited
+        self.retry_after = retry_after
+
+
 class TaskError(EpicError):
     """One task cannot be finished, such as for a prompt beyond the model's context. The run goes on."""
 
