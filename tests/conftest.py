@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 def no_real_endpoint(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("EPIC_VOCABULARY", "bytes")
 
 
 @pytest.fixture(scope="session")
