@@ -1,0 +1,72 @@
+"""Look at users' Python without running it."""
+
+import ast
+import symtable
+import warnings
+from collections.abc import Iterator
+
+from epic.core.errors import InputError
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+
+
+def parse(source: str, place: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Such as for "\d" in a plain string.
+            return ast.parse(source)
+    except SyntaxError as error:
+        line = f", line {error.lineno}" if error.lineno else ""
+        raise InputError(f"{place}{line}: not valid Python ({error.msg}).") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{place}: not valid Python, or nested too deeply to parse.") from None
+
+
+def is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "__name__" in names_in(node.test)
+
+
+def is_placeholder(node: ast.stmt) -> bool:
+    """`pass`, `...` or `raise NotImplementedError`."""
+    match node:
+        case ast.Pass():
+            return True
+        case ast.Expr(ast.Constant(value)):
+            return value is ...
+        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+            return True
+    return False
+
+
+def names_in(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+
+
+def reads(node: ast.stmt) -> set[str]:
+    """The module-level names that a statement looks up, at once or when its functions are called."""
+    updated = {n.target for n in ast.walk(node) if isinstance(n, ast.AugAssign)}
+    return {
+        symbol.get_name()
+        for table in _tables(node)
+        for symbol in table.get_symbols()
+        if symbol.is_referenced() and symbol.is_global()
+    } | {target.id for target in updated if isinstance(target, ast.Name) and not isinstance(node, Definition)}
+
+
+def binds(node: ast.stmt) -> set[str]:
+    """The module-level names that a statement sets."""
+    symbols = next(_tables(node)).get_symbols()
+    return {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+
+
+def _tables(node: ast.stmt) -> Iterator[symtable.SymbolTable]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pending = [symtable.symtable(ast.unparse(node), "<module>", "exec")]
+    except (SyntaxError, RecursionError) as error:
+        raise InputError(f"The statement at line {node.lineno} is not valid Python: {error}.") from None
+    while pending:
+        table = pending.pop()
+        yield table
+        pending += table.get_children()
