@@ -1,0 +1,103 @@
+"""What the gateway keeps: a ledger for one run, and a cache that runs share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from epic.core.calls import Reply, Request, Usage
+from epic.core.seeds import digest
+
+
+def call_key(model_identity: str, request: Request) -> str:
+    """Equal for calls that may share a reply. Keys are stored, so a change here empties every cache."""
+    return digest(
+        model_identity,
+        [(message.role, message.content) for message in request.messages],
+        request.prefill,
+        request.stop,
+        request.max_tokens,
+        request.n,
+        float(request.temperature),
+        request.seed if request.temperature else None,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    usage: Usage
+    usd: float | None = None
+    """None if no price was known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One step of a search: what it asked, and what it was told."""
+
+    scope: str
+    position: int
+    """Counts from 0 within the scope."""
+    purpose: str
+    key: str
+    request: Request
+    reply: Reply | None
+    """None if the model could never answer this request, for the reason in `error`."""
+    bill: Cost | None = None
+    """None for a cache hit. It differs from the reply's usage if another process reached the cache first."""
+    error: str = ""
+
+
+ChargeState = Literal["open", "lost", "settled"]
+"""open: in flight, or left by a kill. lost: no reply came, but the server may have charged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """What one try holds against the budget: its upper bound, until the server says what it cost."""
+
+    scope: str
+    position: int
+    cost: Cost
+    state: ChargeState
+
+
+class Cache(Protocol):
+    """Replies by `call_key`. Safe to use from many threads. A broken cache misses, and never raises."""
+
+    def get(self, key: str) -> Reply | None: ...
+
+    def put(self, key: str, reply: Reply) -> Reply:
+        """Keep the reply unless the key already has one. Return the one that is kept."""
+
+
+class Ledger(Protocol):
+    """A run's calls and charges. Safe to use from many threads. Each write is atomic and outlives a kill."""
+
+    def call(self, scope: str, position: int) -> Call | None: ...
+
+    def reply(self, key: str) -> Reply | None:
+        """The reply that any call of this run got for the key."""
+
+    def calls(self) -> Iterator[Call]: ...
+
+    def charges(self) -> Iterator[Charge]: ...
+
+    def record(self, call: Call) -> None:
+        """Add a call that cost nothing."""
+
+    def reserve(self, scope: str, position: int, bound: Cost) -> int:
+        """Open a charge, and return its number."""
+
+    def settle(self, charge: int, cost: Cost, call: Call) -> None:
+        """Close the charge at `cost`, and add the call that it paid for."""
+
+    def abandon(self, charge: int, *, billed: bool) -> None:
+        """Close a charge that brought no reply. If it may have been billed it stays, as lost."""
+
+    def sync(self) -> None:
+        """Make the writes so far outlive a power cut too."""
+
+    def fact(self, name: str) -> Any | None:
+        """A JSON value that decisions rest on, such as a prompt's token count."""
+
+    def establish(self, name: str, value: Any) -> Any:
+        """Keep the fact unless it is already known. Return the value that is kept."""

@@ -1,0 +1,99 @@
+"""One search's calls: their order, their count and their allowance."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from epic.core.calls import Reply, Request, Sample, Usage
+from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.ledger import Call
+from epic.core.seeds import derive_seed
+from epic.models.budget import counted
+from epic.models.recorded import RecordedModel
+
+SHORTEST_REPLY = 16
+"""A reply that must be cut to fewer tokens is not worth its prompt."""
+
+
+def fit_context(request: Request, model: RecordedModel) -> Request:
+    if model.context is None:
+        return request
+    prompt_tokens = model.count(request)
+    room = model.context - prompt_tokens
+    if room < min(request.max_tokens, SHORTEST_REPLY):
+        raise TaskError(
+            f"A prompt of {prompt_tokens:,} tokens leaves no room for a reply in the model's context of "
+            f"{model.context:,}. Shorten the task, or use a model with a longer context."
+        )
+    return replace(request, max_tokens=min(request.max_tokens, room))
+
+
+class Account:
+    """An `Asker`. Its calls are found again by their order, so one thread at a time may use it."""
+
+    def __init__(
+        self, model: RecordedModel, answer: Callable[[int, str, Request], Call], allowance: int | None
+    ) -> None:
+        self._model = model
+        self._answer = answer
+        self._position = 0
+        self.allowance = allowance
+        self.calls = 0
+        self.usage = Usage()
+        self.by_purpose: dict[str, int] = {}
+        """Tokens. Like `calls` and `usage`, it includes cache hits."""
+
+    @property
+    def can_prefill(self) -> bool:
+        return self._model.can_prefill
+
+    @property
+    def context(self) -> int | None:
+        return self._model.context
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.total
+
+    def count(self, request: Request) -> int:
+        return self._model.count(request)
+
+    def ask(self, request: Request, purpose: str) -> Reply:
+        if request.n < 1 or request.max_tokens < 1:
+            raise ValueError("A request needs n and max_tokens of at least 1.")
+        request = fit_context(request, self._model)
+        samples: tuple[Sample, ...] = ()
+        usage, unread_tokens = Usage(), 0
+        while len(samples) < request.n:
+            seed = derive_seed(request.seed, "rest", len(samples)) if samples else request.seed
+            part = self._fit_allowance(replace(request, n=request.n - len(samples), seed=seed))
+            if part is None:
+                break
+            reply = self._call(part, purpose)
+            samples += reply.samples[: part.n]
+            usage += reply.usage
+            unread_tokens += reply.unread_tokens
+        if not samples:
+            raise AllowanceSpent(
+                f"The allowance of {self.allowance:,} tokens has no room for another reply: {self.tokens:,} "
+                f"are used, and the next prompt has {self.count(request):,}. Raise --allowance to search on."
+            )
+        return Reply(samples, usage, unread_tokens)
+
+    def _fit_allowance(self, request: Request) -> Request | None:
+        """Prefer fewer samples to shorter ones, since code that is cut off is worthless."""
+        if self.allowance is None:
+            return request
+        room = self.allowance - self.tokens - self.count(request)
+        if room >= request.max_tokens:
+            return replace(request, n=min(request.n, room // request.max_tokens))
+        return replace(request, n=1, max_tokens=room) if room >= SHORTEST_REPLY else None
+
+    def _call(self, request: Request, purpose: str) -> Reply:
+        call = self._answer(self._position, purpose, request)
+        self._position += 1
+        if call.reply is None:
+            raise TaskError(call.error)
+        self.calls += 1
+        self.usage += counted(call.reply)
+        self.by_purpose[purpose] = self.by_purpose.get(purpose, 0) + call.reply.tokens
+        return call.reply

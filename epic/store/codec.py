@@ -1,0 +1,43 @@
+"""The shared values as stored JSON, and back."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from epic.core.calls import Message, Reply, Request, Sample, Usage
+from epic.core.ledger import Cost
+from epic.core.prompt import Prompt, Section
+
+
+def _by_field(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+# Both escape all but ASCII, because a reply may hold a lone surrogate, which SQLite cannot take.
+dump_json = json.JSONEncoder(separators=(",", ":")).encode
+dump_value = json.JSONEncoder(separators=(",", ":"), default=_by_field).encode
+
+
+def load_request(text: str) -> Request:
+    data = json.loads(text)
+    messages = tuple(Message(**message) for message in data["messages"])
+    return Request(**data | {"messages": messages, "stop": tuple(data["stop"])})
+
+
+def load_reply(text: str) -> Reply:
+    data = json.loads(text)
+    samples = tuple(Sample(**sample) for sample in data["samples"])
+    if not samples:
+        raise ValueError("a reply without samples")
+    return Reply(samples, Usage(**data["usage"]), data["unread_tokens"])
+
+
+def load_cost(text: str) -> Cost:
+    data = json.loads(text)
+    return Cost(Usage(**data["usage"]), data["usd"])
+
+
+def load_prompt(text: str) -> Prompt:
+    data = json.loads(text)
+    sections = tuple(Section(**section) for section in data["sections"])
+    return Prompt(sections, tuple((name, value) for name, value in data["settings"]))

@@ -1,0 +1,57 @@
+"""A run's folder: its one writer, and files that appear whole or not at all."""
+
+import fcntl
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from epic.core.errors import InputError
+from epic.core.notices import warn_once
+from epic.store.database import write_error
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Lock the folder itself, which leaves no file behind. The kernel unlocks it when the process dies."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise write_error(folder, error) from error
+    try:
+        _lock(descriptor, folder)
+        for leftover in folder.glob(".*.epic-partial"):
+            with suppress(OSError):
+                leftover.unlink()
+        yield
+    finally:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # A forked child may still hold the descriptor.
+        os.close(descriptor)
+
+
+def _lock(descriptor: int, folder: Path) -> None:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(
+            f"Another process is writing to the run in {folder}. Wait for it, stop it, or use another folder."
+        ) from None
+    except OSError as error:
+        warn_once(f"Cannot lock {folder}: {error.strerror}. Take care that only one process writes to it.")
+
+
+def write_atomically(path: Path, chunks: Iterable[str]) -> None:
+    partial = path.with_name(f".{path.name}.{threading.get_ident()}.epic-partial")
+    try:
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise write_error(path, error) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
