@@ -1,0 +1,156 @@
+"""Runs a generated function against its tests, in a confined process."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from epic.core.errors import InputError
+from epic.core.notices import warn_once
+from epic.core.task import Suite
+from epic.core.verdict import Outcome, Verdict
+from epic.sandbox.client import Client, fault, interrupted
+from epic.sandbox.profile import MB
+
+_CACHE_BYTES = 64 * MB
+_LARGE_SUITE_BYTES = MB // 4
+_LONGEST_SECONDS = 86_400
+_CONSEQUENCES = {
+    "Landlock": "read and write your files",
+    "seccomp": "use the network and reach other processes",
+    "memory limit": "get more or less memory than usual",
+}
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Sandbox:
+    """Any number of threads may call `run`. At most `workers` programs run at once."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"The sandbox needs at least 1 worker, not {workers}.")
+        self.workers = workers or usable_cores()
+        self._changed = threading.Condition()
+        self._idle: list[Client] = []
+        self._busy: set[Client] = set()
+        self._closed = False
+        self._compiled = _CompiledSuites()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, program: str, suite: Suite, *, stop_at_failure: bool = False) -> Verdict:
+        """Raises HarnessError if the sandbox fails, and Paused if it is closed or the disk is full."""
+        if not 0 < suite.seconds <= _LONGEST_SECONDS:
+            raise InputError(f"A time limit must be above 0 and at most a day, not {suite.seconds} seconds.")
+        compiled = self._compiled.get(suite) or self._compile(suite)
+        with self._borrow() as client:
+            if client.suite is not compiled:
+                client.call("load", compiled, "import numpy" in suite.setup)
+                client.suite = compiled
+            results = client.call("run", program, suite.entry_point, suite.seconds, stop_at_failure)
+        return Verdict(tuple(Outcome(*result) for result in results))
+
+    def close(self) -> None:
+        """Kill whatever runs. Calls that are running or waiting raise Paused("interrupted")."""
+        with self._changed:
+            self._closed = True
+            idle, busy, self._idle = self._idle, list(self._busy), []
+            for client in idle + busy:
+                client.hang_up()
+            self._changed.notify_all()
+        for client in busy:
+            client.stop()
+        for client in idle:
+            client.close()
+
+    def _compile(self, suite: Suite) -> bytes:
+        # Compiling a large suite bloats a server, which would slow each of its later forks.
+        large = len(suite.setup) + sum(map(len, suite.cases)) > _LARGE_SUITE_BYTES
+        with self._compiled.turn(suite):
+            if compiled := self._compiled.get(suite):
+                return compiled
+            with self._borrow(reuse=not large) as client:
+                return self._compiled.put(suite, client.call("compile", suite.setup, tuple(suite.cases)))
+
+    @contextmanager
+    def _borrow(self, *, reuse: bool = True) -> Iterator[Client]:
+        client, new = self._take()
+        sound = False
+        try:
+            if new:
+                _warn_of(client.greet())
+            yield client
+            sound = True
+        except Exception:
+            if self._closed:
+                raise interrupted() from None
+            raise
+        finally:
+            self._give_back(client, keep=sound and reuse)
+
+    def _take(self) -> tuple[Client, bool]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or len(self._busy) < self.workers)
+            if self._closed:
+                raise interrupted()
+            new = not self._idle
+            try:
+                client = Client() if new else self._idle.pop()
+            except OSError as error:
+                self._changed.notify()
+                raise fault(error.errno, str(error)) from error
+            self._busy.add(client)
+            return client, new
+
+    def _give_back(self, client: Client, *, keep: bool) -> None:
+        with self._changed:
+            self._busy.remove(client)
+            self._changed.notify()
+            if keep and not self._closed:
+                self._idle.append(client)
+                return
+        client.close()
+
+
+class _CompiledSuites:
+    """The most recently used suites, shared by all servers."""
+
+    def __init__(self) -> None:
+        self._suites: OrderedDict[Suite, bytes] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+        self._turns = [threading.Lock() for _ in range(64)]
+
+    def turn(self, suite: Suite) -> threading.Lock:
+        """Held while compiling, so that threads with the same suite compile it once."""
+        return self._turns[hash(suite) % len(self._turns)]
+
+    def get(self, suite: Suite) -> bytes | None:
+        with self._lock:
+            if suite in self._suites:
+                self._suites.move_to_end(suite)
+            return self._suites.get(suite)
+
+    def put(self, suite: Suite, compiled: bytes) -> bytes:
+        with self._lock:
+            self._suites[suite] = compiled
+            self._bytes += len(compiled)
+            while self._bytes > _CACHE_BYTES and len(self._suites) > 1:
+                self._bytes -= len(self._suites.popitem(last=False)[1])
+        return compiled
+
+
+def _warn_of(missing: dict[str, str]) -> None:
+    if missing:
+        lacks = ", ".join(f"{name} ({reason})" for name, reason in missing.items())
+        risks = "; ".join(_CONSEQUENCES[name] for name in missing if name in _CONSEQUENCES)
+        warn_once(f"The sandbox runs without: {lacks}." + (f" Generated code can: {risks}." if risks else ""))

@@ -1,0 +1,130 @@
+"""What a confined child does: load the program, then run the cases."""
+
+import sys
+from collections.abc import Callable
+from errno import EDQUOT, ENOSPC
+from functools import partial, wraps
+from random import seed
+from signal import ITIMER_PROF, setitimer
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from epic.sandbox.board import PASSED, Board, Result
+from epic.sandbox.details import describe_error, describe_value, tidy
+from epic.sandbox.guard import PROGRAM_MODULE, Rigged, check, check_result
+from epic.sandbox.pristine import BUILTINS, namespace_for_tests
+from epic.sandbox.suites import CHECK_NAME, Compiled
+
+__builtins__ = BUILTINS
+
+_LEAST_SECONDS_TO_LOAD = 2.0
+
+
+class Job(NamedTuple):
+    program: str
+    entry_point: str
+    setup: Compiled
+    cases: list[Compiled]
+    seconds: float
+    stop_at_failure: bool
+
+    @property
+    def seconds_to_load(self) -> float:
+        """Imports take their time, however little a case is given."""
+        return max(self.seconds, _LEAST_SECONDS_TO_LOAD)
+
+
+class _Unusable(BaseException):
+    """There is nothing to run, for the reason given."""
+
+
+class Harness:
+    def __init__(self, job: Job, scratch: str) -> None:
+        self._job = job
+        self._scratch = scratch
+        self._names: dict[str, Any] = {}
+        self._calls = 0
+        self._returned: object = None
+        self._raised: BaseException | None = None
+        self._rigged: Rigged | None = None
+
+    def run(self, board: Board) -> None:
+        """Post a result for loading, and then one for each case."""
+        loaded = self._attempt(self._load, self._job.seconds_to_load)
+        board.post(("error", loaded[1]) if loaded[0] == "failed" else loaded)
+        if loaded != PASSED:
+            return
+        for case in self._job.cases:
+            result = self._attempt(partial(_execute, case, self._names.copy()), self._job.seconds)
+            board.post(result)
+            # The program may still hold the memory, so later cases get a new process.
+            if result[0] == "memory" or (result != PASSED and self._job.stop_at_failure):
+                return
+
+    def _load(self) -> None:
+        name = self._job.entry_point
+        module = sys.modules[PROGRAM_MODULE] = ModuleType(PROGRAM_MODULE)
+        program = vars(module)
+        program["__builtins__"] = sys.modules["builtins"]
+        exec(compile(self._job.program, "<program>", "exec"), program)
+        if not callable(program.get(name)):
+            raise _Unusable(f"the program defines no function named {name}")
+        # Only the tests see the guard: the program's recursive calls go straight to its own function.
+        self._names = namespace_for_tests(program)
+        self._names[name] = self._guarded(program[name])
+        self._names[CHECK_NAME] = partial(check, own_classes_only=True)
+        _execute(self._job.setup, self._names)
+
+    def _guarded(self, function: Callable[..., object]) -> Callable[..., object]:
+        @wraps(function)
+        def guarded(*arguments: object, **options: object) -> object:
+            self._calls += 1
+            self._returned = self._raised = None
+            try:
+                self._returned = function(*arguments, **options)
+                return check_result(self._returned)
+            except BaseException as error:
+                self._raised = error
+                if isinstance(error, Rigged):
+                    self._rigged = error
+                raise
+
+        return guarded
+
+    def _attempt(self, step: Callable[[], None], seconds: float) -> Result:
+        self._calls, self._raised, self._rigged = 0, None, None
+        seed(0)
+        # SIGPROF has no handler: it ends the process, so no `except` can swallow it.
+        setitimer(ITIMER_PROF, seconds)
+        try:
+            step()
+            if self._rigged:
+                raise self._rigged
+        except MemoryError:
+            return "memory", "ran out of memory"
+        except BaseException as error:
+            status, detail = self._explain(error)
+            return status, tidy(detail, self._scratch)
+        return PASSED
+
+    def _explain(self, error: BaseException) -> Result:
+        if isinstance(error, Rigged):
+            return "failed", str(error)
+        if isinstance(error, _Unusable):
+            return "error", str(error)
+        if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
+            return "disk", describe_error(error)
+        if not isinstance(error, AssertionError) or error is self._raised:
+            return "error", describe_error(error)
+        if not self._calls:
+            return "failed", describe_error(error)
+        call = f"call {self._calls} " if self._calls > 1 else ""
+        if self._raised:
+            return "failed", f"{call}raised {describe_error(self._raised)}"
+        return "failed", f"{call}returned {describe_value(self._returned)}"
+
+
+def _execute(code: Compiled, names: dict[str, Any]) -> None:
+    if isinstance(code, str):
+        raise _Unusable(f"the test does not compile: {code}")
+    exec(code, names)

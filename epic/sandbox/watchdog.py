@@ -1,0 +1,121 @@
+"""Waits for a child, and ends one that its own CPU timer does not."""
+
+import contextlib
+import os
+import select
+import signal
+from pathlib import Path
+
+from epic.sandbox import scratch
+from epic.sandbox.board import Board, Result
+from epic.sandbox.harness import Job
+
+_TICK = 0.05
+_OUT_OF_CPU: Result = ("timeout", "ran out of time")
+
+
+def seconds_asleep(seconds: float) -> float:
+    """How long a case with this much CPU time may sleep or block."""
+    return 1 + 3 * seconds
+
+
+class Watchdog:
+    def __init__(self, channel: int, folder: Path) -> None:
+        self._channel = channel
+        self._folder = folder
+        self._parent = os.getppid()
+        self._wakeups, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def await_request(self) -> None:
+        while not select.select([self._channel], [], [], 1)[0]:
+            self._check_parent()
+
+    def await_child(self, pid: int, board: Board, job: Job) -> Result:
+        """Return what ended the child. Raises EOFError, with the child gone, if EPiC has hung up."""
+        reaped = 0
+        try:
+            meter = _Meter(pid)
+            while True:
+                ready = select.select([self._channel, self._wakeups], [], [], _TICK)[0]
+                if self._channel in ready:
+                    raise EOFError
+                if ready:
+                    os.read(self._wakeups, 4096)
+                reaped, status = os.waitpid(pid, os.WNOHANG)
+                if reaped:
+                    return _explain(os.waitstatus_to_exitcode(status))
+                if not ready and (excess := self._inspect(meter, board, job)):
+                    return excess
+        finally:
+            if not reaped:
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+    def _inspect(self, meter: "_Meter", board: Board, job: Job) -> Result | None:
+        self._check_parent()
+        step = board.progress()
+        seconds = job.seconds_to_load if step < 2 else job.seconds
+        cpu, asleep = meter.sample(step)
+        if cpu > seconds + 0.5:
+            return _OUT_OF_CPU
+        if asleep > seconds_asleep(seconds):
+            return "timeout", "slept or waited for too long"
+        if scratch.overfull(self._folder):
+            return "error", "wrote too much to its folder"
+        return None
+
+    def _check_parent(self) -> None:
+        # A fork of EPiC can keep the channel open after EPiC itself has died.
+        if os.getppid() != self._parent:
+            raise EOFError
+
+
+class _Meter:
+    """A step's CPU time and time asleep.
+
+    Sleep is counted in ticks on which no thread could run, and not by the clock. So neither waiting for a
+    core or a disk nor a suspended laptop counts against the program.
+    """
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._step = -1
+        self._cpu_before = self._asleep = 0.0
+
+    def sample(self, step: int) -> tuple[float, float]:
+        cpu, idle = self._read()
+        if step != self._step:
+            self._step, self._cpu_before, self._asleep = step, cpu, 0.0
+        self._asleep += idle * _TICK
+        return cpu - self._cpu_before, self._asleep
+
+    def _read(self) -> tuple[float, float]:
+        """CPU seconds so far, and the share of this tick that counts as sleep."""
+        process = Path(f"/proc/{self._pid}")
+        try:
+            fields = _stat(process)
+            threads = list((process / "task").iterdir())
+        except OSError:
+            # Without /proc, sleeping cannot be told from queueing: stretch the clock by the load.
+            return 0.0, 1 / max(1.0, 2 * os.getloadavg()[0] / (os.cpu_count() or 1))
+        states = set()
+        for thread in threads:
+            with contextlib.suppress(OSError):
+                states.add(_stat(thread)[0])
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), not states & {b"R", b"D"}
+
+
+def _stat(folder: Path) -> list[bytes]:
+    return (folder / "stat").read_bytes().rpartition(b")")[2].split()
+
+
+def _explain(code: int) -> Result:
+    if code == -signal.SIGPROF:
+        return _OUT_OF_CPU
+    if code >= 0:
+        return "crashed", f"exited with status {code}"
+    names = {member.value: member.name for member in signal.Signals}
+    return "crashed", f"killed by {names.get(-code, f'signal {-code}')}"
