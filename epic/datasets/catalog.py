@@ -36,7 +36,7 @@ def load_problems(source: str, *, split: str | None = None) -> Dataset:
 def pick(
     problems: Sequence[Problem], *, tasks: Sequence[str] = (), every: int = 1, limit: int | None = None
 ) -> list[Problem]:
-    """The named tasks, or all; then every so many of those; then the first few. The order is the dataset's."""
+    """The named tasks, or all; then every so many of those; then the first few. They keep their order."""
     for option, value in (("--every", every), ("--limit", limit)):
         if value is not None and value < 1:
             raise InputError(f"{option} must be 1 or more, not {value}.")

@@ -1,6 +1,7 @@
 """Records in HumanEval's form, which is also the form of a user's own tasks."""
 
 import ast
+from dataclasses import replace
 
 from epic.core.errors import InputError
 from epic.core.hidden import Problem
@@ -56,9 +57,9 @@ def _suite(record: Record, task: Task) -> Suite | None:
         return None
     module = parse(test, place)
     if not any(isinstance(node, Function) and node.name == "check" for node in module.body):
-        from epic.datasets.pytests import whole_suite
+        from epic.datasets.pytests.suites import whole_suite
 
-        return whole_suite(test, place, task, SECONDS)
+        return replace(whole_suite(test, place, task), seconds=SECONDS)
     match module.body[-1]:
         case ast.Expr(ast.Call(ast.Name("check"))) as call:
             test = "\n".join(test.split("\n")[: call.lineno - 1])

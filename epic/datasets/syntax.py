@@ -39,6 +39,12 @@ def is_placeholder(node: ast.stmt) -> bool:
     return False
 
 
+def is_inert(node: ast.stmt) -> bool:
+    """What only looks like a test: a bare `f(1) == 2`, or a function never called."""
+    bare = isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call)
+    return bare or isinstance(node, Definition | Import | ast.Pass)
+
+
 def names_in(node: ast.AST) -> set[str]:
     return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
 

@@ -1,0 +1,1 @@
+"""Turn a Python test file into suites, by reading it. It runs only in the sandbox."""
