@@ -54,7 +54,7 @@ def _code(text: str, task: Task) -> str:
     if answer is None:
         return ""
     if len(statements) == 1:
-        return answer.text
+        return answer.text.strip()
     futures = [piece for piece in statements if _is_future(piece.nodes[0])]
     statements = [piece for piece in statements if piece not in futures] if futures else statements
     if statements[-1] is not answer or not all(_is_plain_import(p, answer) for p in statements[:-1]):
@@ -123,7 +123,7 @@ def _with_bodies_completed(pieces: list[Piece], task: Task) -> list[Piece]:
     if not bodies:
         return pieces
     body = bodies[max(bodies)]
-    text = _header(task) + "\n".join(reindent(piece.text, "", "    ") for piece in body)
+    text = _header(task) + "\n".join(reindent(piece.text, "", "    ") for piece in body).lstrip("\n")
     tree = parse(text)
     whole = Piece(text, tuple(tree.body) if tree else (), block=body[0].block)
     fragments = {piece for run in bodies.values() for piece in run}
@@ -158,15 +158,10 @@ def _header(task: Task) -> str:
     """The stub's decorators and signature, and any imports inside it."""
     _, function = functions.parse_stub(task)
     source = Source(task.stub)
-    lines = [
-        task.stub[functions.definition_start(source, function) : functions.signature_end(source, function)]
-    ]
-    for node in function.body:
-        if not (functions.is_text(node) or functions.is_placeholder(node)):
-            lines.append(
-                "    "
-                + reindent(source.of(node), functions.body_indent(source, function) or "", "    ").lstrip()
-            )
+    start, end = functions.definition_start(source, function), functions.signature_end(source, function)
+    margin = functions.body_indent(source, function) or ""
+    kept = (s for s in function.body if not (functions.is_text(s) or functions.is_placeholder(s)))
+    lines = [task.stub[start:end], *(reindent(margin + source.of(s), margin, "    ") for s in kept)]
     return unix_newlines("\n".join(lines)) + "\n"
 
 
@@ -174,7 +169,7 @@ def _joined(pieces: Sequence[Piece]) -> str:
     parts: list[str] = []
     for index, piece in enumerate(pieces):
         spaced = any(isinstance(p.nodes[0], Function | ast.ClassDef) for p in (pieces[index - 1], piece))
-        parts += ["\n\n\n" if spaced else "\n", piece.text]
+        parts += ["\n\n\n" if spaced else "\n", piece.text.strip()]
     return "".join(parts[1:])
 
 

@@ -28,7 +28,7 @@ class Piece:
     """One statement with the comments above it, or text that does not parse."""
 
     text: str
-    """Without its margin."""
+    """Without its margin. It starts with any blank lines above it."""
     nodes: tuple[ast.stmt, ...]
     """Empty if it does not parse. Several if semicolons join them."""
     margin: str = ""
@@ -119,7 +119,7 @@ def _may_be_code(line: str) -> bool:
 
 
 def _read(comments: str, code: str, margin: str, opening: bool) -> Piece | None:
-    text = reindent((comments.lstrip("\n") if comments.strip() else "") + code.rstrip(), margin, "")
+    text = reindent(comments.removeprefix("\n") + code.rstrip(), margin, "")
     if tree := parse(text):
         return Piece(text, tuple(tree.body), margin) if tree.body else None
     if margin == " " and _DEFINITION.match(code, 1):  # Some tokenizers start a reply with a space.

@@ -1,11 +1,14 @@
-"""Take a stub apart, so that its description can be reworded."""
+"""Take a stub apart, so that its description can be reworded, and fill a file of stubs."""
 
 import re
 from dataclasses import dataclass
 
 from epic.core.task import Task
 from epic.source import functions
+from epic.source.merge import complete_module
 from epic.source.syntax import STRING, Source, indentation, parse
+
+__all__ = ["StubParts", "complete_module", "split_stub"]
 
 _LITERAL = re.compile(STRING)
 _OPENING = re.compile(r"""[rRuU]?(?P<quote>"{3}|'{3}|"|')\Z""")

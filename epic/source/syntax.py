@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Located = ast.stmt | ast.expr | ast.alias
 Edit = tuple[int, int, str]
 """Start, end, and the text that takes their place."""
 
@@ -81,17 +82,17 @@ class Source:
     def line_start(self, number: int) -> int:
         return self._starts[number - 1]
 
-    def start(self, node: ast.stmt | ast.expr) -> int:
+    def start(self, node: _Located) -> int:
         return self._offset(node.lineno, node.col_offset)
 
-    def end(self, node: ast.stmt | ast.expr) -> int:
+    def end(self, node: _Located) -> int:
         return self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
 
     def line_end(self, node: ast.stmt) -> int:
         """Where the line after the statement starts."""
         return self._starts[node.end_lineno or node.lineno]
 
-    def of(self, node: ast.stmt | ast.expr) -> str:
+    def of(self, node: _Located) -> str:
         return self.text[self.start(node) : self.end(node)]
 
     def edited(self, edits: Iterable[Edit]) -> str:
