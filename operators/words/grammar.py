@@ -135,7 +135,7 @@ def _is_plain(token: _Token, before: _Token, after: _Token) -> bool:
     if len(token.text) < 3 or token.word in KEPT or before.operator or after.operator:
         return False
     if token.opens:
-        return ":" not in token.closer
+        return not token.closer.startswith((":", ","))
     return token.text.islower()
 
 
@@ -165,9 +165,8 @@ def _tag(token: _Token, before: _Token, after: _Token) -> str | None:
 
 def _verb_tag(tags: set[str], before: _Token, after: _Token) -> str | None:
     if before.kind == "copulas" and not before.closer:
-        return next((tag for tag in ("VBN", "VBG") if tag in tags and "JJ" not in tags - {"VBN"}), None) or (
-            "VBN" if "VBN" in tags and after.kind == "determiners" else None
-        )
+        is_adjective = "JJ" in tags and after.kind != "determiners"
+        return None if is_adjective else next((tag for tag in ("VBN", "VBG") if tag in tags), None)
     if after is _EDGE or after.kind in ("copulas", "auxiliaries") or after.word == "of":
         return None
     if before.kind == "determiners" and not before.closer:

@@ -46,6 +46,7 @@ _CODE = re.compile(
     re.VERBOSE,
 )
 _SENTENCE = re.compile(r"[A-Za-z][a-z]*,?(?: [A-Za-z]+,?){3}")
+_LONG_SENTENCE = re.compile(r"[A-Z][a-z]*(?: [A-Za-z-]+,?){6}")
 _CODE_WIDTH = 400
 
 
@@ -96,20 +97,20 @@ class _Block:
     def __init__(self) -> None:
         self.indent: int | None = None
         """That of the run's first line; None outside a run."""
-        self.greedy = False
-        """Everything up to the next blank line belongs to the run, as a doctest's output does."""
+        self.opener = ""
+        """The last doctest or heading since a blank line. What follows one need not look like code."""
         self.open_brackets = 0
 
     def takes(self, line: str, indent: int) -> bool:
         if not line:
-            self.greedy, self.open_brackets = False, 0
+            self.opener, self.open_brackets = "", 0
             return False
-        starts_greedy = line.startswith(">>>") or bool(_HEADING.match(line))
-        if not (starts_greedy or _CODE.match(line) or self._continues(line, indent)):
-            self.indent, self.greedy = None, False
+        opens = line.startswith(">>>") or bool(_HEADING.match(line))
+        if not (opens or _CODE.match(line) or self._continues(line, indent)):
+            self.indent, self.opener = None, ""
             return False
         self.indent = indent if self.indent is None else min(indent, self.indent)
-        self.greedy |= starts_greedy
+        self.opener = line if opens else self.opener
         change = sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
         self.open_brackets = max(0, self.open_brackets + change)
         return True
@@ -117,6 +118,8 @@ class _Block:
     def _continues(self, line: str, indent: int) -> bool:
         if self.indent is None or _SECTION.match(line):
             return False
-        if self.greedy or indent > self.indent:
+        if self.opener.startswith(">>>") or indent > self.indent:
             return True
+        if self.opener:
+            return not _LONG_SENTENCE.match(line)
         return not _SENTENCE.match(line) and (self.open_brackets > 0 or not line[0].isalpha())

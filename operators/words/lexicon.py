@@ -1,5 +1,6 @@
 """A word's possible replacements, ranked: `get_related_words` of the paper's Algorithm 2."""
 
+import re
 import threading
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -7,8 +8,10 @@ from typing import Any, NamedTuple
 from epic.core.errors import InputError
 from epic.core.notices import warn_once
 from epic.operators.words import grammar, thesaurus, vectors
-from epic.operators.words.vocabulary import NEVER_INTRODUCED, SENSES
+from epic.operators.words.vocabulary import KEPT_NOUNS, NEVER_INTRODUCED, SENSES
 
+_MIN_SIMILARITY = 0.45
+"""Below this, a pair from WordNet is mostly dated or far-fetched."""
 _NEIGHBOURS = 10
 _MIN_NEIGHBOUR_SIMILARITY = 0.7
 _NEGATING = ("un", "in", "im", "il", "ir", "non", "dis", "de", "anti", "mis")
@@ -47,8 +50,11 @@ class Lexicon:
     def _synonyms(self, lemma: str, pos: str) -> tuple[str, ...]:
         if (lemma, pos) in SENSES:
             return SENSES[lemma, pos]
+        if lemma in KEPT_NOUNS:  # As a verb, such a word is a term too, or was misread.
+            return ()
         if self._thesaurus:
-            return self._thesaurus.synonyms.get((lemma, pos), ())
+            synonyms = self._thesaurus.synonyms.get((lemma, pos), ())
+            return tuple(word for word in synonyms if (self._similarity(lemma, word) or 1) >= _MIN_SIMILARITY)
         if lemma not in self._vectors:
             return ()
         return tuple(
@@ -65,7 +71,7 @@ class Lexicon:
 
 
 def _may_introduce(word: str, lemma: str, tag: str) -> bool:
-    if not (word.isascii() and word.isalpha() and word.islower()) or {word, lemma} & NEVER_INTRODUCED:
+    if not re.fullmatch("[a-z]{3,}", word) or {word, lemma} & NEVER_INTRODUCED or lemma in KEPT_NOUNS:
         return False
     return grammar.readings(word).get(tag) == lemma and not grammar.is_kept(word, tag)
 
