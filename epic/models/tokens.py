@@ -45,11 +45,17 @@ class Estimator:
         return sum(len(encode(text[start : start + _CHUNK])) for start in range(0, len(text), _CHUNK))
 
 
-def estimator(model: str) -> Estimator:
-    """The best estimator within reach. `EPIC_VOCABULARY` names the first source to try."""
+def first_source() -> str:
+    """Where to start looking for a vocabulary."""
     source = os.environ.get("EPIC_VOCABULARY") or "tiktoken"
     if source not in ("tiktoken", "gpt2", "bytes"):
         raise InputError(f"EPIC_VOCABULARY is {source!r}. Set it to tiktoken, gpt2 or bytes.")
+    return source
+
+
+def estimator(model: str) -> Estimator:
+    """The best estimator within reach."""
+    source = first_source()
     if source == "bytes":
         return Estimator()
     with _loading:

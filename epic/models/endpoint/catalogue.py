@@ -18,6 +18,7 @@ _CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_con
 @dataclass(frozen=True, slots=True)
 class Listing:
     context: int | None = None
+    llama_cpp: bool = False
     weights: str = ""
     """What is really loaded, where the model's name does not decide it."""
 
@@ -73,7 +74,8 @@ class Catalogue:
         properties = self._get(f"{self._above}/props").body
         context = number(properties, "default_generation_settings", "n_ctx") or number(model, "meta", "n_ctx")
         file = str(member(properties, "model_path") or model["id"]).replace("\\", "/").rpartition("/")[2]
-        return Listing(context or None, self._address.clean_reply(f"{file}:{number(model, 'meta', 'size')}"))
+        weights = self._address.clean_reply(f"{file}:{number(model, 'meta', 'size')}")
+        return Listing(context or None, llama_cpp=True, weights=weights)
 
     def _context(self, model: dict[str, Any]) -> int | None:
         if model.get("owned_by") == "library":  # Ollama tells the size only of a model that is loaded.

@@ -86,6 +86,11 @@ class Dialect:
             if _OLD_LIMIT not in self.changes:
                 self.changes = {**self.changes, _OLD_LIMIT: DOUBLED}
 
+    def ask_singly(self) -> None:
+        """llama.cpp makes several samples but counts only the first."""
+        with self._lock:
+            self.changes = {**self.changes, "n": _INSTEAD["n"]}
+
     def _remedy(self, field: str, sent: dict[str, Any], fault: Fault) -> str:
         about_value = fault.says(_OUT_OF_RANGE) and not fault.says("unsupported|not support")
         if field == "temperature" and about_value and sent[field] > 1:
@@ -119,6 +124,8 @@ def _blamed(sent: dict[str, Any], fault: Fault) -> str | None:
         return None
     found = {field: re.search(_MENTIONS[field], fault.message, re.IGNORECASE) for field in suspects}
     places = {field: match.start() for field, match in found.items() if match}
+    if _OLD_LIMIT in places and _NEW_LIMIT in places:
+        return _OLD_LIMIT  # It takes only one, and both are sent only after it ignored the old one.
     if not places and _NEW_LIMIT in suspects and fault.says(_MENTIONS[_OLD_LIMIT]):
         return _NEW_LIMIT  # A proxy may translate our spelling, and then complain of its own.
     return min(places, key=places.__getitem__, default=None)

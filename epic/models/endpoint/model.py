@@ -32,6 +32,7 @@ class Endpoint:
             raise InputError("The model's name is empty. Give one with --model.")
         if not timeout > 0 or (context is not None and context < 1):
             raise InputError("An endpoint's timeout and context must be above 0.")
+        tokens.first_source()  # A bad setting must not wait for the first estimate, after a call is paid for.
         self.name = name
         self._address = Address(base_url)
         self._wire = Wire(self._address, timeout)
@@ -74,6 +75,8 @@ class Endpoint:
             self._listing = Catalogue(self._wire, self._address).look_up(self.name)
         except CallFailed as failure:
             raise InputError(f"{failure} Check that the server is running, and --base-url.") from None
+        if self._listing.llama_cpp:
+            self._dialect.ask_singly()
 
     def count(self, request: Request) -> int:
         # OpenAI's chat format adds four tokens to a message, and three to start the reply.
@@ -114,16 +117,18 @@ class Endpoint:
             )
 
     def _reply(self, request: Request, asked: int, body: Any, choices: list[Choice]) -> Reply:
-        usage = read_usage(
-            body,
-            lambda: self.count(request),
-            lambda: sum(choice.estimate(request.max_tokens, self.estimator.count) for choice in choices),
-        )
+        def guess_output() -> int:
+            return sum(choice.estimate(request.max_tokens, self.estimator.count) for choice in choices)
+
+        usage = read_usage(body, lambda: self.count(request), guess_output)
+        if len(choices) > 1 and number(body, "timings", "predicted_n"):  # llama.cpp, which `check` missed.
+            self._dialect.ask_singly()
+            usage = Usage(usage.prompt_tokens, max(usage.output_tokens, guess_output()), estimated=True)
         self._audit(request, asked, usage, number(body, "usage", "completion_tokens"))
-        samples = (choice.sample(request.stop) for choice in choices[:asked])
-        cleaned = tuple(replace(sample, text=self._address.clean_reply(sample.text)) for sample in samples)
+        cleaned = (replace(choice, text=self._address.clean_reply(choice.text)) for choice in choices[:asked])
+        samples = tuple(choice.sample(request.stop) for choice in cleaned)
         unread = self._unread(request, usage.prompt_tokens) if number(body, "usage", "prompt_tokens") else 0
-        return Reply(cleaned, usage, unread)
+        return Reply(samples, usage, unread)
 
     def _audit(self, request: Request, asked: int, usage: Usage, written: int) -> None:
         """Notice a bill above what the budget set aside, and keep it from recurring where we can."""

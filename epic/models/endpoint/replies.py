@@ -55,11 +55,11 @@ def read_usage(body: Any, guess_prompt: Callable[[], int], guess_output: Callabl
         prompt = total - output
     if prompt and total > prompt:  # Thinking may show only in the total.
         output = max(output, total - prompt)
-    if prompt and (output or not any(choice.text or choice.unseen for choice in read_choices(body))):
-        return (
-            Usage(prompt, output, estimated=False) if output or total else Usage(prompt, guess_output(), True)
-        )
-    if not prompt and not output and total > 1:
+    if prompt and output:
+        return Usage(prompt, output)
+    if prompt and total == prompt and not any(choice.text or choice.unseen for choice in read_choices(body)):
+        return Usage(prompt, 0)
+    if not prompt and not output and total > 1:  # Only the split is a guess.
         output = min(guess_output(), total - 1)
         prompt = total - output
     return Usage(prompt or guess_prompt(), output or guess_output(), estimated=True)

@@ -17,7 +17,7 @@ from epic.core.errors import CallFailed, Paused
 from epic.models.endpoint.address import Address
 
 CONNECT_SECONDS = 5.0
-# Servers commonly drop an idle connection after 5 s, and a request that crosses the drop would count as billed.
+# Servers often drop an idle connection at 5 s, and a request that crosses the drop would count as billed.
 _POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4.0)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _LOGGERS = ("httpx2", "httpcore2.http11", "openai._base_client")
@@ -84,7 +84,7 @@ class Wire:
         return Response(response.status_code, body, response.headers)
 
     def _exchange(self, url: str, content: bytes | None, timeout: float) -> httpx2.Response:
-        # The SDK's typed calls spend most of their time transforming the request and building response models.
+        # The SDK's typed calls add a request transformation and response models that we do not need.
         try:
             if content is None:
                 return self._client.get(url, cast_to=httpx2.Response, options={"timeout": timeout})
