@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from epic.sandbox import landlock, seccomp, syscalls
 from epic.sandbox.libc import syscall
@@ -14,8 +15,7 @@ from epic.sandbox.profile import Profile
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
-# Root keeps CAP_DAC_READ_SEARCH alone, since its interpreter may belong to another user.
-_CAPABILITIES = struct.pack("6I", 4, 4, 0, 0, 0, 0)
+_CAP_DAC_READ_SEARCH = 1 << 2
 
 
 class Confinement:
@@ -58,9 +58,7 @@ class Confinement:
             self.missing |= dict.fromkeys(("Landlock", "seccomp"), "64-bit x86 and Arm only")
             return
         prctl = partial(syscall, numbers["prctl"])
-        self._steps["privilege drop"] = partial(syscall, numbers["capset"], _CAPABILITY_HEADER, _CAPABILITIES)
-        if os.geteuid():
-            self._steps["privilege drop"] = partial(syscall, numbers["capset"], _CAPABILITY_HEADER, bytes(24))
+        self._steps["privilege drop"] = partial(syscall, numbers["capset"], _CAPABILITY_HEADER, _kept())
         self._steps["privilege lock"] = partial(prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         self._steps["parent death signal"] = partial(prctl, _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         allowed = profile.syscalls
@@ -92,6 +90,16 @@ class Confinement:
             failed = dict(line.rstrip().split("\t") for line in refusals)
         os.waitpid(pid, 0)
         return failed
+
+
+def _kept() -> bytes:
+    """Root keeps one capability, if it has it, since its interpreter may belong to another user."""
+    try:
+        status = Path("/proc/self/status").read_text()
+    except OSError:
+        return bytes(24)
+    kept = int(status.partition("CapEff:")[2].split()[0], 16) & _CAP_DAC_READ_SEARCH
+    return struct.pack("6I", kept, kept, 0, 0, 0, 0)
 
 
 def _set_limit(kind: int, wanted: int) -> None:

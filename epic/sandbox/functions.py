@@ -16,7 +16,7 @@ from epic.sandbox.profile import MB
 
 _CACHE_BYTES = 64 * MB
 _LARGE_SUITE_BYTES = MB // 4
-_LONGEST_SECONDS = 86_400
+LONGEST_SECONDS = 86_400
 _CONSEQUENCES = {
     "Landlock": "read and write your files",
     "seccomp": "use the network and reach other processes",
@@ -49,7 +49,7 @@ class Sandbox:
 
     def run(self, program: str, suite: Suite, *, stop_at_failure: bool = False) -> Verdict:
         """Raises HarnessError if the sandbox fails, and Paused if it is closed or the disk is full."""
-        if not 0 < suite.seconds <= _LONGEST_SECONDS:
+        if not 0 < suite.seconds <= LONGEST_SECONDS:
             raise InputError(f"A time limit must be above 0 and at most a day, not {suite.seconds} seconds.")
         compiled = self._compiled.get(suite) or self._compile(suite)
         with self._borrow() as client:

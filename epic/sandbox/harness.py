@@ -121,7 +121,8 @@ class Harness:
         call = f"call {self._calls} " if self._calls > 1 else ""
         if self._raised:
             return "failed", f"{call}raised {describe_error(self._raised)}"
-        return "failed", f"{call}returned {describe_value(self._returned)}"
+        message = f" ({describe_error(error)})" if error.args else ""
+        return "failed", f"{call}returned {describe_value(self._returned)}{message}"
 
 
 def _execute(code: Compiled, names: dict[str, Any]) -> None:

@@ -23,7 +23,7 @@ from epic.sandbox.suites import Compiled, compile_suite
 from epic.sandbox.watchdog import Watchdog
 
 # Most programs import one of these, and importing costs more than forking.
-_PRELOADED = ("bisect", "collections", "copy", "heapq", "itertools", "math", "re", "string", "typing")
+_PRELOADED = ("bisect", "collections", "copy", "heapq", "itertools", "json", "re", "string", "typing")
 _OWN_FRAMES = 50
 _KILLED: Result = ("crashed", "killed by SIGKILL")
 
