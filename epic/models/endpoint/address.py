@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from contextlib import suppress
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
 
 from epic.core.errors import InputError
@@ -58,19 +59,17 @@ def _is_stand_in(secret: str) -> bool:
 
 
 def _split(url: str) -> SplitResult:
-    try:
-        parts = urlsplit(url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        valid = valid and (parts.hostname or "").encode("idna") and not re.search(r"[\x00-\x20]", url.strip())
-    except ValueError:
-        valid = False
-    if not valid:
-        # The text is not repeated: it may hold a password, or be a key pasted in the wrong place.
-        raise InputError(
-            "The base URL (--base-url or OPENAI_BASE_URL) is not an http:// or https:// address. "
-            "Write it like http://localhost:8080/v1."
-        )
-    return parts
+    url = url.strip()
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        if parts.scheme in ("http", "https") and host and parts.port != 0 and not re.search(r"[\0- ]", url):
+            return parts
+    # The text is not repeated: it may hold a password, or be a key pasted in the wrong place.
+    raise InputError(
+        "The base URL (--base-url or OPENAI_BASE_URL) is not an http:// or https:// address. "
+        "Write it like http://localhost:8080/v1."
+    )
 
 
 def _key() -> str:
