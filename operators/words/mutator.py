@@ -7,12 +7,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from epic.core.errors import InputError
+from epic.core.notices import warn_once
 
 if TYPE_CHECKING:
     from epic.operators.words.grammar import Site
     from epic.operators.words.lexicon import Lexicon
 
 Choice = Literal["top", "threshold", "best"]
+_MINILM_CEILING = 0.6
 
 
 class Change(NamedTuple):
@@ -49,7 +51,12 @@ class WordMutator:
 
     def load(self) -> None:
         """Load the word data now. Raises InputError if it cannot be had."""
-        _ = self._lexicon
+        ranked_by_minilm = self._lexicon.has_vectors and self.vectors == "minilm"
+        if ranked_by_minilm and self.choice == "threshold" and self.threshold >= _MINILM_CEILING:
+            warn_once(
+                f"With the minilm vectors, hardly any synonym has a similarity above {self.threshold}, so "
+                "words will seldom change. Try --similarity-threshold 0.3, or other --vectors."
+            )
 
     def sources(self) -> dict[str, str]:
         """The thesaurus and the vectors in use."""

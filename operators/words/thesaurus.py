@@ -154,7 +154,7 @@ def _synonyms(reader: Any) -> Senses:
 
 
 def _usual_senses(reader: Any) -> Iterator[tuple[str, tuple[str, int], int]]:
-    """Each common word that has one sense in most of its uses in WordNet's corpus: that sense, and its uses."""
+    """Each common word with one sense in most of its uses in WordNet's corpus: that sense, and its uses."""
     counts: dict[tuple[str, str], list[tuple[int, str, int]]] = {}
     with reader.open("index.sense") as file:
         for line in file.read().splitlines():

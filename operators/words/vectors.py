@@ -76,10 +76,14 @@ def _store(vectors: KeyedVectors, folder: Path) -> KeyedVectors:
 
 
 def _fetch(file: str) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     cached = try_to_load_from_cache(MINILM, file)
-    return cached if isinstance(cached, str) else hf_hub_download(MINILM, file, etag_timeout=TIMEOUT)
+    if isinstance(cached, str):
+        return cached
+    # One try first: with no network, the download alone retries aloud for half a minute.
+    get_hf_file_metadata(hf_hub_url(MINILM, file), timeout=TIMEOUT)
+    return hf_hub_download(MINILM, file)
 
 
 def _embed(words: Collection[str], weights: str, tokenizer_file: str) -> KeyedVectors:
@@ -142,6 +146,6 @@ def _read(path: Path) -> KeyedVectors:
             raise ValueError("it holds no vectors")
     except Exception as error:  # gensim's parsers fail in many ways on a file of another kind.
         raise InputError(
-            f"Cannot read word vectors from {path}: {error}. Give a word2vec, GloVe or gensim KeyedVectors file."
+            f"Cannot read word vectors from {path}: {error}. Give a word2vec, GloVe or gensim file."
         ) from error
     return vectors
