@@ -94,9 +94,6 @@ class Gateway:
                     return self._retrier.run(partial(self._buy, model, call))
                 except TaskError as error:
                     call = replace(call, error=str(error))
-                except Paused as pause:
-                    self._halt.set(pause)  # Before an equal request takes our turn.
-                    raise
             self._ledger.record(call)
             self._meter.count(call)
             return call
@@ -143,7 +140,8 @@ class Gateway:
         cost = bound if reply.usage.estimated else bill
         if self._budget.capped and not reply.usage.estimated and reply.usage.total > bound.usage.total:
             warn_once("The server billed more than a call's limits allow, so the budget may be exceeded.")
-        if self._cache is not None:
+        # A reply to a prompt that the server cut must not be served again once the server is mended.
+        if self._cache is not None and not reply.unread_tokens:
             reply = self._cache.put(call.key, reply)
         call = replace(call, reply=reply, bill=bill)
         self._ledger.settle(charge, cost, call)

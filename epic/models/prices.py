@@ -4,7 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -66,9 +66,9 @@ def _serves(provider: "Provider", url: str) -> bool:
 def _list_price(model: "ModelInfo") -> Price | None:
     from genai_prices.types import TieredPrices
 
-    # A run may last into any hour, so off-peak prices cannot be counted on.
+    # A run may last all day, so it cannot count on an off-peak price, or on one that rises tonight.
     now = datetime.now(UTC)
-    sheets = [model.get_prices(now.replace(hour=hour)) for hour in range(24)]
+    sheets = [model.get_prices(now + timedelta(hours=hours)) for hours in range(24)]
     if any(s.input_mtok is None or s.output_mtok is None or s.requests_kcount for s in sheets):
         return None
     # Claude writes to its prompt cache only when asked. Others do so unasked, and some charge more for it.

@@ -54,6 +54,9 @@ class Retrier:
             if failure.rate_limited:
                 self._slow_down(failure, started_in)
             raise
+        except Paused as pause:
+            self._halt.set(pause)  # Before a waiting call takes our place.
+            raise
         else:
             self._speed_up()
             return result
@@ -89,12 +92,13 @@ class Retrier:
         """How long to wait before the next try. Raises Paused if there should be none."""
         asked = failure.retry_after or 0.0
         if asked > self._policy.max_retry_after:
-            raise _give_up(f"The endpoint asks for a wait of {asked:,.0f} seconds", failure) from failure
+            raise self._give_up(f"The endpoint asks for a wait of {asked:,.0f} seconds", failure) from failure
         if failures >= self._policy.tries:
-            raise _give_up(f"The endpoint failed {failures} times in a row", failure) from failure
+            raise self._give_up(f"The endpoint failed {failures} times in a row", failure) from failure
         backoff = min(self._policy.max_delay, self._policy.first_delay * 2.0 ** min(failures - 1, 64))
         return max(backoff * self._jitter.uniform(0.75, 1.0), asked)
 
-
-def _give_up(what: str, failure: CallFailed) -> Paused:
-    return Paused("endpoint", f"{what}: {str(failure).rstrip('.')}. Continue later with `epic resume`.")
+    def _give_up(self, what: str, failure: CallFailed) -> Paused:
+        pause = Paused("endpoint", f"{what}: {str(failure).rstrip('.')}. Continue later with `epic resume`.")
+        self._halt.set(pause)
+        return pause

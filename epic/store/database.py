@@ -208,6 +208,8 @@ class Database:
                 raise  # The caller's mistake, not the file's.
             except sqlite3.DatabaseError as error:
                 raise self._explain(error) from error
+            except UnicodeEncodeError as error:
+                raise InputError(f"The name {error.object!a} is not valid Unicode. Change it.") from error
 
     def _explain(self, error: sqlite3.DatabaseError) -> EpicError:
         code = _code(error)

@@ -77,7 +77,7 @@ class RunLedger:
 
     def abandon(self, charge: int, *, billed: bool) -> None:
         if billed:
-            self._db.write("UPDATE charges SET state = 'lost' WHERE id = ?", charge)
+            self._db.write("UPDATE charges SET state = 'lost' WHERE id = ? AND state = 'open'", charge)
         else:
             self._db.write("DELETE FROM charges WHERE id = ?", charge)
 
