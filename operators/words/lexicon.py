@@ -55,7 +55,8 @@ class Lexicon:
         if self._thesaurus:
             synonyms = self._thesaurus.synonyms.get((lemma, pos), ())
             return tuple(word for word in synonyms if (self._similarity(lemma, word) or 1) >= _MIN_SIMILARITY)
-        if lemma not in self._vectors:
+        # The neighbours of an adjective or adverb include its opposite.
+        if pos in ("ADJ", "ADV") or lemma not in self._vectors:
             return ()
         return tuple(
             word

@@ -73,6 +73,7 @@ def bare(tmp_path, monkeypatch):
 def keyed():
     words = {"return": (1, 0, 0), "deliver": (9, 1, 0), "give": (1, 1, 0), "produce": (1, 2, 0)}
     words |= {"sofa": (0, 0, 1), "sofas": (0, 0, 2), "string": (0, 0, 3), "couch": (0, 1, 5)}
+    words |= {"strong": (0, -1, 0), "weak": (0, -2, 0)}
     result = KeyedVectors(3)
     result.add_vectors(list(words), np.array(list(words.values()), dtype=np.float32))
     return result
@@ -132,7 +133,7 @@ def test_without_vectors_the_listed_order_ranks_and_one_warning_says_so(bare, ca
 def test_without_wordnet_neighbours_serve_and_one_warning_says_so(bare, keyed, caplog):
     (bare / "wordnet.zip").write_text("<html>Sign in to this network</html>")
     keyed.save(path := str(bare / "v.kv"))
-    assert best("Move the sofa.", path) == "Move the couch."
+    assert best("The sofa is strong.", path) == "The couch is strong."
     assert WordMutator(vectors=path).sources() == {"thesaurus": "embedding neighbours", "vectors": path}
     assert caplog.text.count("WordNet was not found") == 1
 
