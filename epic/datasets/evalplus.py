@@ -31,7 +31,9 @@ def from_code(record: Record) -> Problem:
     if record.has("test_list"):
         plain = mbpp.problem(record)
         task = plain.task
-        return replace(plain, hidden=Suite(task.entry_point, (test,), task.test_setup, TASK_SECONDS))
+        data, loop, body = test.rpartition(_LOOP)
+        hidden = Suite(task.entry_point, (loop + body,), f"{task.test_setup}\n{data}", TASK_SECONDS)
+        return replace(plain, hidden=hidden)
     task = humaneval.task_of(record)
     hidden = Suite(
         task.entry_point, (f"check({task.entry_point})",), test.replace(_BROKEN, _MENDED), TASK_SECONDS

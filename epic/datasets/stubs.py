@@ -6,18 +6,23 @@ from epic.core.errors import InputError
 from epic.core.hidden import Problem
 from epic.core.notices import warn_once
 from epic.core.task import Task
-from epic.datasets.syntax import Definition, Function, binds, is_main_block, is_placeholder, parse, reads
+from epic.datasets.syntax import (
+    Definition,
+    Function,
+    binds,
+    is_main_block,
+    is_placeholder,
+    parse_shallow,
+    reads,
+)
 
 
 def stub_problems(source: str, path: str) -> list[Problem]:
-    module = parse(source, path)
+    module = parse_shallow(source, path)
     stubs = _find_stubs(module, path)
     lines = source.split("\n")
     context = _render(_context(module, stubs), lines)
-    return [
-        Problem(Task(name, context + _text(stub, stub.body[0], lines) + "\n", name))
-        for name, stub in stubs.items()
-    ]
+    return [Problem(Task(name, context + _head(stub, lines) + "\n", name)) for name, stub in stubs.items()]
 
 
 def _is_empty(function: Function) -> bool:
@@ -59,20 +64,25 @@ def _mention_methods(owner: ast.ClassDef, path: str) -> None:
 def _context(module: ast.Module, stubs: dict[str, Function]) -> list[ast.stmt]:
     """The statements that can run before any stub is defined, without the script's own actions."""
     absent = set(stubs)
-    uncallable: set[str] = set()
+    helpers = {node.name: reads(node) for node in module.body if isinstance(node, Definition)}
     kept = []
     for node in module.body:
         if isinstance(node, ast.Expr | ast.Assert) or is_main_block(node):
             continue
         if isinstance(node, Function) and node.name in stubs:
             continue
-        if _reads_at_once(node) & (absent | uncallable):
+        reached = _reads_at_once(node)
+        while not isinstance(node, Definition) and (more := _through(reached, helpers) - reached):
+            reached |= more
+        if reached & absent:
             absent |= binds(node)
-            continue
-        kept.append(node)
-        if isinstance(node, Definition) and reads(node) & (absent | uncallable):
-            uncallable.add(node.name)
+        else:
+            kept.append(node)
     return kept
+
+
+def _through(names: set[str], helpers: dict[str, set[str]]) -> set[str]:
+    return {used for name in names for used in helpers.get(name, ())}
 
 
 def _reads_at_once(node: ast.AST) -> set[str]:
@@ -93,6 +103,16 @@ def _render(nodes: list[ast.stmt], lines: list[str]) -> str:
         apart = following is None or isinstance(node, Definition) or isinstance(following, Definition)
         text += _text(node, node, lines) + ("\n\n\n" if apart else "\n")
     return text
+
+
+def _head(stub: Function, lines: list[str]) -> str:
+    """The signature and docstring, laid out so that an indented body can follow."""
+    docstring = stub.body[0]
+    text = _text(stub, docstring, lines)
+    if not lines[docstring.lineno - 1].encode()[: docstring.col_offset].strip():
+        return text
+    signature, literal, _ = text.rpartition(_text(docstring, docstring, lines))
+    return f"{signature.rstrip()}\n    {literal}"
 
 
 def _text(first: ast.stmt, last: ast.stmt, lines: list[str]) -> str:

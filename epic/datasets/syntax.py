@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 
 from epic.core.errors import InputError
+from epic.datasets.files import MAX_DEPTH
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -21,6 +22,17 @@ def parse(source: str, place: str) -> ast.Module:
         raise InputError(f"{place}{line}: not valid Python ({error.msg}).") from None
     except (ValueError, RecursionError, MemoryError):
         raise InputError(f"{place}: not valid Python, or nested too deeply to parse.") from None
+
+
+def parse_shallow(source: str, place: str) -> ast.Module:
+    """For code that is analysed or rewritten, which takes recursion."""
+    module = parse(source, place)
+    level: list[ast.AST] = [module]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise InputError(f"{place}: the code is nested too deeply, beyond {MAX_DEPTH} levels. Split it up.")
+    return module
 
 
 def is_main_block(node: ast.stmt) -> bool:
@@ -70,8 +82,8 @@ def _tables(node: ast.stmt) -> Iterator[symtable.SymbolTable]:
     try:
         with warnings.catch_warnings(action="ignore"):
             pending = [symtable.symtable(ast.unparse(node), "<module>", "exec")]
-    except (SyntaxError, RecursionError) as error:
-        raise InputError(f"The statement at line {node.lineno} is not valid Python: {error}.") from None
+    except SyntaxError as error:
+        raise InputError(f"The statement at line {node.lineno} is not valid Python: {error.msg}.") from None
     while pending:
         table = pending.pop()
         yield table

@@ -12,7 +12,7 @@ from epic.core.task import Suite, Task
 from epic.datasets.pytests.collect import Collector, Test
 from epic.datasets.pytests.imports import Redirect
 from epic.datasets.sandboxed import loader
-from epic.datasets.syntax import Definition, Import, binds, names_in, parse, reads
+from epic.datasets.syntax import Definition, Import, binds, names_in, parse, parse_shallow, reads
 
 _PYTEST = {"approx", "fail", "param", "raises"}
 _RUNNER = ("pytest", "run_method")
@@ -84,7 +84,7 @@ def _missing(case: _Case, task: Task) -> set[str]:
 
 def _cases(source: str, path: str, tasks: Sequence[Task]) -> list[_Case]:
     entry_points = {task.entry_point for task in tasks}
-    module = parse(source, path)
+    module = parse_shallow(source, path)
     # The tests may sit in the stub file itself.
     module.body = [n for n in module.body if not (isinstance(n, Definition) and n.name in entry_points)]
     redirect = Redirect(module, entry_points)

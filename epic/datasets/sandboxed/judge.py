@@ -2,7 +2,6 @@
 
 import json
 import math
-import reprlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -77,14 +76,11 @@ class Judge:
         returned = time.process_time()
         if self.name == "find_zero" and not self.is_mbpp:
             terms = (factor * math.pow(actual, power) for power, factor in enumerate(self.arguments(text)[0]))
-            right, expected = abs(sum(terms)) <= self.atol, "a root"
+            right = abs(sum(terms)) <= self.atol
         else:
-            expected = self.reference(*self.arguments(text))
-            right = self.agree(actual, expected, text)
+            right = self.agree(actual, self.reference(*self.arguments(text)), text)
         self.seconds_left += 4 * (time.process_time() - returned) - (returned - started)
-        if not right:
-            call = f"{self.name}({', '.join(map(show, self.arguments(text)))})"
-            raise AssertionError(f"{call} returned {show(actual)}, expected {show(expected)}")
+        assert right
 
     def arguments(self, text: str) -> Any:
         return self.restore(json.loads(text))
@@ -129,10 +125,3 @@ def close(actual: Any, expected: Any, atol: float) -> bool:
         return bool(actual == expected or gap <= atol + 1e-7 * abs(expected) < math.inf)
     except (TypeError, OverflowError):
         return False
-
-
-def show(value: Any) -> str:
-    try:
-        return reprlib.repr(value)
-    except ValueError:
-        return "a number too long to print"

@@ -1,4 +1,4 @@
-"""The parts of pytest that a test of one function needs. The real one may be absent, and is slow to import."""
+"""The parts of pytest that a function's tests need. The real one may be absent, and is slow to import."""
 
 import re
 from collections.abc import Iterator
