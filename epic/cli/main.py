@@ -1,12 +1,14 @@
 """The `epic` command. Command modules import their jobs lazily, so that `--help` is quick."""
 
 import logging
+import signal
 import sys
 from importlib import import_module
 
 import typer
 
 from epic.core.errors import EpicError, Paused
+from epic.core.notices import log
 
 COMMANDS = ("solve", "grade", "resume", "replay", "mutate", "doctor")
 
@@ -25,10 +27,20 @@ for _name in COMMANDS:
         continue
 
 
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
 def main() -> None:
-    logging.basicConfig(format="warning: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    # A scheduler's request to stop is as orderly as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="epic")
     except EpicError as error:
         print(f"epic: {error}", file=sys.stderr)
-        sys.exit(3 if isinstance(error, Paused) else 2)
+        sys.exit((130 if error.reason == "interrupted" else 3) if isinstance(error, Paused) else 2)

@@ -26,7 +26,9 @@ class Chat:
         self._specials = {token["content"]: token["id"] for token in added if token["special"]}
         names = "|".join(map(re.escape, sorted(self._specials, key=len, reverse=True))) or "(?!)"
         self._special = re.compile(f"({names})")
-        self.end_ids = vocabulary.end_ids | {n for name, n in self._specials.items() if name == vocabulary.eos}
+        self.end_ids = vocabulary.end_ids | {
+            n for name, n in self._specials.items() if name == vocabulary.eos
+        }
         jinja = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
@@ -40,7 +42,9 @@ class Chat:
         contents = [message.content for message in request.messages]
         messages = [{"role": m.role, "content": f"{_MARK}{i}{_MARK}"} for i, m in enumerate(request.messages)]
         try:
-            frame = self._template.render(messages=messages, add_generation_prompt=True, enable_thinking=False)
+            frame = self._template.render(
+                messages=messages, add_generation_prompt=True, enable_thinking=False
+            )
         except TemplateError as error:
             raise TaskError(f"The model's chat template refused the prompt: {error}") from error
         pieces = self._special.split(frame)

@@ -16,7 +16,13 @@ from epic.core.seeds import digest
 from epic.models.embedded.checkpoint import Checkpoint
 from epic.models.embedded.folder import check_config, read_folder
 
-_WANTED = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
+_WANTED = [
+    "config.json",
+    "generation_config.json",
+    "tokenizer*.json",
+    "chat_template.jinja",
+    "model*.safetensors",
+]
 _GRAPH_VERSION = 1
 """Raise it when the same request could get another reply, so that old graphs and replies go unused."""
 
@@ -26,8 +32,15 @@ def locate(name: str, *, download: bool = True) -> Path:
     if (path := Path(name).expanduser()).exists():
         return path
     parts = name.split("/")
-    if not (len(parts) == 2 or (len(parts) > 2 and name.endswith(".gguf"))) or parts[0] in ("", ".", "..", "~"):
-        raise InputError(f"No model at {name!r}. Give a folder, a GGUF file or a Hugging Face name (owner/model).")
+    if not (len(parts) == 2 or (len(parts) > 2 and name.endswith(".gguf"))) or parts[0] in (
+        "",
+        ".",
+        "..",
+        "~",
+    ):
+        raise InputError(
+            f"No model at {name!r}. Give a folder, a GGUF file or a Hugging Face name (owner/model)."
+        )
     repository, file = "/".join(parts[:2]), "/".join(parts[2:])
     # Remembering a finished download lets later runs start offline, and keeps them on one revision.
     note = home("models") / f"{digest(name)[:16]}.path"

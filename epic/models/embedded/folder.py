@@ -89,7 +89,9 @@ def _vocabulary(folder: Path, config: dict[str, Any]) -> Vocabulary:
         return str(value["content"] if isinstance(value, dict) else value)
 
     generation = _json(path) if (path := folder / "generation_config.json").exists() else {}
-    ends = [source["eos_token_id"] for source in (config, generation) if source.get("eos_token_id") is not None]
+    ends = [
+        source["eos_token_id"] for source in (config, generation) if source.get("eos_token_id") is not None
+    ]
     return Vocabulary(
         (folder / "tokenizer.json").read_text("utf-8"),
         template,

@@ -49,7 +49,11 @@ def read_gguf(path: Path) -> Checkpoint:
         values = expand(name)
         if family == "llama" and (".q_proj." in name or ".k_proj." in name):
             # GGUF interleaves the two halves of each rotary head.
-            return values.reshape(-1, shape.head_size // 2, 2, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
+            return (
+                values.reshape(-1, shape.head_size // 2, 2, *values.shape[1:])
+                .swapaxes(1, 2)
+                .reshape(values.shape)
+            )
         return values
 
     return Checkpoint(shape, _vocabulary(fields, path), frozenset(tensors), tensor)

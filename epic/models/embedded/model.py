@@ -66,7 +66,9 @@ class EmbeddedModel:
     def complete(self, request: Request) -> Reply:
         prompt = tuple(self._chat.encode(request))
         if len(prompt) + request.max_tokens > self.context:
-            raise TaskError(f"A prompt of {len(prompt)} tokens leaves no room in a context of {self.context}.")
+            raise TaskError(
+                f"A prompt of {len(prompt)} tokens leaves no room in a context of {self.context}."
+            )
         drafts = [Draft(self._chat, request, prompt, number) for number in range(request.n)]
         self._started().submit(drafts)
         samples = tuple(draft.result.result() for draft in drafts)

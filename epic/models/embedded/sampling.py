@@ -45,6 +45,8 @@ class Draft:
         count = min(TOP_K, len(logits))
         best = np.argpartition(logits, -count)[-count:]
         best = best[np.lexsort((best, -logits[best]))]
-        mass = np.exp((logits[best].astype(np.float64) - logits[best[0]]) / self._request.temperature).cumsum()
+        mass = np.exp(
+            (logits[best].astype(np.float64) - logits[best[0]]) / self._request.temperature
+        ).cumsum()
         nucleus = mass[np.searchsorted(mass, TOP_P * mass[-1])]
         return int(best[np.searchsorted(mass, self._rng.random() * nucleus)])

@@ -1,0 +1,44 @@
+"""Options that several commands share. Each defaults to None, so that a config file can speak."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+Model = Annotated[
+    str | None,
+    option(
+        "local:NAME_OR_PATH runs on this machine; any other name is an endpoint's model. "
+        "[default: local:HuggingFaceTB/SmolLM2-360M-Instruct]",
+        "NAME",
+    ),
+]
+BaseUrl = Annotated[
+    str | None, option("An OpenAI-compatible endpoint. [default: OPENAI_BASE_URL, or OpenAI]", "URL")
+]
+Workers = Annotated[int | None, option("Tasks at once. Results do not depend on it. [default: 16]", "N")]
+BudgetTokens = Annotated[int | None, option("Pause before the whole run's bill passes this.", "N")]
+BudgetUsd = Annotated[float | None, option("The same, in US dollars.", "USD")]
+PriceInput = Annotated[float | None, option("Dollars a million prompt tokens. [default: list price]", "USD")]
+PriceOutput = Annotated[float | None, option("Dollars a million output tokens.", "USD")]
+Cache = Annotated[
+    bool | None,
+    typer.Option(
+        "--cache/--no-cache", help="Share replies with other runs. [default: on]", show_default=False
+    ),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every prompt as it is scored.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def given(context: typer.Context, *others: str) -> dict[str, Any]:
+    """The settings named on the command line. `others` are the parameters that are no settings."""
+    return {
+        k: v for k, v in context.params.items() if k not in others and v is not None and v not in ((), [])
+    }

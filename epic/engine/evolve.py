@@ -1,0 +1,76 @@
+"""The engine, for anyone who has a prompt and a scoring function."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import SupportsFloat
+
+from epic.core.errors import InputError
+from epic.core.prompt import Prompt
+from epic.engine.evolution import Evolution, Operators
+from epic.engine.individual import Individual, Score
+from epic.engine.stopping import StoppingRule
+from epic.operators.rewording import mutants, mutate_prose
+from epic.operators.words.mutator import WordMutator
+
+
+@dataclass(frozen=True)
+class Evolved:
+    prompt: str
+    """The best seen. Of equals, the earliest."""
+    score: float
+    history: tuple[tuple[str, float], ...]
+    """Every prompt that was evaluated, with its score, in order. The first is the original."""
+    stop_reason: str
+    """One of "target", "generations" and "stalled"."""
+
+
+def evolve(
+    prompt: str,
+    evaluate: Callable[[str], float],
+    *,
+    target: float | None = None,
+    population_size: int = 5,
+    generations: int = 3,
+    patience: int | None = None,
+    mutation_probability: float = 0.4,
+    mutate: Callable[[str, Random], str] | None = None,
+    seed: int = 0,
+) -> Evolved:
+    """Search for the wording of `prompt` that `evaluate` scores highest.
+
+    No prompt is evaluated twice, and the search ends at the first score that reaches `target`.
+    Mutation is by similar words, unless `mutate` is given. Either way, placeholders such as `{code}` stay.
+    """
+    if population_size < 2 or generations < 0 or (patience is not None and patience < 1):
+        raise InputError("population_size must be at least 2, generations at least 0, patience at least 1.")
+    if mutate is None:
+        (words := WordMutator(mutation_probability)).load()
+        mutate = words.mutate
+    vary = partial(mutate_prose, lambda text, seed: mutate(text, Random(seed)))
+    rule = StoppingRule(generations, patience, target)
+    evolution = Evolution(
+        Prompt.of(prompt), Operators(partial(mutants, vary), vary), population_size, rule, seed
+    )
+    scores: dict[str, float] = {}
+
+    def score(generation: list[Individual]) -> Iterator[tuple[Individual, Score]]:
+        for individual in generation:
+            if (text := individual.prompt.text) not in scores:
+                scores[text] = _number(evaluate(text))
+            yield individual, Score((scores[text],))
+            if rule.reached(scores[text]):
+                return
+
+    while generation := evolution.ask():
+        evolution.tell(score(generation))
+    best = evolution.best.prompt.text
+    return Evolved(best, scores[best], tuple(scores.items()), str(evolution.stop_reason))
+
+
+def _number(value: object) -> float:
+    if not isinstance(value, SupportsFloat) or not math.isfinite(value):
+        raise InputError(f"evaluate must return a finite number, not {value!r}.")
+    return float(value)

@@ -1,0 +1,43 @@
+"""A prompt in a population, with its ancestry and its score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from deap import base
+
+from epic.core.prompt import Prompt
+
+
+@dataclass(frozen=True)
+class Score:
+    objectives: tuple[float, ...]
+    """More is better in each. The first weighs the selection; the others break its ties."""
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Fitness(base.Fitness):  # type: ignore[misc]
+    """A subclass, because DEAP's `creator` writes globals and breaks class identity across processes."""
+
+    def __init__(self, values: tuple[float, ...] = ()) -> None:
+        self.weights = (1.0,) * len(values)
+        super().__init__(values)
+
+
+@dataclass(frozen=True)
+class Individual:
+    number: int
+    generation: int
+    prompt: Prompt
+    operator: str
+    parents: tuple[int, ...] = ()
+    score: Score = field(default_factory=lambda: Score(()))
+    """Empty until the job tells it. An elite arrives with the one it earned before."""
+
+    @property
+    def fitness(self) -> Fitness:
+        return Fitness(self.score.objectives)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # DEAP copies what it keeps, and nothing here can change.
+        return self

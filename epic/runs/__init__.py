@@ -1,0 +1,1 @@
+"""What every job shares: settings, the open run, workers and progress."""

@@ -1,0 +1,95 @@
+"""The settings that every job has, and how any job's settings are checked."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from epic.core.errors import InputError
+from epic.models.budget import Budget
+from epic.models.factory import DEFAULT_MODEL, is_embedded
+from epic.models.prices import Price, find_price
+
+Count = Annotated[int, Field(ge=1)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class RunSettings(BaseModel):
+    """Each field is the command's option of the same name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
+    context: Count | None = None
+    seed: int = 0
+    allowance: Count | None = None
+    task: tuple[str, ...] = ()
+    split: str | None = None
+    every: Count = 1
+    limit: Count | None = None
+
+    base_url: str | None = None
+    workers: Annotated[int, Field(ge=1, le=1024)] = 16
+    budget_tokens: Annotated[int, Field(ge=0)] | None = None
+    budget_usd: Dollars | None = None
+    price_input: Dollars | None = None
+    price_output: Dollars | None = None
+    cache: bool = True
+
+    ADJUSTABLE: ClassVar = frozenset(
+        ("base_url", "workers", "budget_tokens", "budget_usd", "price_input", "price_output", "cache")
+    )
+    """These do not affect results, so they may change when a run resumes."""
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
+        """`origins` names the file of each value that came from one."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            raise InputError(cls._explain(error.errors()[0], origins or {})) from None
+
+    def budget(self) -> Budget:
+        if self.price_input is not None and self.price_output is not None:
+            price: Price | None = Price(self.price_input, self.price_output)
+        else:
+            price = find_price(self.model, self.base_url)
+        if self.budget_usd is not None and price is None:
+            raise InputError(
+                f"--budget-usd needs a price, and none is known for {self.model} at this address. "
+                "Give --price-input and --price-output in dollars a million tokens, or use --budget-tokens."
+            )
+        return Budget(self.budget_tokens, self.budget_usd, price)
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if is_embedded(self.model) and self.base_url:
+            raise ValueError("--base-url needs --model with the name of a model on that server.")
+        if is_embedded(self.model) and self.context:
+            raise ValueError("--context is for endpoints. The embedded model knows its own.")
+        if (self.price_input is None) != (self.price_output is None):
+            raise ValueError("Give --price-input and --price-output together.")
+        return self
+
+    @classmethod
+    def _explain(cls, error: ErrorDetails, origins: Mapping[str, str]) -> str:
+        problem = error["msg"].removeprefix("Value error, ")
+        if not error["loc"]:
+            return problem
+        name = str(error["loc"][0])
+        place = f"{origins[name]}: " if name in origins else ""
+        if error["type"] == "extra_forbidden":
+            near = difflib.get_close_matches(name, cls.model_fields, n=1)
+            advice = (
+                f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(cls.model_fields)}."
+            )
+            return f"{place}There is no setting {name!r}. {advice}"
+        spelling = name if place else f"--{name.replace('_', '-')}"
+        return f"{place}{spelling} {problem.removeprefix('Input ').removeprefix('String ')}, not {error['input']!r}."

@@ -1,0 +1,22 @@
+"""How a job tells whoever is watching what it does."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from epic.models.budget import Totals
+from epic.store.run import IndividualRecord
+
+
+class Watcher:
+    """Ignores everything. A subclass is called from many threads."""
+
+    def started(
+        self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], Totals]
+    ) -> None:
+        """`done` says of each task that finished earlier whether it was solved, if that is known."""
+
+    def scored(self, task_id: str, individual: IndividualRecord) -> None:
+        pass
+
+    def finished(self, task_id: str, solved: bool | None, remark: str) -> None:
+        pass

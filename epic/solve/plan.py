@@ -1,0 +1,99 @@
+"""All that a solve run works from. It is recorded, so the run needs no other file later."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from epic.core.errors import InputError
+from epic.core.hidden import Problem
+from epic.core.notices import warn_once
+from epic.core.seeds import digest
+from epic.core.task import Suite, Task
+from epic.datasets.catalog import load_problems, pick
+from epic.datasets.visible import read_tests
+from epic.solve.phrasing import Phrasing, bundled_texts
+from epic.solve.settings import SolveSettings
+from epic.store.run import RunStore
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: SolveSettings
+    name: str
+    problems: Sequence[Problem]
+    module: str | None
+    """The text of the user's file of stubs."""
+    own_tests: Mapping[str, Suite] | None
+    texts: Mapping[str, str]
+
+    @classmethod
+    def read(cls, source: str, settings: SolveSettings) -> Self:
+        dataset = load_problems(source, split=settings.split)
+        problems = pick(dataset.problems, tasks=settings.task, every=settings.every, limit=settings.limit)
+        own_tests = None
+        if settings.tests not in ("auto", "generated", "examples"):
+            if "." not in settings.tests and "/" not in settings.tests:
+                raise InputError(
+                    f"--tests takes auto, generated, examples or a file, not {settings.tests!r}."
+                )
+            suites = read_tests(settings.tests, [problem.task for problem in dataset.problems])
+            own_tests = {p.task.id: suites[p.task.id] for p in problems if p.task.id in suites}
+            if untested := len(problems) - len(own_tests):
+                warn_once(
+                    f"{settings.tests} has no test for {untested} of the tasks. Those will end unverified."
+                )
+        return cls(settings, dataset.name, problems, dataset.module, own_tests, bundled_texts())
+
+    @classmethod
+    def recorded(cls, store: RunStore, **changes: Any) -> Self:
+        plan, settings = store.get("run", "plan"), store.get("run", "settings")
+        if plan is None or settings is None:
+            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        tests = plan["own_tests"]
+        return cls(
+            SolveSettings.parse(settings | changes),
+            plan["name"],
+            [_problem(record) for _, record in store.items("problem")],
+            plan["module"],
+            None if tests is None else {task_id: _suite(suite) for task_id, suite in tests.items()},
+            plan["texts"],
+        )
+
+    def record(self, store: RunStore) -> None:
+        if store.get("run", "plan") is None:
+            store.put_many("problem", ((problem.task.id, asdict(problem)) for problem in self.problems))
+            tests = None if self.own_tests is None else {k: asdict(v) for k, v in self.own_tests.items()}
+            plan = {"name": self.name, "module": self.module, "own_tests": tests, "texts": self.texts}
+            store.put("run", "plan", plan)
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the results, but for the model's and the word data's own identities."""
+        identity = {"job": "solve", **self.settings.model_dump(exclude=set(SolveSettings.ADJUSTABLE))}
+        if self.own_tests is not None:
+            identity["tests"] = f"a file with checksum {digest(self.own_tests)[:16]}"
+        return identity | {
+            "tasks checksum": digest([digest(problem) for problem in self.problems], self.module)[:16],
+            "prompt texts checksum": digest(self.texts)[:16],
+        }
+
+    def phrasing(self, task: Task, *, prefill: bool) -> Phrasing:
+        return Phrasing(task, self.texts, self.settings.reply_tokens, prefill=prefill)
+
+    def notes(self) -> list[str]:
+        """What a reader of the score must know."""
+        if self.settings.tests == "examples" and any(problem.task.example for problem in self.problems):
+            return ["The model saw each task's first assert. A pass needs the other tests too."]
+        uses_examples = self.settings.tests in ("auto", "examples") and self.settings.method != "direct"
+        if uses_examples and self.name == "humaneval":
+            return [
+                "Docstring examples guided the search, and many are among these hidden tests. Publish humaneval+."
+            ]
+        return []
+
+
+def _suite(record: dict[str, Any]) -> Suite:
+    return Suite(**record | {"cases": tuple(record["cases"])})
+
+
+def _problem(record: dict[str, Any]) -> Problem:
+    return Problem(Task(**record["task"]), record["hidden"] and _suite(record["hidden"]), record["reference"])

@@ -1,0 +1,65 @@
+"""The model as an operator: it writes the first population, and can mutate (EPiC, section 3.2)."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from epic.core.calls import Asker, Request, Sample
+from epic.core.errors import TaskError
+from epic.core.seeds import derive_seed
+from epic.operators.words.guards import placeholders, split_examples
+from epic.source.replies import clean
+
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    """Rewrites a description's prose. Its examples are carried over untouched."""
+
+    asker: Asker
+    request: Callable[[str], Request]
+    """The request that asks for a new version of this prose."""
+    purpose: str
+
+    def versions(self, description: str, count: int, seed: int) -> list[str]:
+        """Between one and `count` new descriptions. Raises TaskError if the model gives none."""
+        prose, examples = split_examples(description)
+        for attempt in range(_TRIES):
+            request = replace(self.request(" ".join(prose.split())), n=count, seed=derive_seed(seed, attempt))
+            texts = [
+                _prose(request.prefill, sample) for sample in self.asker.ask(request, self.purpose).samples
+            ]
+            needed = set(placeholders(prose))
+            if usable := [text for text in texts if text and needed <= set(placeholders(text))]:
+                return [_laid_out(text, examples, description) for text in usable]
+        raise TaskError(
+            f"The model gave no usable rewrite of the prompt in {_TRIES} calls: each was empty, cut off or "
+            "lost a placeholder. Raise --max-tokens, or choose another model."
+        )
+
+    def reword(self, description: str, seed: int) -> str:
+        return self.versions(description, 1, seed)[0]
+
+
+def _prose(start: str, sample: Sample) -> str:
+    """The reply without its wrapping or any code, or nothing if it was cut off."""
+    if sample.truncated or not sample.text.strip():
+        return ""
+    text = clean(start + sample.text).strip()
+    if docstring := re.search(r'"""(.+?)"""', text, re.DOTALL):
+        return textwrap.dedent(docstring[1]).strip()
+    if fenced := re.fullmatch(r"```(?:text|markdown)?\n(.*?)```", text, re.DOTALL):
+        return fenced[1].strip()
+    text = re.sub(r"```.*?(```|\Z)", "", text, flags=re.DOTALL).strip()
+    # A last sentence that ends in a colon led up to code or a list, which is gone.
+    return text[: max(text.rfind(". "), text.rfind(".\n")) + 1] if text.endswith(":") else text
+
+
+def _laid_out(prose: str, examples: str, original: str) -> str:
+    """Indent the new prose as the original's closing line is."""
+    last_line = original.rpartition("\n")[2]
+    indent = last_line if "\n" in original and not last_line.strip() else "    "
+    lines = [textwrap.indent(prose, indent).lstrip(), examples.strip("\n").rstrip()]
+    return "\n".join(filter(None, lines)) + f"\n{indent}"
