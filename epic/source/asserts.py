@@ -1,21 +1,25 @@
 """Read the tests that a model wrote."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from itertools import islice
 
 from epic.source.names import names_of
 from epic.source.pieces import statement_end
 from epic.source.replies import clean
-from epic.source.syntax import Source, parse, reindent, unix_newlines
+from epic.source.syntax import Source, parse, unix_newlines
 
 MAX_CHARACTERS = 200_000
 MAX_ASSERT_CHARACTERS = 5_000
+MAX_CANDIDATES = 300
 
 # An assert may follow a list marker, a prompt, a tag or a backtick.
-_START = re.compile(r"^(?P<margin>[ \t]*)(?:(?:[-*]|\d+[.)]|>>>) +)?(?:<\w+>|`+)?(?=assert\b)", re.MULTILINE)
+_START = re.compile(r"^[ \t]*(?:(?:[-*]|\d+[.)]|>>>) +)?(?:<\w+>|`+)?(?=assert\b)", re.MULTILINE)
 _WRAPPING = re.compile(r"(?:`+|</\w+>)[ \t.]*$", re.MULTILINE)
+_ASSIGNED = re.compile(r"^[ \t]*(\w+) = ", re.MULTILINE)
+_Use = ast.Call | ast.Attribute
 
 
 def parse_asserts(
@@ -28,12 +32,13 @@ def parse_asserts(
     text = unix_newlines(clean(reply))
     truncated = truncated or len(text) > MAX_CHARACTERS
     text = text[:MAX_CHARACTERS]
+    assigned = set(_ASSIGNED.findall(text)) - {entry_point}
     found: dict[str, str] = {}
     for code, node in _asserts(text, truncated):
         if len(found) >= limit:
             break
         try:
-            if _is_usable(node, entry_point, text):
+            if _is_usable(node, entry_point, assigned):
                 found.setdefault(ast.dump(node.test), code)
         except RecursionError:
             continue
@@ -41,31 +46,32 @@ def parse_asserts(
 
 
 def _asserts(text: str, truncated: bool) -> Iterator[tuple[str, ast.Assert]]:
-    for match in _START.finditer(text):
+    for match in islice(_START.finditer(text), MAX_CANDIDATES):
         rest = text[match.end() : match.end() + MAX_ASSERT_CHARACTERS]
         code = rest[: statement_end(rest + "\n", 0, one_line=True)]
         if len(code) == len(rest) and (truncated or len(rest) == MAX_ASSERT_CHARACTERS):
             continue
-        code = reindent(code, match["margin"], "")
         if tree := parse(code) or parse(code := _WRAPPING.sub("", code)):
             source = Source(code)
             yield from ((source.of(node), node) for node in tree.body if isinstance(node, ast.Assert))
 
 
-def _is_usable(node: ast.Assert, entry_point: str, text: str) -> bool:
+def _is_usable(node: ast.Assert, entry_point: str, assigned: set[str]) -> bool:
     calls = (n.func for n in ast.walk(node.test) if isinstance(n, ast.Call))
     if not any(isinstance(func, ast.Name) and func.id == entry_point for func in calls):
         return False
-    return not _always_holds(node.test) and not names_of([node]).reads & _variables(text) - {entry_point}
+    return not _always_holds(node.test) and not _needs_variables(node, assigned)
 
 
-@lru_cache(maxsize=1)
-def _variables(text: str) -> set[str]:
-    """Names that the reply assigns. An assert that needs one would fail without it, whatever the code."""
-    targets = re.findall(
-        r"^[ \t]*(?:for +(\w[\w, ]{0,200}?) +in\b|(\w[\w, ]{0,200})=(?!=).*[^,\n]$)", text, re.M
-    )
-    return {name for pair in targets for name in re.findall(r"\w+", " ".join(pair))}
+def _needs_variables(node: ast.Assert, assigned: set[str]) -> bool:
+    """Whether it reads a variable from elsewhere in the reply, and so would fail whatever the code.
+
+    A name that is called, or has its attribute taken, may be the stub's helper or import. So may a CONSTANT.
+    """
+    used = (n.func if isinstance(n, ast.Call) else n.value for n in ast.walk(node) if isinstance(n, _Use))
+    tools = {n.id for n in used if isinstance(n, ast.Name)}
+    reads = names_of([node]).reads
+    return bool(reads & assigned) or any(n.islower() and not hasattr(builtins, n) for n in reads - tools)
 
 
 def _always_holds(test: ast.expr) -> bool:

@@ -3,14 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from epic.source.literals import Expression, assert_gives, expression, literal
+from epic.source.literals import MAX_EXAMPLES, Expression, assert_gives, expression, literal
 from epic.source.names import names_of
 from epic.source.pieces import statement_end
 from epic.source.syntax import Source, mask, parse, reindent
 
 # The standard library's parser refuses a whole docstring for one example with uneven indentation.
-EXAMPLE = re.compile(
+_EXAMPLE = re.compile(
     r"^[ \t]*>>>(?P<source>.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)(?P<want>(?:\n(?![ \t]*(?:>>>|$)).*)*)",
     re.MULTILINE,
 )
@@ -20,7 +21,7 @@ _EXCEPTION = re.compile(r"^[ \t]*(\w+)(?::.*)?$", re.MULTILINE)
 def doctest_cases(docstring: str, returns_nothing: bool) -> Iterator[tuple[int, str]]:
     """Each example's offset and test. A test starts with the earlier lines whose variables it needs."""
     history: list[tuple[str, frozenset[str]]] = []
-    for match in EXAMPLE.finditer(docstring):
+    for match in islice(_EXAMPLE.finditer(docstring), MAX_EXAMPLES):
         source = re.sub(r"\n[ \t]*\.\.\. ?", "\n", match["source"]).strip()
         want = match["want"].strip()
         if not (tree := parse(source)):  # Continued without dots, or followed by its value.

@@ -4,11 +4,13 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from epic.core.task import Task
 from epic.source.doctests import doctest_cases
 from epic.source.functions import parse_stub
 from epic.source.literals import (
+    MAX_EXAMPLES,
     MAX_VALUE_CHARACTERS,
     Expression,
     assert_gives,
@@ -74,15 +76,16 @@ def _is_runnable(case: str, function: Function, known: frozenset[str]) -> bool:
 
 
 def _asserts(text: str) -> Iterator[tuple[int, str]]:
-    for match in _ASSERT.finditer(text):
-        rest = text[match.end() :] + "\n"
-        yield match.start(), rest[: statement_end(rest, 0, one_line=True)].rstrip()
+    for match in islice(_ASSERT.finditer(text), MAX_EXAMPLES):
+        rest = text[match.end() : match.end() + MAX_VALUE_CHARACTERS] + "\n"
+        if (end := statement_end(rest, 0, one_line=True)) < MAX_VALUE_CHARACTERS:
+            yield match.start(), rest[:end].rstrip()
 
 
 def _stated_calls(text: str, function: Function) -> Iterator[tuple[int, str]]:
     """`f(2) == 4`, `f(2) -> 4`, `f(2) should return 4` and the like."""
     found, defines_by_equation = [], False
-    for match in re.finditer(rf"(?<![\w.]){re.escape(function.name)} ?\(", text):
+    for match in islice(re.finditer(rf"(?<![\w.]){re.escape(function.name)} ?\(", text), MAX_EXAMPLES):
         lead = text[text.rfind("\n", 0, match.start()) + 1 : match.start()][-100:]
         end = _call_end(text, match.start())
         call, gives = expression(text[match.start() : end]), _GIVES.match(text, end)
@@ -108,7 +111,7 @@ def _call_end(text: str, start: int) -> int:
 
 
 def _inputs_and_outputs(text: str, function: Function) -> Iterator[tuple[int, str]]:
-    for match in _INPUT_OUTPUT.finditer(text):
+    for match in islice(_INPUT_OUTPUT.finditer(text), MAX_EXAMPLES):
         lines = (match["arguments"] or match["named"]).strip().rstrip(",;")
         # One `name: value` or `name = value` a line becomes `name=value, name=value`.
         arguments = re.sub(r",?[ \t]*(?:^|\n)\s*([A-Za-z_]\w*) *[:=]", r", \1=", lines).removeprefix(", ")

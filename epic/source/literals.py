@@ -8,6 +8,8 @@ from epic.source.pieces import statement_end
 from epic.source.syntax import Source, mask, parse
 
 MAX_VALUE_CHARACTERS = 2_000
+MAX_EXAMPLES = 100
+"""Of each form, in one docstring."""
 PLACES = 9
 
 _LITERAL_NODES = (

@@ -34,16 +34,19 @@ def names_of(statements: Iterable[ast.stmt]) -> Names:
             changed += [] if _root(node.value) == "print" else node.value.args
         elif isinstance(node, Function):  # `@f.register`
             changed += [d for d in node.decorator_list if not isinstance(d, ast.Name)]
+    read = (name for node, name in global_uses(statements) if _is_read(node))
+    updated = (_root(node.target) for node in now if isinstance(node, ast.AugAssign))
     return Names(
         binds=frozenset(_bound(now)),
         changes=frozenset(filter(None, map(_root, changed))),
         calls=frozenset(call.func.id for call in calls if isinstance(call.func, ast.Name)),
-        reads=frozenset(
-            node.id
-            for node, _ in global_uses(statements)
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)
-        )
-        | {name for node in now if isinstance(node, ast.AugAssign) and (name := _root(node.target))},
+        reads=frozenset([*read, *filter(None, updated)]),
+    )
+
+
+def _is_read(node: ast.AST) -> bool:
+    return isinstance(node, ast.Global) or (
+        isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)
     )
 
 

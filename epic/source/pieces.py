@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 
 from epic.source.syntax import STRING, indentation, parse, reindent
 
-_TOKEN = re.compile(rf"{STRING}|#.*|\\\n|```|[][(){{}}]|\n(?:[ \t\f]*(?:#.*)?\n)*[ \t]*")
+_TOKEN = re.compile(rf"{STRING}|#.*|\\\n|```|[][(){{}}]|</code>|\n(?:[ \t\f]*(?:#.*)?\n)*[ \t]*")
 _BLANK_OR_COMMENT = re.compile(r"(?:[ \t\f]*(?:#(?!.*```\w*$).*)?\n)*", re.MULTILINE)
-_FENCE = re.compile(r"(?:`{3,}|~{3,})[ \t]*(?:(?P<label>[\w+-]+)[ \t]*$|(?P<inline>python3?|py)\b[ \t]*)?")
+_FENCE = re.compile(
+    r"(?:`{3,}|~{3,})[ \t]*(?:(?P<label>[\w+-]+)[ \t]*$|(?P<inline>python3?|py)\b[ \t]*)?|^<code>|^</code>"
+)
 _FENCE_LINE = re.compile(r"^[ \t]*```", re.MULTILINE)
 _TWO_WORDS = re.compile(r"[ \t]*(\w+),? +(\w+)")
 _CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
@@ -42,8 +44,9 @@ class Piece:
 def split_pieces(text: str) -> Iterator[Piece]:
     """The pieces of a text with Unix newlines, in time proportional to its length."""
     text += "\n"
-    position, block, fenced, opening = 0, 0, False, True
-    patience = 4 * len(text) + 100_000
+    position = block = 0
+    fenced, opening, after_code = False, True, False
+    patience = 4 * len(text) + 100_000  # Characters that may be read twice.
     while (start := _skip_comments(text, position)) < len(text):
         line = text[start : text.index("\n", start)]
         piece, end = Piece(line, (), indentation(line)), start + len(line)
@@ -53,7 +56,7 @@ def split_pieces(text: str) -> Iterator[Piece]:
             if found:
                 open_ended = fenced and _skip_comments(text, stop) == len(text)
                 yield Piece(found.text, found.nodes, found.margin, block, fenced, open_ended)
-                position, opening = stop, False
+                position, opening, after_code = stop, False, True
                 continue
             patience -= stop - start
             if _HEADER.match(line.lstrip()):  # What a broken definition holds is not code in its own right.
@@ -61,12 +64,14 @@ def split_pieces(text: str) -> Iterator[Piece]:
                 end = next_fence.start() if next_fence else stop
                 line = ""
         fence = _FENCE.search(line)
+        if fence and (patience := patience - len(line)) < 0:  # Skip to the line's last fence.
+            *_, fence = _FENCE.finditer(line)
         if not fence or line[: fence.start()].strip():
             yield replace(piece, block=block, fenced=fenced)
         if fence:
-            block, fenced = block + 1, bool(fence["label"] or fence["inline"]) or (block > 0 and not fenced)
+            block, fenced = block + 1, bool(fence["label"] or fence["inline"]) or not (fenced or after_code)
             end = start + fence.end()
-        position, opening = end, bool(fence)
+        position, opening, after_code = end, bool(fence), after_code and not line.strip()
 
 
 def statement_end(text: str, start: int, *, one_line: bool = False) -> int:
@@ -79,7 +84,7 @@ def statement_end(text: str, start: int, *, one_line: bool = False) -> int:
     decorating = first_line.lstrip().startswith("@")
     for match in _TOKEN.finditer(text, start):
         token = match[0]
-        if token == "```":
+        if token in ("```", "</code>"):
             return match.start()
         if token[0] != "\n":
             depth += (token in "([{") - (token in ")]}")
@@ -91,9 +96,15 @@ def statement_end(text: str, start: int, *, one_line: bool = False) -> int:
         elif (width := len(token) - token.rindex("\n") - 1) <= margin:
             goes_on = decorating or _CLAUSE.match(text, match.end())
             if width < margin or not goes_on:
-                return match.start()
+                return match.start() + _inner_comments(token, margin)
             decorating = text.startswith("@", match.end())
     return len(text)
+
+
+def _inner_comments(gap: str, margin: int) -> int:
+    """The length of the comments that start the gap after a statement and are indented below it."""
+    match = re.match(rf"(?:(?:\n[ \t]*)*?\n[ \t]{{{margin + 1},}}#.*)*", gap) if "#" in gap else None
+    return match.end() if match else 0
 
 
 def is_chatter(node: ast.stmt) -> bool:

@@ -15,7 +15,7 @@ _LONG_STRING = r"(?<!\\)(?:\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3})"
 _ANY_MARK = re.compile(rf"{_END}|</?{_TAG}")
 _MARK = re.compile(
     rf"(?P<end>{_END})|(?P<open>^[ \t]*<{_TAG})|(?P<inline><{_TAG})|(?P<close></{_TAG})"
-    rf"|(?P<comment>#(?=.{{0,200}}<{_TAG}).*)|[rRbBfFuU]{{0,2}}{_LONG_STRING}|{_ONE_LINE_STRING}",
+    rf"|(?<!\S)# (?=.{{0,200}}</?{_TAG})(?:(?!{_END}).)*|[rRbBfFuU]{{0,2}}{_LONG_STRING}|{_ONE_LINE_STRING}",
     re.MULTILINE,
 )
 _CLOSE = re.compile(rf"(?P<close></{_TAG})|{_ONE_LINE_STRING}")
