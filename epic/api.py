@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from epic import jobs
+from epic.runs.ending import Ended
 from epic.runs.watcher import Watcher
 from epic.solve import job
 from epic.solve.settings import SolveSettings
@@ -22,10 +24,10 @@ def solve_tasks(tasks: PathLike, out: PathLike, **settings: Any) -> dict[str, An
 
 def resume(run: PathLike, **settings: Any) -> dict[str, Any]:
     """`epic resume`, with its options as keywords. Returns and raises as `solve_tasks` does."""
-    return _summary(job.resume(Path(run), settings, Watcher()))
+    return _summary(jobs.resume(Path(run), settings, Watcher()))
 
 
-def _summary(ended: job.Ended) -> dict[str, Any]:
+def _summary(ended: Ended) -> dict[str, Any]:
     if ended.pause and ended.pause.reason == "interrupted":
         raise KeyboardInterrupt
     if ended.pause:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from epic.cli.progress import printable
 from epic.core.errors import InputError, Paused
-from epic.solve.job import Ended
+from epic.runs.ending import Ended
 
 _MOST_ROWS = 20
 

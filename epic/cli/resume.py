@@ -21,10 +21,10 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Continue a run that stopped. Options left out stay as they were."""
+    from epic import jobs
     from epic.cli import closing_table
     from epic.cli.progress import Progress
-    from epic.solve import job
 
     with closing(Progress(verbose=verbose)) as progress:
-        ended = job.resume(run, options.given(command, "run", "verbose", "as_json"), progress)
+        ended = jobs.resume(run, options.given(command, "run", "verbose", "as_json"), progress)
     closing_table.show_run(ended, as_json=as_json)

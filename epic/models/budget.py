@@ -29,7 +29,7 @@ class Budget:
         if self.usd is not None and self.price is None:
             raise InputError(
                 "--budget-usd needs a price, and none is known for this model at this address. "
-                "Give its prices per million tokens, or use --budget-tokens."
+                "Give --price-input and --price-output, in dollars a million tokens, or use --budget-tokens."
             )
 
     @property

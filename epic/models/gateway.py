@@ -46,8 +46,11 @@ class Gateway:
         """The tokens that are reserved for one call."""
         return _bound(self._model.live("what a call may cost"), request).total
 
-    def require(self, requests: Sequence[Request]) -> None:
-        """Raise InputError unless what is left of the budget covers these at their upper bounds."""
+    def require(self, requests: Sequence[Request], then: Sequence[Usage] = ()) -> None:
+        """Raise InputError unless what is left of the budget covers these at their upper bounds.
+
+        `then` is the least that the calls after them will use, unless the cache answers these.
+        """
         if not self._budget.capped:
             return
         bounds: dict[str, Cost] = {}
@@ -58,7 +61,8 @@ class Gateway:
                 key = call_key(model.identity, fitted)
                 if self._known_reply(key) is None:
                     bounds[key] = self._budget.cost(_bound(model, fitted))
-        self._meter.require(list(bounds.values()))
+        if bounds:
+            self._meter.require([*bounds.values(), *map(self._budget.cost, then)])
 
     def totals(self) -> Totals:
         return self._meter.totals()

@@ -1,15 +1,18 @@
 """An open run: its store, and its way to a model."""
 
 import platform
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from importlib import metadata
+from pathlib import Path
 from typing import Any, TypeVar
 
 from epic.core.calls import Model
-from epic.core.errors import Paused
+from epic.core.errors import InputError, Paused
+from epic.core.seeds import digest
 from epic.models.budget import Budget
 from epic.models.factory import open_model
 from epic.models.gateway import Gateway
@@ -85,6 +88,17 @@ def live_run(store: RunStore, model: Model, settings: RunSettings) -> Iterator[R
     with ExitStack() as stack:
         cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
         yield Run(store, model, Gateway(model, store.ledger, cache, budget))
+
+
+def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
+    """The same for the same run, so that giving a command again continues it."""
+    return Path("runs", re.sub(r"[^\w+-]", "-", f"{name}-{digest(identity)[:6]}"))
+
+
+def require_same(store: RunStore, resources: Mapping[str, Any]) -> None:
+    for name, now in resources.items():
+        if (was := store.identity[name]) != now:
+            raise InputError(f"The run was made with {name} {was}, and cannot go on with {now}.")
 
 
 def _versions() -> dict[str, str]:

@@ -56,11 +56,6 @@ class RunSettings(BaseModel):
             price: Price | None = Price(self.price_input, self.price_output)
         else:
             price = find_price(self.model, self.base_url)
-        if self.budget_usd is not None and price is None:
-            raise InputError(
-                f"--budget-usd needs a price, and none is known for {self.model} at this address. "
-                "Give --price-input and --price-output in dollars a million tokens, or use --budget-tokens."
-            )
         return Budget(self.budget_tokens, self.budget_usd, price)
 
     @field_validator("task", mode="before")

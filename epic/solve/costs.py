@@ -27,7 +27,7 @@ def require_means(plan: Plan, model: Model, gateway: Gateway) -> None:
         )
     first = replace(first, max_tokens=min(first.max_tokens, room))
     rest = min(settings.candidates - 1, settings.population_size, room // model.count(first))
-    gateway.require(first, then=[Usage(model.count(first), SHORTEST_REPLY)] * rest)
+    gateway.require([first], then=[Usage(model.count(first), SHORTEST_REPLY)] * rest)
 
 
 def estimate(plan: Plan, model: Model) -> dict[str, Any]:

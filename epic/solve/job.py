@@ -1,15 +1,14 @@
 """Starts and resumes solve runs."""
 
-import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.core.hidden import Problem
-from epic.core.seeds import digest
-from epic.runs.run import Run, checked_model, live_run
+from epic.runs.ending import Ended, end_run
+from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
 from epic.solve.costs import require_means
@@ -20,15 +19,6 @@ from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 
 
-@dataclass(frozen=True)
-class Ended:
-    """A run that has finished or paused."""
-
-    folder: Path
-    summary: dict[str, Any]
-    pause: Paused | None = None
-
-
 def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watcher) -> Ended:
     """Run the job. If `out` already holds this very run, continue it."""
     plan = Plan.read(source, settings)
@@ -37,25 +27,21 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
         raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
     with checked_model(settings) as model:
         identity = plan.identity() | _resources(plan, model)
-        name = re.sub(r"[^\w+-]", "-", f"{plan.name.split('.')[0]}-{settings.preset or settings.method}")
-        with RunStore.start(out or Path("runs", f"{name}-{digest(identity)[:6]}"), identity) as store:
+        folder = out or default_folder(
+            f"{Path(plan.name).stem}-{settings.preset or settings.method}", identity
+        )
+        with RunStore.start(folder, identity) as store:
             plan.record(store)
             return _carry_on(plan, store, model, watcher)
 
 
-def resume(folder: Path, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    if fixed := sorted(changes.keys() - SolveSettings.ADJUSTABLE):
-        adjustable = ", ".join(sorted(SolveSettings.ADJUSTABLE))
-        raise InputError(f"{fixed[0]} cannot change when a run resumes. These can: {adjustable}.")
-    with RunStore.open(folder) as store:
-        plan = Plan.recorded(store, **changes)
-        if len(store.keys("result")) == len(plan.problems):
-            return _close(plan, Run(store), None)
-        with checked_model(plan.settings) as model:
-            for name, now in _resources(plan, model).items():
-                if (was := store.identity[name]) != now:
-                    raise InputError(f"The run was made with {name} {was}, and cannot go on with {now}.")
-            return _carry_on(plan, store, model, watcher)
+def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
+    plan = Plan.recorded(store, **changes)
+    if len(store.keys("result")) == len(plan.problems):
+        return _close(plan, Run(store), None)
+    with checked_model(plan.settings) as model:
+        require_same(store, _resources(plan, model))
+        return _carry_on(plan, store, model, watcher)
 
 
 def _resources(plan: Plan, model: Model) -> dict[str, Any]:
@@ -80,10 +66,4 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher) -> En
 
 
 def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:
-    summary = summarise(plan, run, pause)
-    try:
-        for name, text in output_files(plan, run, summary).items():
-            run.store.write_file(name, text)
-    except Paused as full_disk:
-        pause = pause or full_disk
-    return Ended(run.store.folder, summary | {"stop_reason": pause.reason if pause else "done"}, pause)
+    return end_run(run.store, summarise(plan, run, pause), output_files(plan, run), pause)

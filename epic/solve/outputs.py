@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from epic.core.errors import Paused
+from epic.runs.ending import Files
 from epic.runs.run import Run
 from epic.solve.plan import Plan
 from epic.solve.results import TaskResult
@@ -45,8 +46,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
     }
 
 
-def output_files(plan: Plan, run: Run, summary: dict[str, Any]) -> dict[str, Iterable[str]]:
-    """Each file's name and text. The summary is last, so that it vouches for the others."""
+def output_files(plan: Plan, run: Run) -> Files:
     samples = ({"task_id": r.task_id, "completion": r.completion} for r in finished_results(plan, run))
     files: dict[str, Iterable[str]] = {
         "samples.jsonl": (json.dumps(sample) + "\n" for sample in samples),
@@ -55,4 +55,4 @@ def output_files(plan: Plan, run: Run, summary: dict[str, Any]) -> dict[str, Ite
     if plan.module is not None:
         solutions = {r.task_id: r.completion for r in finished_results(plan, run) if not r.error}
         files[plan.name] = [complete_module(plan.module, solutions)]
-    return files | {"summary.json": [json.dumps(summary, indent=2) + "\n"]}
+    return files

@@ -68,7 +68,10 @@ class Plan:
 
     def identity(self) -> dict[str, Any]:
         """What decides the results, but for the model's and the word data's own identities."""
-        identity = {"job": "solve", **self.settings.model_dump(exclude=set(SolveSettings.ADJUSTABLE))}
+        identity: dict[str, Any] = {
+            "job": "solve",
+            **self.settings.model_dump(exclude=set(SolveSettings.ADJUSTABLE)),
+        }
         if self.own_tests is not None:
             identity["tests"] = f"a file with checksum {digest(self.own_tests)[:16]}"
         return identity | {

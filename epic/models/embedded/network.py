@@ -11,6 +11,7 @@ import numpy as np
 from epic.models.embedded.checkpoint import Floats, Shape
 
 MAX_CONTEXT = 8192
+_FIRST_CAPACITY = 1024
 _MAX_SLOTS = 16
 _SLOT_MEMORY = 1_500_000_000
 """Bytes for all slots, when each holds a thousand tokens."""
@@ -23,14 +24,14 @@ class Network:
         self.context = min(shape.context, MAX_CONTEXT)
         token_bytes = shape.layers * 2 * shape.kv_heads * shape.head_size * 4
         self.slots = max(2, min(_MAX_SLOTS, _SLOT_MEMORY // (1000 * token_bytes)))
-        sizes = (self.slots, shape.kv_heads, self.context, shape.head_size)
-        self._caches = {
-            f"{kind}{layer}": _untouched(sizes) for layer in range(shape.layers) for kind in ("key", "value")
-        }
+        self._shape, self._capacity = shape, 0
+        self._lengths = [0] * self.slots
+        self._caches: dict[str, Floats] = {}
         angles = np.outer(np.arange(self.context), shape.frequencies)
         self._rotary = {"cos": np.cos(angles).astype(np.float32), "sin": np.sin(angles).astype(np.float32)}
         self._session = _open_session(folder / "model.onnx", threads)
         self._bindings: dict[tuple[int, int], Any] = {}
+        self._grow(min(_FIRST_CAPACITY, self.context))
 
     def read(self, slot: int, tokens: Sequence[int], position: int) -> None:
         """Add prompt tokens to a slot, the first of them at `position`."""
@@ -44,16 +45,20 @@ class Network:
         return np.stack([cache[slot, :, :length] for cache in self._caches.values()])
 
     def restore(self, slot: int, state: Floats, length: int) -> None:
+        self._occupy(slot, length)
         for cache, saved in zip(self._caches.values(), state, strict=True):
             cache[slot, :, :length] = saved[:, :length]
 
     def move(self, source: int, target: int, length: int) -> None:
+        self._occupy(target, length)
         for cache in self._caches.values():
             cache[target, :, :length] = cache[source, :, :length]
 
     def _run(
         self, first: int, tokens: Sequence[Sequence[int]], last: Sequence[int], wanted: Sequence[int]
     ) -> Floats:
+        for slot, position in enumerate(last, first):
+            self._occupy(slot, position + 1)
         binding = self._binding(first, len(tokens))
         inputs = {"tokens": tokens, "last_positions": last, "longest": [max(last) + 1], "wanted": wanted}
         arrays = {name: np.array(values, np.int32) for name, values in inputs.items()}
@@ -62,6 +67,21 @@ class Network:
         binding.bind_output("logits")
         self._session.run_with_iobinding(binding)
         return np.asarray(binding.get_outputs()[0].numpy())
+
+    def _occupy(self, slot: int, length: int) -> None:
+        while length > self._capacity:
+            self._grow(2 * self._capacity)
+        self._lengths[slot] = length
+
+    def _grow(self, capacity: int) -> None:
+        """Room for every slot's whole context would pass the address-space limits of shared machines."""
+        self._capacity = capacity
+        self._bindings.clear()
+        for name in (f"{kind}{layer}" for layer in range(self._shape.layers) for kind in ("key", "value")):
+            grown = _untouched((self.slots, self._shape.kv_heads, capacity, self._shape.head_size))
+            for slot, old in enumerate(self._caches.get(name, ())):
+                grown[slot, :, : self._lengths[slot]] = old[:, : self._lengths[slot]]
+            self._caches[name] = grown
 
     def _binding(self, first: int, count: int) -> Any:
         """Binds each cache as both input and output, so that attention extends it in place."""
