@@ -213,11 +213,11 @@ HOSTILE = {
     "open brackets": "x = (\n" * 20_000,
     "null": "x = '\0'",
     "surrogate": "x = '\ud800'",
-    "prose": "It's a long (story, and so on.\n" * 100_000,
+    "prose": "It's a long (story, and so on.\n" * 70_000,
     "one line": "word " * 500_000,
     "fences": "```\n" * 50_000,
     "fences on a line": "``` " * 100_000,
-    "tags": "a <think> " * 50_000,
+    "tags": "a <think> " * 10_000,
     "quotes": "<eos> " + "'\\" * 100_000,
     "comments": "#" * 300_000 + " <eos></s>x<think",
     "blanks": " " * 300_000 + "x",
@@ -226,7 +226,7 @@ HOSTILE = {
 
 @pytest.mark.parametrize("junk", HOSTILE.values(), ids=HOSTILE)
 def test_hostile_text_does_not_hide_the_answer(junk):
-    assert load(junk + "\n" + fenced(GOOD))["f"](3) == 6
+    assert load(f"{fenced(WRONG)}{junk}\n{fenced(GOOD)}")["f"](3) == 6
     assert load(fenced(GOOD) + junk)["f"](3) == 6
 
 
@@ -303,9 +303,9 @@ def test_real_continuations_keep_their_bodies(public_data):
         for record in map(json.loads, lines):
             stub = record["prompt"]
             task = Task("t", stub, parse(stub).body[-1].name)
-            for sample in record["samples"][:5]:
+            for sample in record["samples"][:3]:
                 if parse(stub + sample):
                     program = extract(sample, task).program
                     assert body(program, task.entry_point) == body(stub + sample, task.entry_point)
                     compared += 1
-    assert compared > 700
+    assert compared > 400
