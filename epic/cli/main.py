@@ -21,10 +21,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 for _name in COMMANDS:
-    try:
-        app.command()(getattr(import_module(f"epic.cli.{_name}"), _name))
-    except ModuleNotFoundError:
-        continue
+    app.command()(getattr(import_module(f"epic.cli.{_name}"), _name))
 
 
 class _Formatter(logging.Formatter):

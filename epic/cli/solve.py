@@ -16,7 +16,8 @@ def solve(
         str,
         typer.Argument(
             metavar="TASKS",
-            help="examples, humaneval, humaneval+, mbpp, mbpp-full, mbpp+, a file of tasks, or a .py file of stubs.",
+            help="examples, humaneval, humaneval+, mbpp, mbpp-full, mbpp+, a file of tasks, "
+            "or a .py file of stubs.",
         ),
     ],
     out: Annotated[Path | None, option("The run's folder. [default: one under runs/]", "RUN")] = None,

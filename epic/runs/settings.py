@@ -87,4 +87,5 @@ class RunSettings(BaseModel):
             )
             return f"{place}There is no setting {name!r}. {advice}"
         spelling = name if place else f"--{name.replace('_', '-')}"
-        return f"{place}{spelling} {problem.removeprefix('Input ').removeprefix('String ')}, not {error['input']!r}."
+        demand = problem.removeprefix("Input ").removeprefix("String ")
+        return f"{place}{spelling} {demand}, not {error['input']!r}."

@@ -89,7 +89,7 @@ class Plan:
         uses_examples = self.settings.tests in ("auto", "examples") and self.settings.method != "direct"
         if uses_examples and self.name == "humaneval":
             return [
-                "Docstring examples guided the search, and many are among these hidden tests. Publish humaneval+."
+                "Docstring examples guided the search, and many are hidden tests too. Publish humaneval+."
             ]
         return []
 

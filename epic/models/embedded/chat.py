@@ -60,7 +60,7 @@ class Chat:
         return tokens
 
     def continuation(self, previous: int, tokens: Sequence[int]) -> str:
-        """The text that `tokens` add. Some tokenizers drop a leading space unless they see what went before."""
+        """The text that `tokens` add. Without what went before, some tokenizers drop a leading space."""
         before = self._tokenizer.decode([previous])
         whole = self._tokenizer.decode([previous, *tokens])
         return whole[len(before) :] if whole.startswith(before) else self._tokenizer.decode(list(tokens))

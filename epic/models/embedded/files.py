@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.models.embedded.checkpoint import Checkpoint
 from epic.models.embedded.folder import check_config, read_folder
+from epic.store.folder import write_atomically
 
 _WANTED = [
     "config.json",
@@ -27,30 +28,34 @@ _GRAPH_VERSION = 1
 """Raise it when the same request could get another reply, so that old graphs and replies go unused."""
 
 
-def locate(name: str, *, download: bool = True) -> Path:
+def locate(name: str) -> Path:
     """The folder or GGUF file for a path, `owner/model` or `owner/model/file.gguf`."""
-    if (path := Path(name).expanduser()).exists():
+    if path := _on_this_machine(name):
         return path
-    parts = name.split("/")
-    if not (len(parts) == 2 or (len(parts) > 2 and name.endswith(".gguf"))) or parts[0] in (
-        "",
-        ".",
-        "..",
-        "~",
-    ):
+    owner, model, *file = name.split("/")
+    path = _download(f"{owner}/{model}", "/".join(file)).absolute()
+    write_atomically(_download_note(name), [str(path)])
+    return path
+
+
+def is_downloaded(name: str) -> bool:
+    return _on_this_machine(name) is not None
+
+
+def _on_this_machine(name: str) -> Path | None:
+    if name and (path := Path(name).expanduser()).exists():
+        return path
+    if not re.fullmatch(r"\w[\w.-]*/(?![\w.-]+\.gguf$)[\w.-]+(/.+\.gguf)?", name):
         raise InputError(
             f"No model at {name!r}. Give a folder, a GGUF file or a Hugging Face name (owner/model)."
         )
-    repository, file = "/".join(parts[:2]), "/".join(parts[2:])
-    # Remembering a finished download lets later runs start offline, and keeps them on one revision.
-    note = home("models") / f"{digest(name)[:16]}.path"
-    if note.exists() and (path := Path(note.read_text("utf-8"))).exists() and path.is_absolute():
-        return path
-    if not download:
-        raise InputError(f"{name} is not downloaded yet.")
-    path = _download(repository, file)
-    note.write_text(str(path.absolute()), "utf-8")
-    return path
+    note = _download_note(name)
+    return path if note.exists() and (path := Path(note.read_text("utf-8"))).exists() else None
+
+
+def _download_note(name: str) -> Path:
+    """Remembering a finished download lets later runs start offline, and keeps them on one revision."""
+    return home("models") / f"{digest(name)[:16]}.path"
 
 
 def _download(repository: str, file: str) -> Path:
@@ -94,9 +99,7 @@ def fingerprint(path: Path) -> str:
         for file in files:
             with file.open("rb") as stream:
                 sums.append(hashlib.file_digest(stream, "sha256").hexdigest())
-        partial = note.with_suffix(f".{os.getpid()}")
-        partial.write_text(digest(sums))
-        partial.replace(note)
+        write_atomically(note, [digest(sums)])
     return f"{note.read_text()[:24]}-v{_GRAPH_VERSION}"
 
 
