@@ -1,0 +1,80 @@
+"""Give a model's code the indentation of the place where it goes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from epic.source.syntax import STRING, indentation, mask
+
+_LITERAL = re.compile(rf"(?P<opens_block>:[ \t]*\n\s*[rRuU]?)?(?:{STRING})|#.*|//.*")
+
+
+def fit(code: Sequence[str], margin: str, file: Sequence[str]) -> list[str]:
+    """Move `code` so that it starts at `margin`."""
+    data = _inside_strings(code)
+    written = [line for index, line in enumerate(code) if line.strip() and index not in data]
+    if not written:
+        return list(code)
+    margins = {indentation(written[0]): margin}
+    if _lost_first_margin(written, margin):
+        margins[margin.expandtabs(4) if written[1].startswith(" ") else margin] = margin
+    return move(code, margins, file)
+
+
+def move(code: Sequence[str], margins: Mapping[str, str], file: Sequence[str]) -> list[str]:
+    """Swap each margin for its entry in `margins`. Others keep their distance from the nearest entry."""
+    ours, theirs = _step(file), _step(code)
+    if ours and theirs and ours[0] == theirs[0] and all(old == new for old, new in margins.items()):
+        return list(code)
+    ours = ours or theirs or "    "
+    size = len(theirs) if theirs and theirs[0] == " " and ours == "\t" else 4
+
+    def width(margin: str) -> int:
+        return len(margin.expandtabs(size if ours == "\t" else len(ours)))
+
+    def moved(margin: str) -> str:
+        if margin in margins:
+            return margins[margin]
+        nearest = min(
+            margins, key=lambda known: (width(known) > width(margin), abs(width(known) - width(margin)))
+        )
+        columns = max(0, width(margins[nearest]) + width(margin) - width(nearest))
+        return "\t" * (columns // size) + " " * (columns % size) if ours == "\t" else " " * columns
+
+    data = _inside_strings(code)
+    return [
+        line if index in data or not line.strip() else moved(indentation(line)) + line.lstrip(" \t")
+        for index, line in enumerate(code)
+    ]
+
+
+def _lost_first_margin(written: Sequence[str], margin: str) -> bool:
+    """Whether the first line alone was stripped, as happens at the start of a reply."""
+    first, *rest = written
+    if indentation(first) or not margin or not rest or not all(map(indentation, rest)):
+        return False
+    opens = mask(first).rstrip().endswith((":", "{", "(", "["))
+    return not opens or len(indentation(rest[0]).expandtabs(4)) > len(margin.expandtabs(4))
+
+
+def _step(lines: Sequence[str]) -> str:
+    """The usual step of indentation: a tab, some spaces, or "" if no line is indented."""
+    margins = [indentation(line) for line in lines if line.strip() and not line.lstrip().startswith("*")]
+    starts = [margin[0] for margin in margins if margin]
+    if not starts:
+        return ""
+    if starts.count("\t") > starts.count(" "):
+        return "\t"
+    steps = [len(b) - len(a) for a, b in pairwise(margins) if len(b) > len(a)]
+    return " " * max(sorted(set(steps)), key=steps.count, default=4)
+
+
+def _inside_strings(code: Sequence[str]) -> set[int]:
+    """Lines whose margin is data. A docstring's is not."""
+    text = "\n".join(code)
+    inside: set[int] = set()
+    for match in _LITERAL.finditer(text):
+        if "\n" in match[0] and not match["opens_block"]:
+            first = text.count("\n", 0, match.start()) + 1
+            inside.update(range(first, first + match[0].count("\n")))
+    return inside
