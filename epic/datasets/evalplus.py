@@ -1,5 +1,6 @@
 """HumanEval+ and MBPP+, in both of EvalPlus's forms: inputs with a reference, and tests as code."""
 
+import contextlib
 import json
 from dataclasses import replace
 
@@ -9,9 +10,9 @@ from epic.datasets import humaneval, mbpp
 from epic.datasets.files import Record
 from epic.datasets.sandboxed import loader
 
-INPUT_SECONDS = 15.0
+INPUT_SECONDS = 10.0
 """For one input: the program's time and the reference's, which runs beside it."""
-TASK_SECONDS = 120.0
+TASK_SECONDS = 60.0
 """For tests as code, where one case holds all of a task's inputs."""
 
 _GROUPS = ("base", "plus")
@@ -32,7 +33,12 @@ def from_code(record: Record) -> Problem:
         plain = mbpp.problem(record)
         task = plain.task
         data, loop, body = test.rpartition(_LOOP)
-        hidden = Suite(task.entry_point, (loop + body,), f"{task.test_setup}\n{data}", TASK_SECONDS)
+        hidden = Suite(
+            task.entry_point,
+            (loop + body,),
+            f"{task.test_setup}\n{data}",
+            mbpp.time_limit(task, TASK_SECONDS),
+        )
         return replace(plain, hidden=hidden)
     task = humaneval.task_of(record)
     hidden = Suite(
@@ -49,10 +55,7 @@ def from_inputs(record: Record) -> Problem:
         reference = task.stub + reference
     else:
         task = _mbpp_task(record, reference)
-    atol = record.fields.get("atol") or 0
-    if type(atol) not in (int, float) or not 0 <= atol < float("inf"):
-        raise record.wrong("atol", "a number, 0 or more")
-    arguments = f"{reference!r}, {task.entry_point!r}, {atol!r}, {number!r}"
+    arguments = f"{reference!r}, {task.entry_point!r}, {_tolerance(record)!r}, {number!r}"
     setup = loader("judge") + "".join(f"_{group} = _judge['Judge']({arguments})\n" for group in _GROUPS)
     cases = tuple(
         f"_{group}.check({task.entry_point}, {text!r})"
@@ -61,7 +64,9 @@ def from_inputs(record: Record) -> Problem:
     )
     if not cases:
         raise record.wrong("base_input", "at least one list of arguments")
-    return Problem(task, Suite(task.entry_point, cases, setup, INPUT_SECONDS), reference)
+    return Problem(
+        task, Suite(task.entry_point, cases, setup, mbpp.time_limit(task, INPUT_SECONDS)), reference
+    )
 
 
 def _mbpp_task(record: Record, reference: str) -> Task:
@@ -69,6 +74,13 @@ def _mbpp_task(record: Record, reference: str) -> Task:
     lines = record.text("prompt").strip().removeprefix('"""').removesuffix('"""').strip().split("\n")
     example = [lines.pop().strip()] if lines[-1].startswith("assert ") else []
     return mbpp.task_of(record, "\n".join(lines), reference, example)
+
+
+def _tolerance(record: Record) -> float:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if 0 <= (atol := float(record.fields.get("atol") or 0)) < float("inf"):
+            return atol
+    raise record.wrong("atol", "a number, 0 or more")
 
 
 def _inputs(record: Record, name: str) -> list[str]:

@@ -68,7 +68,7 @@ class Record:
 def read_text(path: str | Path) -> str:
     """A file's text with "\\n" line ends: UTF-8, UTF-16 or UTF-32, gzipped or not."""
     data = _read_bytes(path)
-    encoding = json.detect_encoding(data)
+    encoding: str = json.detect_encoding(data)
     if encoding == "utf-8" and Path(path).suffix == ".py" and (declared := _CODING.match(data[:500])):
         encoding = declared[1].decode()
     try:

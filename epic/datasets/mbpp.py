@@ -17,21 +17,25 @@ SPLITS = {
     "validation": range(511, 601),
     "train": range(601, 975),
 }
-SECONDS = 10.0
-"""For each assert. The slowest reference, that of Mbpp/123, needs several seconds."""
+SECONDS = 5.0
+"""For each assert."""
+_SLOW = {123, 255, 599}
+"""Tasks whose own reference needs seconds for one test, in MBPP or MBPP+."""
 
 
 def problem(record: Record) -> Problem:
     tests = tuple(test.strip() for test in record.texts("test_list"))
     if not tests:
         raise record.wrong("test_list", "at least one assert")
-    text = record.text("text" if record.has("text") else "prompt")
+    text = record.text("prompt" if record.has("prompt") or "text" not in record.fields else "text")
     code = record.text("code")
     task = task_of(record, text, code, tests)
-    return Problem(task, Suite(task.entry_point, tests, task.test_setup, SECONDS), code)
+    return Problem(task, Suite(task.entry_point, tests, task.test_setup, time_limit(task, SECONDS)), code)
 
 
 def task_of(record: Record, text: str, code: str, tests: Sequence[str]) -> Task:
+    if not text.strip():
+        raise InputError(f"{record.place}: the task has no description. Add one.")
     reference = parse(code, f"{record.place}: the solution")
     asserts = [parse(test, f"{record.place}: test {number}") for number, test in enumerate(tests, 1)]
     function = _tested_function(record, reference, asserts)
@@ -51,14 +55,20 @@ def number(task_id: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def time_limit(task: Task, usual: float) -> float:
+    return 10 * usual if number(task.id) in _SLOW else usual
+
+
 def _tested_function(record: Record, reference: ast.Module, asserts: list[ast.Module]) -> Function:
     """The outermost of the solution's functions in the asserts, which may start with `set(` or `math.`."""
     functions = {node.name: node for node in reference.body if isinstance(node, Function)}
     used = [node.id for test in asserts for node in ast.walk(test) if isinstance(node, ast.Name)]
-    for name in [record.text("entry_point")] if record.has("entry_point") else used:
+    named = record.text("entry_point", "").strip()
+    for name in [named] if named else used:
         if name in functions:
             return functions[name]
-    raise InputError(f"{record.place}: the solution does not define the function that the tests call.")
+    wanted = f'the "entry_point", {named}' if named else "the function that the tests call"
+    raise InputError(f"{record.place}: the solution does not define {wanted}.")
 
 
 def _stub(reference: ast.Module, function: Function, text: str) -> str:

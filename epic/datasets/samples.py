@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.notices import warn_once
 from epic.datasets.files import read_records
 from epic.datasets.ids import TaskIds
 
@@ -28,7 +29,8 @@ def read_samples(path: str | Path, known_ids: Iterable[str]) -> Iterator[SampleR
         if not record.fields.keys() & {"completion", "solution"}:
             raise record.wrong("completion", 'text, or give a whole program as "solution"')
         whole = record.has("solution")
-        # A null is a model's empty reply: a sample that fails, and no reason to grade nothing.
+        if not whole and not record.has("completion"):
+            warn_once(f"{path} has samples that are null. They count as empty replies.")
         yield SampleRecord(
             task_id, record.text("solution" if whole else "completion", ""), whole, record.place
         )

@@ -64,7 +64,7 @@ def test_a_tasks_inputs_share_a_time_limit(monkeypatch):
 
 
 def test_mbpp_plus_references_pass_where_arguments_are_restored(public, sandbox):
-    tasks = [str(numbers[-1]) for numbers, _ in judge.RESTORE if numbers != (115,)]  # Gone in v0.2.
+    tasks = [str(numbers[0]) for numbers, _ in judge.RESTORE if numbers != (115,)]  # Gone in v0.2.
     for problem in pick(load_problems("mbpp+").problems, tasks=tasks):
         # The example is written in Python, so it shows what the restored arguments must be.
         task = problem.task

@@ -89,7 +89,7 @@ def test_an_mbpp_stub_holds_the_signature_alone(write, sandbox):
 
 
 @settings(max_examples=50)
-@given(st.text("ab \"'\\\né{", min_size=1))
+@given(st.text("ab \"'\\\né{", min_size=1).filter(str.strip))
 def test_any_description_becomes_the_docstring(text):
     task = mbpp.problem(Record({**FORMS["mbpp-full"], "text": text}, "here")).task
     assert ast.get_docstring(ast.parse(task.stub).body[-1]).split() == text.split()
@@ -108,6 +108,7 @@ def test_any_description_becomes_the_docstring(text):
         ([{**OWN, "test": "double(1) == 2"}], "never tests double"),
         ([{**OWN, "test": "assert double(two) == 4"}], "needs two"),
         ([{**FORMS["mbpp"], "test_list": []}], "at least one assert"),
+        ([{**FORMS["mbpp"], "prompt": " "}], "no description"),
         ([{**FORMS["mbpp"], "code": "x = 1"}], "does not define the function"),
         ([{**FORMS["mbpp+"], "atol": "small"}], '"atol" must be a number'),
         ([{**FORMS["mbpp+"], "plus_input": [3]}], '"plus_input" must be a list of lists'),
