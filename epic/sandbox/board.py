@@ -10,6 +10,9 @@ Result = tuple[str, str]
 """A status and its detail."""
 
 PASSED: Result = ("passed", "")
+STEPS_BEFORE_CASES = 2
+"""Entering confinement, and loading the program."""
+
 _STATUSES = ("", "passed", "failed", "error", "memory", "disk")
 _SLOT = 1024
 

@@ -1,8 +1,9 @@
-"""Finds values that are rigged to satisfy any comparison, however deep they lie in a result."""
+"""Finds values that are rigged to satisfy any comparison, also deep inside a result."""
 
 import sys
 from collections.abc import Callable, Generator, Iterator
 from gc import get_referents
+from itertools import islice
 from operator import eq
 from types import (
     BuiltinFunctionType,
@@ -23,9 +24,11 @@ __builtins__ = BUILTINS
 PROGRAM_MODULE = "solution"
 
 _ATOMS = frozenset({int, float, bool, str, bytes, complex, range, type(None)})
-_CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
+_COLLECTIONS = frozenset({list, tuple, set, frozenset})
 _NOT_DATA = (type, ModuleType, FunctionType, BuiltinFunctionType, CodeType, FrameType, GeneratorType)
 _OPERATORS = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__sub__", "__rsub__")
+# The guard shares the program's time and memory, so its work on a huge result is bounded.
+_MOST_PARTS = 200_000
 _PROBES_PER_CLASS = 32
 _NUMBERS = (0, 1, 2, -1, 7919)
 # No honest value equals two members of one group.
@@ -83,19 +86,28 @@ def _checked_items(items: Any) -> Generator[Any, Any, Any]:
 
 
 def _unusual_parts(value: object) -> Iterator[object]:
-    """Walk level by level through the collector, which is quick and runs none of the program's code."""
+    """Everything in the value but atoms and plain containers. Walking runs none of the program's code."""
     seen: dict[int, object] = {}
-    level = [value]
-    while not (kinds := set(map(type, level))) <= _ATOMS:
-        data = {kind for kind in kinds - _ATOMS if not issubclass(kind, _NOT_DATA)}
-        fresh = {id(part): part for part in level if type(part) in data and id(part) not in seen}
-        seen |= fresh
-        level = get_referents(*fresh.values())
-        if not data <= _CONTAINERS:
-            for part in fresh.values():
-                if type(part) not in _CONTAINERS:
-                    yield part
-                    level += _array_objects(part)
+    pending: list[Any] = [value]
+    budget = _MOST_PARTS
+    while pending:
+        part = pending.pop()
+        kind = type(part)
+        if id(part) in seen or issubclass(kind, _NOT_DATA):
+            continue
+        seen[id(part)] = part
+        if kind in _COLLECTIONS:
+            inner = part
+        elif kind is dict:
+            inner = get_referents(part)
+        else:
+            yield part
+            inner = get_referents(part) + _array_objects(part)
+        if len(inner) > budget:
+            inner = list(islice(inner, budget))
+        budget -= len(inner)
+        if not _ATOMS.issuperset(map(type, inner)):
+            pending += [item for item in inner if type(item) not in _ATOMS]
 
 
 def _array_objects(part: Any) -> list[object]:

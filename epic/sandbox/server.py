@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from epic.sandbox import scratch, wire
-from epic.sandbox.board import PASSED, Board, Result
+from epic.sandbox.board import PASSED, STEPS_BEFORE_CASES, Board, Result
 from epic.sandbox.confinement import Confinement
 from epic.sandbox.harness import Harness, Job
 from epic.sandbox.pristine import BUILTINS
@@ -63,18 +63,19 @@ class Server:
 
     def _run_child(self, job: Job) -> list[Result]:
         """The results of at least one case."""
-        board = Board(2 + len(job.cases))
+        board = Board(STEPS_BEFORE_CASES + len(job.cases))
         pid = os.fork()
         if pid == 0:
             self._be_child(job, board)
         try:
-            ending = self.watchdog.await_child(pid, board, job)
+            step, ending = self.watchdog.await_child(pid, board, job)
         finally:
             if "seccomp" in self.confinement.missing:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)
         scratch.empty(self._folder)
-        posted = board.results()
+        # A child may get further between being judged and being killed.
+        posted = board.results()[:step]
         if not posted or posted[-1][0] != "memory":
             posted.append(ending)
         if posted[0] != PASSED:

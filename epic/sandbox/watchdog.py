@@ -7,14 +7,14 @@ import signal
 from pathlib import Path
 
 from epic.sandbox import scratch
-from epic.sandbox.board import Board, Result
+from epic.sandbox.board import STEPS_BEFORE_CASES, Board, Result
 from epic.sandbox.harness import Job
 
 _TICK = 0.05
 _OUT_OF_CPU: Result = ("timeout", "ran out of time")
 
 
-def seconds_asleep(seconds: float) -> float:
+def _seconds_asleep(seconds: float) -> float:
     """How long a case with this much CPU time may sleep or block."""
     return 1 + 3 * seconds
 
@@ -33,8 +33,8 @@ class Watchdog:
         while not select.select([self._channel], [], [], 1)[0]:
             self._check_parent()
 
-    def await_child(self, pid: int, board: Board, job: Job) -> Result:
-        """Return what ended the child. Raises EOFError, with the child gone, if EPiC has hung up."""
+    def await_child(self, pid: int, board: Board, job: Job) -> tuple[int, Result]:
+        """Return the step at which the child ended, and why. Raises EOFError if EPiC has hung up."""
         reaped = 0
         try:
             meter = _Meter(pid)
@@ -46,22 +46,22 @@ class Watchdog:
                     os.read(self._wakeups, 4096)
                 reaped, status = os.waitpid(pid, os.WNOHANG)
                 if reaped:
-                    return _explain(os.waitstatus_to_exitcode(status))
-                if not ready and (excess := self._inspect(meter, board, job)):
-                    return excess
+                    return board.progress(), _explain(os.waitstatus_to_exitcode(status))
+                step = board.progress()
+                if not ready and (excess := self._inspect(meter, step, job)):
+                    return step, excess
         finally:
             if not reaped:
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
 
-    def _inspect(self, meter: "_Meter", board: Board, job: Job) -> Result | None:
+    def _inspect(self, meter: "_Meter", step: int, job: Job) -> Result | None:
         self._check_parent()
-        step = board.progress()
-        seconds = job.seconds_to_load if step < 2 else job.seconds
+        seconds = job.seconds_to_load if step < STEPS_BEFORE_CASES else job.seconds
         cpu, asleep = meter.sample(step)
         if cpu > seconds + 0.5:
             return _OUT_OF_CPU
-        if asleep > seconds_asleep(seconds):
+        if asleep > _seconds_asleep(seconds):
             return "timeout", "slept or waited for too long"
         if scratch.overfull(self._folder):
             return "error", "wrote too much to its folder"

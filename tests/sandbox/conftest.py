@@ -1,0 +1,23 @@
+import pytest
+
+from epic.core.task import Suite
+from epic.sandbox.functions import Sandbox
+
+
+@pytest.fixture(scope="package")
+def sandbox():
+    with Sandbox(2) as shared:
+        yield shared
+
+
+@pytest.fixture
+def outcomes(sandbox):
+    def run(program, *cases, setup="", seconds=5.0, **options):
+        return sandbox.run(program, Suite("f", cases, setup, seconds), **options).outcomes
+
+    return run
+
+
+@pytest.fixture
+def statuses(outcomes):
+    return lambda *arguments, **options: [outcome.status for outcome in outcomes(*arguments, **options)]
