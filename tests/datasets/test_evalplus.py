@@ -63,6 +63,16 @@ def test_a_tasks_inputs_share_a_time_limit(monkeypatch):
         checker.check(lambda: 0, "[]")
 
 
+def test_huge_answers_are_compared_without_being_kept(monkeypatch):
+    monkeypatch.setattr(judge, "HUGE", 1)
+    checker = judge.Judge("def f(): return [('a', 'b'), ('a', 'c')]", "f", 0, 255)
+    answer = [("a", "b"), ("a", "c")]
+    checker.check(lambda: answer, "[]")
+    assert ("a", "b") not in answer
+    with pytest.raises(AssertionError):
+        checker.check(lambda: [("a", "c"), ("a", "b")], "[]")
+
+
 def test_mbpp_plus_references_pass_where_arguments_are_restored(public, sandbox):
     tasks = [str(numbers[0]) for numbers, _ in judge.RESTORE if numbers != (115,)]  # Gone in v0.2.
     for problem in pick(load_problems("mbpp+").problems, tasks=tasks):

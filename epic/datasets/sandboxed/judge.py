@@ -10,6 +10,7 @@ Convert = Callable[[Any], Any]
 
 TOTAL_SECONDS = 60.0
 """For all of a task's base or plus inputs, on top of four times what the reference takes."""
+HUGE = 10**6
 
 ANY_ORDER = {
     "Diff",
@@ -74,11 +75,12 @@ class Judge:
         started = time.process_time()
         actual = function(*self.arguments(text))
         returned = time.process_time()
+        shrink(actual)
         if self.name == "find_zero" and not self.is_mbpp:
             terms = (factor * math.pow(actual, power) for power, factor in enumerate(self.arguments(text)[0]))
             right = abs(sum(terms)) <= self.atol
         else:
-            right = self.agree(actual, self.reference(*self.arguments(text)), text)
+            right = self.agree(actual, shrink(self.reference(*self.arguments(text))), text)
         self.seconds_left += 4 * (time.process_time() - returned) - (returned - started)
         assert right
 
@@ -114,6 +116,13 @@ class Judge:
             first, second = (number.zfill(max(map(len, numbers))) for number in numbers)
             return bool(actual == sum(abs(int(a) - int(b)) for a, b in zip(first, second, strict=True)))
         return False
+
+
+def shrink(value: Any) -> Any:
+    """Replace a huge list's tuples by their hashes. One answer of Mbpp/255 fills 1 GB, and two do not fit."""
+    if type(value) is list and len(value) > HUGE and set(map(type, value)) == {tuple}:
+        value[:] = [(hash(row),) for row in value]
+    return value
 
 
 def close(actual: Any, expected: Any, atol: float) -> bool:
