@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, Any
 from epic.core.errors import EpicError, InputError, Paused
 
 if TYPE_CHECKING:
-    from epic.api import resume, solve_tasks
+    from epic.api import repair_bugs, resume, solve_tasks
     from epic.engine.evolve import Evolved, evolve
 
-__all__ = ["EpicError", "Evolved", "InputError", "Paused", "evolve", "resume", "solve_tasks"]
-_HOMES = {"Evolved": "engine.evolve", "evolve": "engine.evolve", "resume": "api", "solve_tasks": "api"}
+__all__ = ["EpicError", "Evolved", "InputError", "Paused", "evolve", "repair_bugs", "resume", "solve_tasks"]
+_HOMES = {
+    "Evolved": "engine.evolve",
+    "evolve": "engine.evolve",
+    "repair_bugs": "api",
+    "resume": "api",
+    "solve_tasks": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from epic import jobs
+from epic.repair import job as repair_job
+from epic.repair.settings import RepairSettings
 from epic.runs.ending import Ended
 from epic.runs.watcher import Watcher
 from epic.solve import job
@@ -18,13 +20,25 @@ def solve_tasks(tasks: PathLike, out: PathLike, **settings: Any) -> dict[str, An
 
     Raises InputError for bad input, and Paused if the run stopped early and can be resumed.
     """
-    values = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in settings.items()}
-    return _summary(job.start(os.fspath(tasks), Path(out), SolveSettings.parse(values), Watcher()))
+    return _summary(job.start(os.fspath(tasks), Path(out), SolveSettings.parse(_plain(settings)), Watcher()))
+
+
+def repair_bugs(source: PathLike, out: PathLike, *, apply: bool = False, **settings: Any) -> dict[str, Any]:
+    """`epic repair`, with its options as keywords. Returns and raises as `solve_tasks` does.
+
+    With no fix, the summary's `solved` is 0.
+    """
+    checked = RepairSettings.parse(_plain(settings))
+    return _summary(repair_job.start(os.fspath(source), Path(out), checked, Watcher(), apply=apply))
 
 
 def resume(run: PathLike, **settings: Any) -> dict[str, Any]:
     """`epic resume`, with its options as keywords. Returns and raises as `solve_tasks` does."""
     return _summary(jobs.resume(Path(run), settings, Watcher()))
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in settings.items()}
 
 
 def _summary(ended: Ended) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from epic.core.errors import InputError
+from epic.repair import job as repair
 from epic.runs.ending import Ended
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
@@ -18,7 +19,7 @@ class _Job(NamedTuple):
     replay: Callable[[RunStore, Path | None], Ended]
 
 
-_JOBS = {"solve": _Job(resume_solve, replay_solve)}
+_JOBS = {"solve": _Job(resume_solve, replay_solve), "repair": _Job(repair.resume, repair.replay)}
 
 
 def resume(folder: Path, changes: dict[str, Any], watcher: Watcher) -> Ended:

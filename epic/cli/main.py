@@ -10,7 +10,7 @@ import typer
 from epic.core.errors import EpicError, Paused
 from epic.core.notices import log
 
-COMMANDS = ("solve", "grade", "resume", "replay", "mutate", "doctor")
+COMMANDS = ("solve", "repair", "grade", "resume", "replay", "mutate", "doctor")
 
 app = typer.Typer(
     help="Evolve prompts so that a language model writes code for fewer tokens.",

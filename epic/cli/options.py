@@ -33,7 +33,15 @@ Cache = Annotated[
         "--cache/--no-cache", help="Share replies with other runs. [default: on]", show_default=False
     ),
 ]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every prompt as it is scored.")]
+Out = Annotated[Path | None, option("The run's folder. [default: one under runs/]", "RUN")]
+Context = Annotated[int | None, option("The endpoint's context size, if it does not tell.", "N")]
+Seed = Annotated[int | None, option("[default: 0]", "N")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.")]
+Task = Annotated[list[str] | None, option("Only this task. May be repeated.", "ID")]
+Every = Annotated[int | None, option("Only every Nth task.", "N")]
+Limit = Annotated[int | None, option("Only the first N tasks.", "N")]
+Config = Annotated[Path | None, option("Settings in TOML. Options override them.", "FILE.toml")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every prompt or patch as it is scored.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -42,3 +50,13 @@ def given(context: typer.Context, *others: str) -> dict[str, Any]:
     return {
         k: v for k, v in context.params.items() if k not in others and v is not None and v not in ((), [])
     }
+
+
+def with_config(context: typer.Context, *others: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """A job's settings from the command line and `--config`, and the file's name for those it gave."""
+    from epic.datasets.files import read_toml
+
+    typed = given(context, "out", "dry_run", "config", "verbose", "as_json", *others)
+    config = context.params["config"]
+    written = read_toml(config) if config else {}
+    return written | typed, dict.fromkeys(written.keys() - typed.keys(), str(config))

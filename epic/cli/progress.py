@@ -50,8 +50,14 @@ class Progress(Watcher):
     def scored(self, task_id: str, individual: IndividualRecord) -> None:
         if self._verbose:
             self._say(self._describe(task_id, individual))
-        elif not self._live and time.monotonic() - self._last_line > _QUIET_SECONDS:
-            self._say(Text(f"[{self._status()}]"))
+        else:
+            self._show_life()
+
+    def noted(self, task_id: str, remark: str, detail: bool) -> None:
+        if self._verbose or (self._tasks == 1 and not detail):
+            self._say(Text(printable(f"{task_id}: {remark}"), "dim" if detail else ""))
+        else:
+            self._show_life()
 
     def finished(self, task_id: str, solved: bool | None, remark: str) -> None:
         with self._lock:
@@ -63,6 +69,10 @@ class Progress(Watcher):
     def close(self) -> None:
         if self._live:
             self._live.stop()
+
+    def _show_life(self) -> None:
+        if not self._live and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._say(Text(f"[{self._status()}]"))
 
     def _say(self, line: Text) -> None:
         self._last_line = time.monotonic()

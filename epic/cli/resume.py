@@ -27,4 +27,4 @@ def resume(
 
     with closing(Progress(verbose=verbose)) as progress:
         ended = jobs.resume(run, options.given(command, "run", "verbose", "as_json"), progress)
-    closing_table.show_run(ended, as_json=as_json)
+    raise typer.Exit(closing_table.show_run(ended, as_json=as_json))

@@ -1,6 +1,8 @@
 """How a run leaves its files."""
 
 import json
+import os
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,8 +14,8 @@ from epic.store.database import write_error
 from epic.store.folder import write_atomically
 from epic.store.run import RunStore
 
-Files = Mapping[str, Iterable[str]]
-"""Each file's name and text."""
+Files = Mapping[str, Iterable[str] | bytes]
+"""Each file's name, and its text or its exact bytes."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,10 @@ class Ended:
 def end_run(store: RunStore, summary: dict[str, Any], files: Files, pause: Paused | None) -> Ended:
     try:
         for name, text in _with_summary(files, summary).items():
-            store.write_file(name, text)
+            if isinstance(text, bytes):
+                _write(store.folder / name, text)
+            else:
+                store.write_file(name, text)
     except Paused as full_disk:
         pause = pause or full_disk
         summary = summary | {"stop_reason": pause.reason}
@@ -44,11 +49,38 @@ def end_replay(folder: Path, out: Path | None, summary: dict[str, Any], files: F
             raise write_error(out, error) from error
     for name, text in _with_summary(files, summary).items():
         if out:
-            write_atomically(out / name, text)
+            _write(out / name, text)
         elif not (folder / name).exists():
             with suppress(InputError):  # The folder may be read-only.
-                write_atomically(folder / name, text)
+                _write(folder / name, text)
     return Ended(out or folder, summary)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Replace a file all at once, keeping its mode and, where allowed, its owner."""
+    partial = path.with_name(f".{os.getpid()}.epic-partial")
+    try:
+        with partial.open("wb") as file:
+            if path.exists():
+                with suppress(OSError):
+                    os.chown(partial, path.stat().st_uid, path.stat().st_gid)
+                shutil.copymode(path, partial)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _write(path: Path, contents: Iterable[str] | bytes) -> None:
+    if not isinstance(contents, bytes):
+        return write_atomically(path, contents)
+    try:
+        write_bytes(path, contents)
+    except OSError as error:
+        raise write_error(path, error) from error
 
 
 def _with_summary(files: Files, summary: dict[str, Any]) -> Files:

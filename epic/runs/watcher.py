@@ -18,5 +18,8 @@ class Watcher:
     def scored(self, task_id: str, individual: IndividualRecord) -> None:
         pass
 
+    def noted(self, task_id: str, remark: str, detail: bool) -> None:
+        """A step of a search that scores no prompts. A detail is for those who asked to see everything."""
+
     def finished(self, task_id: str, solved: bool | None, remark: str) -> None:
         pass

@@ -1,0 +1,109 @@
+"""What `epic repair` prints on standard output."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from epic.cli.progress import printable
+from epic.core.calls import Request
+from epic.runs.ending import Ended
+
+Figures = Iterable[tuple[str, str]]
+_LOCATIONS = {
+    "given": "given",
+    "hidden": "not given: whole functions were rewritten",
+    "found": "not given: found from the failing tests",
+}
+
+
+def show_prompt(site: str, request: Request, tokens: int, *, as_json: bool) -> None:
+    if as_json:
+        typer.echo(json.dumps({"site": site, "prompt_tokens": tokens, **asdict(request)}, indent=2))
+        return
+    turns = [(message.role, message.content) for message in request.messages]
+    for role, text in turns + [("the reply starts", request.prefill)] * bool(request.prefill):
+        typer.echo(f"--- {role}\n{_safe(text)}")
+    typer.echo(
+        f"---\n{tokens:,} prompt tokens for {printable(site)}. {request.n} x at most {request.max_tokens} "
+        f"tokens would be drawn at temperature {request.temperature:g}. Nothing was called."
+    )
+
+
+def show_details(ended: Ended, results: list[dict[str, Any]]) -> None:
+    """A project's diff, or a row for each of a benchmark's bugs."""
+    if ended.summary["project"]:
+        path = ended.folder / ("patch.diff" if ended.summary["solved"] else "closest.diff")
+        if path.exists():
+            typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
+        return
+    table = Table("bug", "result", "patches", "to first", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns[2:]:
+        column.justify = "right"
+    for row in results:
+        verdict = "correct" if row["correct_rank"] else "plausible" if row["solved"] else "no fix"
+        table.add_row(
+            Text(printable(row["task_id"])),
+            Text("error" if row["error"] else verdict, "green" if row["solved"] else ""),
+            str(len(row["patches"])),
+            f"{row['tokens_to_first']:,}" if row["solved"] else "",
+            f"{row['tokens']:,}",
+        )
+    Console(highlight=False).print(table)
+
+
+def figures(ended: Ended, results: list[dict[str, Any]], costs: Figures) -> Iterator[tuple[str, str]]:
+    s = ended.summary
+    if not s["project"]:
+        yield from _benchmark(s)
+    elif results:
+        yield from _project(results[0], ended.folder)
+    yield "location", _LOCATIONS[s["location"]]
+    if s["solved"]:
+        summed = "" if s["project"] else ", summed over the fixed bugs"
+        yield "to first", f"{s['tokens_to_first']:,} tokens to the first plausible patch{summed}"
+    yield from costs
+    if s.get("applied"):
+        yield "applied", printable(str(Path(s["project"], s["applied"])))
+    elif s["project"] and s["solved"]:
+        yield "patch", f"{ended.folder / 'patch.diff'}: use `git apply`, or repeat the command with --apply"
+    else:
+        yield "results", f"{ended.folder}: tasks.jsonl has the patches and their cost"
+
+
+def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if s["finished"] < s["tasks"]:
+        yield "finished", f"{s['finished']} of {s['tasks']} bugs"
+    yield "plausible", f"{s['solved']} of {s['finished']} have a patch that passes the tests"
+    yield (
+        "correct",
+        f"{s['correct']} have one with the true fix's syntax tree; {s['correct_first']} rank it first",
+    )
+    if s["errors"]:
+        yield "errors", f"{s['errors']}; see tasks.jsonl"
+
+
+def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
+    if count := len(result["patches"]):
+        passing = "1 patch passes" if count == 1 else f"{count} distinct patches pass"
+        yield "fixed", f"{passing} the tests. Read before you trust: tests can miss things"
+    else:
+        spent = (
+            "the allowance is spent: raise --allowance, or" if result["stop_reason"] == "allowance" else "try"
+        )
+        yield "no fix", f"{result['rounds']} rounds; {spent} a stronger --model or --at FILE:LINES"
+    if result["closest"]:
+        yield "closest", f"{folder / 'closest.diff'}, shown above. {printable(result['closest_failure'])}"
+    if result["error"]:
+        yield "error", printable(result["error"])
+
+
+def _safe(text: str) -> str:
+    return "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))

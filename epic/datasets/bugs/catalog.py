@@ -1,0 +1,54 @@
+"""Load a benchmark of bugs by name or by path."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from epic.core.errors import InputError
+from epic.datasets.bugs import humanevalfix, quixbugs
+from epic.datasets.bugs.solved import SolvedBug
+from epic.datasets.files import read_records
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    name: str
+    bugs: tuple[SolvedBug, ...]
+
+
+def load_bugs(source: str) -> Benchmark | None:
+    """None for a folder that is no benchmark. A known name wins over a path, which `./NAME` reaches."""
+    path = Path(source).expanduser()
+    if source.casefold() == "humanevalfix":
+        public = humanevalfix.SOURCE
+        records = public.records(public.find() or public.download())
+        return _checked("humanevalfix", tuple(map(humanevalfix.solved_bug, records)))
+    if source.casefold() == "quixbugs" and not path.is_dir():
+        path = Path(os.environ.get("EPIC_DATA", ""), "QuixBugs").expanduser()
+        if not quixbugs.is_checkout(path):
+            raise InputError(
+                "QuixBugs is not on this machine. Clone https://github.com/jkoppel/QuixBugs, "
+                "then give its path, or put it in the folder that EPIC_DATA names."
+            )
+    if quixbugs.is_checkout(path):
+        return _checked("quixbugs", tuple(quixbugs.solved_bugs(path)))
+    if path.is_dir():
+        return None
+    if not path.exists():
+        raise InputError(f'"{source}" is no folder, file or benchmark. Those are humanevalfix and quixbugs.')
+    if not {".jsonl", ".json"} & set(path.suffixes):
+        raise InputError(
+            f"{source} is a file. Name the project's folder, and the place with --at FILE:LINES."
+        )
+    return _checked(path.name, tuple(map(humanevalfix.solved_bug, read_records(path))))
+
+
+def _checked(name: str, bugs: tuple[SolvedBug, ...]) -> Benchmark:
+    if not bugs:
+        raise InputError(f"{name} holds no bug. Check the path.")
+    seen = set()
+    for solved in bugs:
+        if solved.bug.id in seen:
+            raise InputError(f'{name} has two bugs with the id "{solved.bug.id}". Rename one.')
+        seen.add(solved.bug.id)
+    return Benchmark(name, bugs)

@@ -1,0 +1,55 @@
+"""A bug with its true fix. Search code gets the bug alone."""
+
+import ast
+import io
+import tokenize
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Self
+
+from epic.core.bug import Bug
+from epic.core.errors import InputError
+from epic.datasets.syntax import parse
+
+
+@dataclass(frozen=True, slots=True)
+class SolvedBug:
+    bug: Bug
+    fix: str
+    """The whole program, corrected."""
+
+    @classmethod
+    def of(cls, bug: Bug, corrected: str, place: str) -> Self:
+        """Locate the bug where the two programs differ. Comments, spacing and loose strings do not count."""
+        old, new = _code_lines(bug.program, place), _code_lines(corrected, place)
+        before, after = list(old.values()), list(new.values())
+        if before == after:
+            raise InputError(f"{place}: the buggy program and its fix are the same. Correct or remove it.")
+        head = _shared(before, after)
+        tail = _shared(before[head:][::-1], after[head:][::-1])
+        faulty, right = list(old)[head : len(old) - tail], list(new)[head : len(new) - tail]
+        last = faulty[-1] if faulty else list(old)[head - 1] if head else 0
+        first = faulty[0] if faulty else last + 1
+        lines = bug.program.split("\n")
+        lines[first - 1 : last] = corrected.split("\n")[right[0] - 1 : right[-1]] if right else []
+        return cls(replace(bug, location=(first, last)), "\n".join(lines))
+
+
+def _code_lines(program: str, place: str) -> dict[int, list[str]]:
+    """The margin and tokens of each line that has code."""
+    loose = {
+        number
+        for node in parse(program, place).body
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        for number in range(node.lineno, (node.end_lineno or 0) + 1)
+    }
+    lines: dict[int, list[str]] = {}
+    for token in tokenize.generate_tokens(io.StringIO(program).readline):
+        if token.string.strip() and token.type != tokenize.COMMENT and token.start[0] not in loose:
+            for number in range(token.start[0], token.end[0] + 1):
+                lines.setdefault(number, [" " * token.start[1]]).append(token.string)
+    return lines
+
+
+def _shared(one: list[list[str]], other: list[list[str]]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

@@ -1,0 +1,77 @@
+"""A patch, and what came of trying it."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any, Self
+
+from epic.core.suites import Failure, Frame, PatchVerdict
+from epic.source.diffs import changes
+from epic.source.edits import split_lines
+
+_COMPLAINTS = {
+    "truncated": "The reply was cut off.",
+    "invalid": "It is not valid code.",
+    "broken": "The tests do not start with it.",
+    "timeout": "The tests do not finish with it.",
+    "fewer tests": "Fewer tests run with it.",
+}
+_NEARNESS = ("broken", "timeout", "fewer tests", "regression", "failing")
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """`lines` take the place of lines `first` to `last`."""
+
+    path: str
+    first: int
+    last: int
+    lines: tuple[str, ...]
+
+    @classmethod
+    def between(cls, path: str, old: str, new: str) -> Self:
+        lines = split_lines(new)
+        found = changes(split_lines(old), lines) or [(range(0), range(0))]
+        (old_start, new_start), (old_end, new_end) = found[0], found[-1]
+        return cls(path, old_start.start + 1, old_end.stop, tuple(lines[new_start.start : new_end.stop]))
+
+    def applied(self, text: str) -> str:
+        lines = split_lines(text)
+        return "\n".join([*lines[: self.first - 1], *self.lines, *lines[self.last :], ""])
+
+    def size(self, text: str) -> int:
+        """How many characters it removes and adds."""
+        old, new = "\n".join(split_lines(text)[self.first - 1 : self.last]), "\n".join(self.lines)
+        kept = sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
+        return len(old) + len(new) - 2 * kept
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    code: str
+    """As the model wrote it."""
+    status: str
+    """A verdict's status, or "truncated" or "invalid" for a reply that was never run."""
+    patch: Patch | None = None
+    failures: tuple[Failure, ...] = ()
+    fixed: int = 0
+
+    @property
+    def compiles(self) -> bool:
+        return self.patch is not None and self.status != "broken"
+
+    @property
+    def complaint(self) -> str:
+        return _COMPLAINTS.get(self.status, "The tests fail with it.")
+
+    @property
+    def nearness(self) -> tuple[int, int]:
+        """Of a wrong patch that was run: more is nearer to a fix."""
+        return self.fixed, _NEARNESS.index(self.status)
+
+
+def load_failure(record: dict[str, Any]) -> Failure:
+    return Failure(**record | {"frames": tuple(Frame(**frame) for frame in record["frames"])})
+
+
+def load_verdict(record: dict[str, Any]) -> PatchVerdict:
+    return PatchVerdict(**record | {"failures": tuple(map(load_failure, record["failures"]))})

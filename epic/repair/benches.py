@@ -1,0 +1,152 @@
+"""Where patches are tested: on a private copy of a project, or in the sandbox for single functions."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from epic.core.bug import Bug
+from epic.core.errors import InputError, TaskError
+from epic.core.notices import log
+from epic.core.seeds import digest
+from epic.core.suites import Baseline, Failure, PatchVerdict
+from epic.repair import locating
+from epic.repair.search import Case
+from epic.repair.settings import RepairSettings
+from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
+from epic.sandbox.functions import Sandbox
+from epic.source.regions import Region
+from epic.source.textfile import TextFile
+
+PROJECT = "project"
+"""The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
+
+
+class Bench(Protocol):
+    def case(self, bug_id: str) -> Case:
+        """Run the tests on the buggy code."""
+
+    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict: ...
+
+    def close(self) -> None: ...
+
+
+class FunctionBench:
+    def __init__(self, bugs: Iterable[Bug], settings: RepairSettings) -> None:
+        self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
+        self._sandbox = Sandbox()
+        self._baselines: dict[str, tuple[int, Failure]] = {}
+
+    def case(self, bug_id: str) -> Case:
+        bug = self._bugs[bug_id]
+        sites = _in_mode(bug_sites(bug), self._settings)
+        return Case(bug.id, {bug.path: bug.program.encode()}, sites, self._baseline(bug)[1])
+
+    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
+        bug = self._bugs[bug_id]
+        if (found := self._first_failure(bug, contents.decode())) is None:
+            return PatchVerdict("plausible", fixed=1)
+        (index, failure), (original, _) = found, self._baseline(bug)
+        return PatchVerdict(
+            "regression" if index < original else "failing", (failure,), int(index > original)
+        )
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def _baseline(self, bug: Bug) -> tuple[int, Failure]:
+        if bug.id not in self._baselines:
+            if (found := self._first_failure(bug, bug.program)) is None:
+                raise TaskError("The buggy program passes its tests, so there is nothing to repair.")
+            self._baselines[bug.id] = found
+        return self._baselines[bug.id]
+
+    def _first_failure(self, bug: Bug, program: str) -> tuple[int, Failure] | None:
+        """Tests keep their order, as some share state. Stopping early lets an endless loop cost one limit."""
+        suite = replace(bug.suite, seconds=self._settings.test_timeout or bug.suite.seconds)
+        for index, outcome in enumerate(self._sandbox.run(program, suite, stop_at_failure=True).outcomes):
+            if outcome.status != "passed":
+                return index, Failure(f"test {index + 1}", outcome.detail, bug.assertions[index])
+        return None
+
+
+class ProjectBench:
+    def __init__(self, root: Path, settings: RepairSettings) -> None:
+        from epic.sandbox.project.runner import ProjectRunner
+
+        assert settings.test
+        self._settings = settings
+        self._runner = ProjectRunner(
+            root,
+            settings.test,
+            network=settings.allow_network,
+            paths=[Path(path) for path in settings.allow_path],
+            timeout=settings.test_timeout,
+        )
+
+    @cached_property
+    def checksum(self) -> str:
+        root = self._runner.root
+        return digest([(name, _file_digest(root / name)) for name in sorted(self._runner.files)])[:16]
+
+    def case(self, bug_id: str = PROJECT) -> Case:
+        return self._case
+
+    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
+        return self._runner.check(self._baseline, {path: contents})
+
+    def close(self) -> None:
+        self._runner.close()
+
+    @cached_property
+    def _baseline(self) -> Baseline:
+        log.info("Running the tests on a copy of the project.")
+        baseline = self._runner.baseline()
+        if baseline.flaky:
+            log.warning("Flaky tests, which will not count: %s", ", ".join(baseline.flaky))
+        if not baseline.failures:
+            steady = " that are not flaky" if baseline.flaky else ""
+            raise InputError(
+                f"The tests{steady} already pass, so there is nothing to repair. "
+                "Add a test that fails because of the bug, or check --test."
+            )
+        return baseline
+
+    @cached_property
+    def _case(self) -> Case:
+        from epic.sandbox.project.protected import is_protected
+
+        root, at = self._runner.root, self._settings.at
+        given = locating.parse_at(root, at) if at else None
+        if given and is_protected(given.path, self._baseline):
+            raise InputError(f"--at: {given.path} is a test or configures tests. Name the code under test.")
+        suspects = [given] if given else locating.locate(root, self._baseline)[: self._settings.rounds]
+        if not suspects:
+            raise InputError(
+                "The failing tests do not show where the fault is. Name it with --at FILE:LINES."
+            )
+        sources = {suspect.path: (root / suspect.path).read_bytes() for suspect in suspects}
+        texts = {path: TextFile.of(data).text for path, data in sources.items()}
+        if given:
+            region = Region(given.name, given.first, given.last)
+            sites = given_sites(given.path, texts[given.path], region, min(given.lines), max(given.lines))
+        else:
+            sites = list(suspected_sites(suspects, texts))
+        sites = _in_mode(sites, self._settings)
+        return Case(PROJECT, {s.path: sources[s.path] for s in sites}, sites, self._baseline.failures[0])
+
+
+def _in_mode(sites: Sequence[Site], settings: RepairSettings) -> list[Site]:
+    """As many as there are rounds. If the mode leaves none, the other mode has to do."""
+    unwanted = {"auto": (), "infill": ("function",), "function": ("line", "hunk")}[settings.mode]
+    return list(islice([site for site in sites if site.mode not in unwanted] or sites, settings.rounds))
+
+
+def _file_digest(path: Path) -> str:
+    if path.is_symlink():
+        return "link"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,50 @@
+"""What a repair would send and may cost, worked out without a call."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from epic.core.calls import Model, Request, Usage
+from epic.core.errors import InputError, TaskError
+from epic.models.account import SHORTEST_REPLY
+from epic.models.gateway import Gateway
+from epic.repair.benches import Bench
+from epic.repair.plan import Plan
+from epic.repair.sites import Site
+
+
+def first_request(plan: Plan, bench: Bench, model: Model, bug_id: str) -> tuple[Site, Request]:
+    phrasing = next(bench.case(bug_id).phrasings(plan.templates, model, plan.settings.max_tokens))
+    request = phrasing.initiation()
+    room = plan.settings.allowance - model.count(request)
+    samples = 1 if plan.settings.strategy == "chatrepair" else min(request.n, room // request.max_tokens)
+    limit = max(SHORTEST_REPLY, min(request.max_tokens, room))
+    return phrasing.site, replace(request, n=max(1, samples), max_tokens=limit)
+
+
+def require_means(plan: Plan, bench: Bench, model: Model, gateway: Gateway) -> None:
+    """Refuse an allowance or a budget with no room for the first call."""
+    with suppress(TaskError):  # The bug's own result will say what is wrong with it.
+        _, request = first_request(plan, bench, model, plan.ids[0])
+        if plan.project and plan.settings.allowance - model.count(request) < SHORTEST_REPLY:
+            raise InputError(
+                f"--allowance {plan.settings.allowance} leaves no room for a reply: "
+                f"the first prompt has {model.count(request):,} tokens."
+            )
+        gateway.require([request])
+
+
+def estimate(plan: Plan, bench: Bench, model: Model) -> dict[str, Any]:
+    """From one call for each bug, to every search using its whole allowance."""
+    price, allowance = plan.settings.budget().price, plan.settings.allowance
+    fewest = []
+    for bug_id in plan.ids:
+        with suppress(TaskError):
+            _, request = first_request(plan, bench, model, bug_id)
+            fewest.append(Usage(model.count(request), request.n * SHORTEST_REPLY))
+    tokens = [sum(min(usage.total, allowance) for usage in fewest), allowance * len(fewest)]
+    dollars = price and [
+        sum(map(price.cost, fewest)),
+        max(price.cost(Usage(allowance, 0)), price.cost(Usage(0, allowance))) * len(fewest),
+    ]
+    return {"tasks": len(plan.ids), "tokens": tokens, "usd": dollars}

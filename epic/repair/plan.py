@@ -1,0 +1,135 @@
+"""All that a repair works from. It is recorded, so a replay needs no other file."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from epic.core.bug import Bug
+from epic.core.errors import InputError
+from epic.core.seeds import digest
+from epic.core.task import Suite
+from epic.datasets.bugs.catalog import Benchmark, load_bugs
+from epic.datasets.bugs.solved import SolvedBug
+from epic.datasets.ids import TaskIds
+from epic.repair.benches import PROJECT, Bench, FunctionBench, ProjectBench
+from epic.repair.settings import BENCHMARK_ONLY, PROJECT_ONLY, RepairSettings
+from epic.repair.templates import Templates
+from epic.store.run import RunStore
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RepairSettings
+    name: str
+    templates: Templates
+    checksum: str
+    project: str | None = None
+    """Its folder. None for a benchmark."""
+    bugs: Sequence[SolvedBug] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        return [PROJECT] if self.project else [solved.bug.id for solved in self.bugs]
+
+    @property
+    def location(self) -> str:
+        if self.project:
+            return "given" if self.settings.at else "found"
+        return self.settings.location
+
+    @classmethod
+    def recorded(cls, store: RunStore, **changes: Any) -> Self:
+        plan, settings = store.get("run", "plan"), store.get("run", "settings")
+        if plan is None or settings is None:
+            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        templates = Templates.parse(tomllib.loads(plan["templates"]), str(store.folder))
+        bugs = [_solved_bug(record) for _, record in store.items("bug")]
+        return cls(RepairSettings.parse(settings | changes), **plan | {"templates": templates, "bugs": bugs})
+
+    def record(self, store: RunStore) -> None:
+        store.put_many("bug", ((solved.bug.id, asdict(solved)) for solved in self.bugs))
+        plan = {"name": self.name, "checksum": self.checksum, "project": self.project}
+        store.put("run", "plan", plan | {"templates": self.templates.to_toml()})
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the results, but for the model's own identity."""
+        return {
+            "job": "repair",
+            **self.settings.model_dump(exclude={*RepairSettings.ADJUSTABLE, "templates"}),
+            "templates checksum": digest(self.templates.to_toml())[:16],
+            "project checksum" if self.project else "bugs checksum": self.checksum,
+        }
+
+    @contextmanager
+    def bench(self) -> Iterator[Bench]:
+        """For a recorded plan. Refuses a project that has changed."""
+        if self.project is None:
+            with closing(FunctionBench((solved.bug for solved in self.bugs), self.settings)) as functions:
+                yield functions
+            return
+        if not Path(self.project).is_dir():
+            raise InputError(
+                f"{self.project} is gone. Give the run's command again, with the project's path."
+            )
+        with closing(ProjectBench(Path(self.project), self.settings)) as bench:
+            if bench.checksum != self.checksum:
+                raise InputError(
+                    f"{self.project} has changed since the run began. Undo that, or start a new repair."
+                )
+            bench.case()
+            yield bench
+
+
+@contextmanager
+def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench]]:
+    """Read the bugs, or copy the project and run its tests. No model is needed yet."""
+    templates = Templates.load(settings.templates)
+    root = Path(source).expanduser()
+    benchmark = None if settings.test and root.is_dir() else load_bugs(source)
+    _refuse(
+        settings, PROJECT_ONLY if benchmark else BENCHMARK_ONLY, "a benchmark" if benchmark else "a project"
+    )
+    if benchmark:
+        bugs = _picked(benchmark, settings)
+        plan = Plan(settings, benchmark.name, templates, digest(bugs)[:16], bugs=bugs)
+        with plan.bench() as functions:
+            yield plan, functions
+        return
+    if not settings.test:
+        raise InputError('Give the command that runs the project\'s tests, such as --test "pytest -q".')
+    root = root.resolve()
+    with closing(ProjectBench(root, settings)) as bench:
+        plan = Plan(settings, root.name, templates, bench.checksum, str(root))
+        bench.case()
+        yield plan, bench
+
+
+def _refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:
+    for name in (*names, "split"):
+        value = getattr(settings, name)
+        if value != RepairSettings.model_fields[name].default:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}. Leave it out.")
+
+
+def _picked(benchmark: Benchmark, settings: RepairSettings) -> list[SolvedBug]:
+    ids = TaskIds(solved.bug.id for solved in benchmark.bugs)
+    wanted = {ids.resolve(written, "--task") for written in settings.task}
+    bugs = [s for s in benchmark.bugs if not wanted or s.bug.id in wanted][:: settings.every][
+        : settings.limit
+    ]
+    if settings.location == "hidden":
+        return [replace(solved, bug=replace(solved.bug, location=None)) for solved in bugs]
+    return bugs
+
+
+def _solved_bug(record: dict[str, Any]) -> SolvedBug:
+    bug, suite = record["bug"], record["bug"]["suite"]
+    typed = {
+        "suite": Suite(**suite | {"cases": tuple(suite["cases"])}),
+        "assertions": tuple(bug["assertions"]),
+        "location": bug["location"] and tuple(bug["location"]),
+    }
+    return SolvedBug(Bug(**bug | typed), record["fix"])

@@ -1,0 +1,133 @@
+"""One bug's search: the patches that it has tried, and what they cost. Both strategies work through it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from epic.core.calls import Asker, Request, Sample
+from epic.core.seeds import derive_seed
+from epic.core.suites import Failure, PatchVerdict
+from epic.repair.attempts import Attempt, Patch
+from epic.repair.phrasing import Gauge, Phrasing, TooLong
+from epic.repair.settings import RepairSettings
+from epic.repair.sites import Site
+from epic.repair.templates import Templates
+from epic.source.edits import EditFailed
+from epic.source.textfile import TextFile
+from epic.source.trees import tree_digest
+
+Judge = Callable[[str, bytes], PatchVerdict]
+"""Runs the tests with new contents for one file."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a search knows of its bug."""
+
+    id: str
+    sources: Mapping[str, bytes]
+    sites: Sequence[Site]
+    """In the order of their rounds."""
+    failure: Failure
+
+    def phrasings(self, templates: Templates, gauge: Gauge, max_tokens: int | None) -> Iterator[Phrasing]:
+        """One for each round, going through the sites for ever. Any too long for the model is left out."""
+        sites, visits = list(self.sites), Counter[Site]()
+        while True:
+            site = sites.pop(0)
+            text = TextFile.of(self.sources[site.path]).text
+            phrasing = Phrasing(
+                site, text, self.failure, templates, gauge, visit=visits[site], max_tokens=max_tokens
+            )
+            try:
+                phrasing.initiation()
+            except TooLong:
+                if sites:
+                    continue
+                raise
+            visits[site] += 1
+            sites.append(site)
+            yield phrasing
+
+
+@dataclass
+class Search:
+    case: Case
+    settings: RepairSettings
+    templates: Templates
+    asker: Asker
+    judge: Judge
+    note: Callable[[str, bool], None]
+    """Takes a remark, and whether it is a detail."""
+
+    def __post_init__(self) -> None:
+        self.plausible: list[Attempt] = []
+        self.closest: Attempt | None = None
+        self.tokens_to_first: int | None = None
+        self.rounds = 0
+        self.counts = Counter[str]()
+        """Samples by what became of them."""
+        self._calls = 0
+        self._files = {path: TextFile.of(data) for path, data in self.case.sources.items()}
+        self._seen = {
+            (path, tree_digest(path, file.text)): Attempt("", "failing", None, (self.case.failure,))
+            for path, file in self._files.items()
+        }
+
+    @property
+    def satisfied(self) -> bool:
+        return self.settings.patches is not None and len(self.plausible) >= self.settings.patches
+
+    def each_round(self) -> Iterator[Phrasing]:
+        for phrasing in self.case.phrasings(self.templates, self.asker, self.settings.max_tokens):
+            self.rounds += 1
+            self.note(f"round {self.rounds} at {phrasing.site}", False)
+            yield phrasing
+
+    def sample(self, request: Request, purpose: str) -> tuple[Sample, ...]:
+        self._calls += 1
+        seed = derive_seed(self.settings.seed, self.case.id, self._calls)
+        return self.asker.ask(replace(request, seed=seed), purpose).samples
+
+    def ask(self, phrasing: Phrasing, request: Request, purpose: str) -> list[Attempt]:
+        samples = self.sample(request, purpose)
+        return [self.attempt(phrasing, request, sample) for sample in samples if not self.satisfied]
+
+    def attempt(self, phrasing: Phrasing, request: Request, sample: Sample) -> Attempt:
+        """Run the tests, unless the patch does not parse or its syntax tree was seen."""
+        path = phrasing.site.path
+        code, text = phrasing.read(request, sample)
+        if sample.truncated or text is None:
+            return self._count(Attempt(code, "truncated" if sample.truncated else "invalid"))
+        file, key = self._files[path], (path, tree_digest(path, text))
+        if seen := self._seen.get(key):
+            self.counts["repeated"] += 1
+            return replace(seen, code=code)
+        try:
+            verdict = self.judge(path, file.encode(text))
+        except EditFailed:
+            return self._count(Attempt(code, "invalid"))
+        patch = Patch.between(path, file.text, text)
+        self._seen[key] = Attempt(code, verdict.status, patch, verdict.failures[:1], verdict.fixed)
+        self._keep(self._seen[key])
+        return self._count(self._seen[key])
+
+    def ranked(self) -> list[Patch]:
+        """The plausible patches: the smallest change first, and of equals the earliest."""
+        patches = (attempt.patch for attempt in self.plausible if attempt.patch)
+        return sorted(patches, key=lambda patch: patch.size(self._files[patch.path].text))
+
+    def _keep(self, attempt: Attempt) -> None:
+        if attempt.status != "plausible":
+            if self.closest is None or attempt.nearness > self.closest.nearness:
+                self.closest = attempt
+            return
+        if not self.plausible:
+            self.tokens_to_first = self.asker.tokens
+            self.note(f"a patch passes the tests, after {self.asker.tokens:,} tokens", False)
+        self.plausible.append(attempt)
+
+    def _count(self, attempt: Attempt) -> Attempt:
+        self.counts[attempt.status] += 1
+        self.note(f"{attempt.status}: {' '.join(attempt.code.split())[:100]}", True)
+        return attempt

@@ -1,0 +1,67 @@
+"""The ways to search for a patch. Each returns at its own limits, or raises AllowanceSpent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+from epic.repair.attempts import Attempt
+from epic.repair.phrasing import Phrasing
+from epic.repair.search import Search
+
+CALLS_A_ROUND = 10
+MULTIPLICATIONS = 5
+CHAT_TRIES = 200
+CHAT_LENGTH = 3
+
+
+def cigar(search: Search) -> None:
+    """CigaR (Hidvégi et al., 2024), section 3."""
+    for phrasing in islice(search.each_round(), search.settings.rounds):  # Each new round is a reboot.
+        share_ends = search.asker.tokens + search.settings.allowance // search.settings.rounds
+        attempts = search.ask(phrasing, phrasing.initiation(), "initiation")
+        best = next((attempt for attempt in attempts if attempt.compiles), attempts[0])
+        for call in range(1, CALLS_A_ROUND):
+            # A round that outlasted its share of the allowance would starve the later sites.
+            if search.plausible or (call > 1 and search.asker.tokens >= share_ends):
+                break
+            attempts += search.ask(phrasing, phrasing.improvement(_history(best, attempts)), "improvement")
+        if search.plausible:
+            return _multiply(search, phrasing)
+
+
+def _history(best: Attempt, attempts: list[Attempt]) -> list[Attempt]:
+    """The best partial patch, and then the other distinct ones that ran, newest first."""
+    others = {a.patch: a for a in attempts if a.compiles and a.patch != best.patch}
+    return [best, *reversed(others.values())]
+
+
+def _multiply(search: Search, phrasing: Phrasing) -> None:
+    for _ in range(MULTIPLICATIONS):
+        if not search.satisfied:
+            search.ask(phrasing, phrasing.multiplication(search.plausible), "multiplication")
+
+
+def chatrepair(search: Search) -> None:
+    """ChatRepair (Xia and Zhang, 2023): one sample a call, in short conversations with feedback."""
+    tries, rounds = 0, search.each_round()
+    while tries < CHAT_TRIES and not search.plausible:
+        phrasing = next(rounds)
+        tries += _converse(search, phrasing, min(CHAT_LENGTH, CHAT_TRIES - tries))
+    for _ in range(CHAT_TRIES - tries):
+        if not search.satisfied:
+            search.ask(phrasing, replace(phrasing.multiplication(search.plausible), n=1), "multiplication")
+
+
+def _converse(search: Search, phrasing: Phrasing, most: int) -> int:
+    """Return the number of tries made."""
+    request = replace(phrasing.initiation(), n=1)
+    for tries in range(1, most + 1):
+        [sample] = search.sample(request, "initiation" if tries == 1 else "feedback")
+        attempt = search.attempt(phrasing, request, sample)
+        if search.plausible or not (longer := phrasing.feedback(request, sample, attempt)):
+            break
+        request = longer
+    return tries
+
+
+STRATEGIES: dict[str, Callable[[Search], None]] = {"cigar": cigar, "chatrepair": chatrepair}
