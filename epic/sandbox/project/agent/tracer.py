@@ -1,0 +1,65 @@
+"""The project's lines that run. coverage.py's fast tracer is built for one Python, and cannot be lent."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+from types import CodeType, FrameType
+from typing import Any
+
+from .places import relative
+
+_TOOL = 4  # Not one of those kept for debuggers, coverage and profilers.
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self._lines: dict[str, set[int]] = {}
+        self._by_file: dict[str, Any] = {}
+        self._monitoring: Any = getattr(sys, "monitoring", None)
+        if self._monitoring:
+            with contextlib.suppress(ValueError):
+                self._monitoring.use_tool_id(_TOOL, "epic")
+            self._monitoring.register_callback(_TOOL, self._monitoring.events.LINE, self._on_line)
+            self._monitoring.set_events(_TOOL, self._monitoring.events.LINE)
+        self.take()
+
+    def take(self) -> dict[str, list[int]]:
+        """The lines run since the last call."""
+        taken = {
+            path: sorted(filter(None, lines.copy())) for path, lines in self._lines.copy().items() if lines
+        }
+        for path in taken:
+            self._lines[path].clear()
+        if self._monitoring:
+            self._monitoring.restart_events()
+        else:
+            # Python drops a trace function that raises, as in endless recursion or at a timeout.
+            threading.settrace(self._on_call)
+            sys.settrace(self._on_call)
+        return taken
+
+    def _on_line(self, code: CodeType, line: int) -> Any:
+        path = relative(code.co_filename)
+        if path:
+            self._lines.setdefault(path, set()).add(line)
+        return self._monitoring.DISABLE
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        filename = frame.f_code.co_filename
+        try:
+            return self._by_file[filename]
+        except KeyError:
+            return self._by_file.setdefault(filename, self._line_tracer(relative(filename)))
+
+    def _line_tracer(self, path: str | None) -> Any:
+        if not path:
+            return None
+        add = self._lines.setdefault(path, set()).add
+
+        def trace(frame: FrameType, event: str, argument: object) -> Any:
+            add(frame.f_lineno)
+            return trace
+
+        return trace

@@ -1,0 +1,150 @@
+"""EPiC's end of one confined command."""
+
+import contextlib
+import os
+import select
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from epic.core.notices import warn_once
+from epic.sandbox import wire
+from epic.sandbox.client import fault
+from epic.sandbox.profile import Profile
+
+_START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.project.warden import keep; keep()"
+_KEPT_BYTES = 32_768
+_CONSEQUENCES = {
+    "network namespace": "use the network",
+    "Landlock": "read your files",
+    "read-only mounts": "change the modes of your files",
+    "subreaper": "leave processes running",
+}
+
+
+class Launch(NamedTuple):
+    script: str
+    folder: Path
+    variables: Mapping[str, str]
+    profile: Profile
+    network: bool
+
+
+class Process:
+    """With `preload`, the command's interpreter waits, and each `fork` runs the rest of the command."""
+
+    def __init__(self, launch: Launch, preload: Path | None = None) -> None:
+        self.status: int | None = None
+        """The exit status, once the command and all that it started have ended."""
+        self.forked = False
+        self._head, self._tail = b"", b""
+        self._warden, warden_end = socket.socketpair()
+        self._server, server_end = socket.socketpair()
+        variables = dict(launch.variables)
+        if preload:
+            variables |= {"EPIC_SERVER": str(server_end.fileno()), "EPIC_PRELOAD": str(preload)}
+        with warden_end, server_end:
+            for end in (self._warden, warden_end, self._server, server_end):
+                end.setblocking(True)
+            self._process = subprocess.Popen(
+                [sys.executable, "-ISB", "-c", _START, Path(__file__).parents[3]],
+                stdin=warden_end.fileno(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[server_end.fileno()] if preload else [],
+                env={name: value for name, value in variables.items() if name.endswith("LIBRARY_PATH")},
+                start_new_session=True,  # Out of reach of the terminal's Ctrl-C.
+            )
+        assert self._process.stdout
+        self._pipe = self._process.stdout
+        os.set_blocking(self._pipe.fileno(), False)
+        self._sources = [self._pipe.fileno(), self._warden.fileno()] + [self._server.fileno()] * bool(preload)
+        self._send((launch.script, str(launch.folder), variables, tuple(launch.profile), launch.network))
+
+    @property
+    def output(self) -> str:
+        """Its beginning and its end."""
+        return (self._head + self._tail).decode(errors="replace")
+
+    def fork(self) -> None:
+        self.forked = True
+        with contextlib.suppress(OSError):  # `poll` will find that it has ended.
+            self._server.send(b"\0")
+
+    def poll(self, seconds: float) -> None:
+        """Wait up to so long for output, or for the end of the command or of the forked run."""
+        waiter = select.poll()
+        for source in self._sources:
+            waiter.register(source, select.POLLIN)
+        for source, _ in waiter.poll(seconds * 1000):
+            if self.status is not None:
+                break
+            if source == self._pipe.fileno():
+                self._drain()
+            elif source == self._warden.fileno():
+                self._hear()
+                break
+            else:
+                self._end_fork()
+                break
+
+    def close(self) -> None:
+        """Kill whatever still runs."""
+        self._warden.close()
+        self._server.close()
+        try:
+            self._process.wait(30)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._pipe.close()
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # `_hear` will say why.
+            self._warden.sendall(wire.encode(message))
+
+    def _end_fork(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._server.recv(1):
+                self._send("sweep")
+                while self._hear() == "started":
+                    continue
+                self.forked = False
+                return
+        self._sources.remove(self._server.fileno())
+
+    def _hear(self) -> str:
+        try:
+            kind, value = wire.receive(self._warden.fileno())
+        except (EOFError, OSError) as error:
+            self._drain()
+            raise fault(None, self.output.strip().rpartition("\n")[2] or "its warden ended") from error
+        if kind == "started":
+            _warn_of(value)
+        elif kind == "ended":
+            self.status = value
+            self._drain()
+        return str(kind)
+
+    def _drain(self) -> None:
+        try:
+            data = os.read(self._pipe.fileno(), 2**20)
+        except BlockingIOError:
+            return
+        if not data and self._pipe.fileno() in self._sources:
+            self._sources.remove(self._pipe.fileno())
+        room = _KEPT_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-_KEPT_BYTES:]
+
+
+def _warn_of(missing: dict[str, Any]) -> None:
+    if missing:
+        lacks = ", ".join(f"{name} ({reason})" for name, reason in missing.items())
+        risks = [_CONSEQUENCES[name] for name in missing if name in _CONSEQUENCES]
+        risks += ["write to your files"] * ({"Landlock", "read-only mounts"} <= missing.keys())
+        can = f" They can: {'; '.join(risks)}." if risks else ""
+        warn_once(f"The project's tests run without: {lacks}.{can}")

@@ -1,0 +1,114 @@
+"""Runs a project's own tests on a private copy, before a patch and with one."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from epic.core.errors import InputError
+from epic.core.suites import Baseline, PatchVerdict
+from epic.sandbox import scratch
+from epic.sandbox.client import fault, interrupted
+from epic.sandbox.project.executor import Executor
+from epic.sandbox.project.judge import Judge
+from epic.sandbox.project.survey import Surveyor
+from epic.sandbox.project.wording import Wording
+from epic.sandbox.project.workspace import Workspace
+
+_LONGEST_SECONDS = 86_400
+
+
+class ProjectRunner:
+    """Calls from several threads take turns.
+
+    `paths` may be read and written. `timeout` is the seconds of processor time that one test may take,
+    or, for a command whose tests cannot be watched, the seconds for all of it.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        command: str,
+        *,
+        network: bool = False,
+        paths: Sequence[Path] = (),
+        timeout: float | None = None,
+    ) -> None:
+        _validate(root, paths, timeout)
+        self._turn = threading.RLock()
+        self._busy = False
+        self._judge: Judge | None = None
+        with _faults(), contextlib.ExitStack() as undo:
+            self._folder = Path(tempfile.mkdtemp(prefix="epic-")).resolve()
+            undo.callback(scratch.remove, self._folder)
+            workspace = Workspace(root.resolve(), self._folder)
+            granted = [path.resolve() for path in paths]
+            self._executor = Executor(workspace, self._folder / "scratch", command, network, granted)
+            undo.pop_all()
+        self.root = workspace.pristine
+        """The private copy as it was made. No patch or test changes it."""
+        self.files = workspace.files
+        self._wording = Wording(workspace.pristine, workspace.work, self._executor.scratch.root)
+        self._surveyor = Surveyor(self._executor, self._wording, command, timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def baseline(self, *, coverage: bool = True) -> Baseline:
+        """Raises InputError if the suite collects nothing, cannot start, hangs or imports another copy."""
+        with self._call():
+            survey = self._surveyor.survey(coverage)
+            self._judge = Judge(self._executor, self._wording, survey)
+            return survey.baseline
+
+    def check(self, baseline: Baseline, files: Mapping[str, bytes]) -> PatchVerdict:
+        """Judge new contents, given by relative path. A patch to a protected file is "broken", unrun."""
+        with self._call():
+            if self._judge is None:  # The baseline comes from an earlier run.
+                self._judge = Judge(self._executor, self._wording, self._surveyor.survey(coverage=False))
+            return self._judge.check(baseline, files)
+
+    def close(self) -> None:
+        """Kill whatever runs and delete the copy. Calls that are running raise Paused("interrupted")."""
+        self._executor.stopping.set()
+        with self._turn:
+            if not self._busy:  # Else a signal handler has cut into a call, which will clean up.
+                self._executor.stop_server()
+                with contextlib.suppress(OSError):
+                    scratch.remove(self._folder)
+
+    @contextlib.contextmanager
+    def _call(self) -> Iterator[None]:
+        with self._turn, _faults():
+            self._busy = True
+            try:
+                if self._executor.stopping.is_set():
+                    raise interrupted()
+                yield
+            finally:
+                self._busy = False
+                if self._executor.stopping.is_set():
+                    self.close()
+
+
+@contextlib.contextmanager
+def _faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise fault(error.errno, str(error)) from error
+
+
+def _validate(root: Path, paths: Sequence[Path], timeout: float | None) -> None:
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Give the folder of the project.")
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} cannot be granted to the tests: it does not exist.")
+    if timeout is not None and not 0 < timeout <= _LONGEST_SECONDS:
+        raise InputError(f"The tests' timeout must be above 0 and at most a day, not {timeout} seconds.")

@@ -1,0 +1,176 @@
+"""The suite before any patch: what fails, what is flaky, what each test runs and how long it may take."""
+
+import os
+from dataclasses import dataclass, replace
+
+from epic.core.suites import Baseline, Coverage
+from epic.sandbox.project import reports
+from epic.sandbox.project.diagnosis import examine
+from epic.sandbox.project.executor import Executor, Plan
+from epic.sandbox.project.results import WHOLE, Lines, Result, Run
+from epic.sandbox.project.wording import Wording
+
+_TEST_SECONDS, _PYTHON_SECONDS, _COMMAND_SECONDS = 10.0, 120.0, 600.0
+_SLACK, _TRACING_SLACK = 10, 30
+_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Survey:
+    baseline: Baseline
+    run: Run
+    whole: Plan
+    """For the whole command on a patched copy."""
+    partial: Plan
+    """For some of the tests on a patched copy."""
+    alike_alone: tuple[str, ...]
+    """The failing tests that fail in the same way in a partial run."""
+
+
+class Surveyor:
+    def __init__(self, executor: Executor, wording: Wording, command: str, timeout: float | None) -> None:
+        self._executor, self._wording, self._command, self._timeout = executor, wording, command, timeout
+        self._limit = timeout or _TEST_SECONDS
+        if executor.command.direct:
+            self._patience = 3 * timeout + 5 if timeout else _PYTHON_SECONDS
+        else:
+            self._patience = timeout or _COMMAND_SECONDS
+
+    def survey(self, coverage: bool) -> Survey:
+        first = self._complete(Plan(self._limit, self._patience, modules=True))
+        examine(first, self._command, self._executor.workspace, self._patience)
+        if first.status and not first.failed():
+            first.results[WHOLE] = reports.whole_failure(first, self._executor.workspace.files)
+        # A test that hung need not be waited for again.
+        brief = {
+            name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
+        }
+        again = Plan(self._limit, self._patience, brief)
+        second = self._complete(self._traced(again, first) if coverage and first.recorded else again)
+        flaky = _differences(first, second, traced=coverage)
+        if coverage and first.recorded and (flaky or second.hung):
+            flaky = self._without_tracing(flaky, first, again)
+        alike, doubtful = self._try_alone(first, again, flaky)
+        if doubtful or (not first.recorded and first.failed()):
+            for _ in range(2 if doubtful else 1):
+                flaky |= _differences(first, self._complete(again), traced=False)
+        baseline = Baseline(
+            tuple(name for name in first.passed() if name not in flaky),
+            self._wording.failures(first.failed(flaky)),
+            tuple(sorted(flaky)),
+            _coverage(first, second, flaky) if coverage and first.recorded else None,
+        )
+        return Survey(
+            baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
+        )
+
+    def _complete(self, plan: Plan) -> Run:
+        """A run in which every test has its turn, even after one that takes the process with it."""
+        run = last = self._executor.run(plan, {})
+        while last.cut:
+            known = len(run.results)
+            done = [name for name, result in run.results.items() if not result.group]
+            last = self._executor.run(replace(plan, omit=done), {})
+            run.results, run.lines = run.results | last.results, run.lines | last.lines
+            run.modules, run.hung = last.modules, last.hung
+            if len(run.results) == known:
+                break
+        return run
+
+    def _traced(self, plan: Plan, first: Run) -> Plan:
+        slow = {
+            name: _TRACING_SLACK * result.seconds
+            for name, result in first.results.items()
+            if _TRACING_SLACK * result.seconds > self._limit
+        }
+        return replace(plan, trace=True, limits={**slow, **plan.limits}, patience=3 * plan.patience)
+
+    def _without_tracing(self, suspects: set[str], first: Run, plan: Plan) -> set[str]:
+        """A test that tracing upsets is set aside like a flaky one, unless the traced run broke off."""
+        if len(suspects) <= len(first.results) / 2:
+            return suspects
+        return _differences(first, self._complete(plan), traced=False) or (
+            suspects if len(suspects) <= _REPEATS else set()
+        )
+
+    def _try_alone(self, first: Run, plan: Plan, flaky: set[str]) -> tuple[list[str], bool]:
+        """Choose the quickest way to run the failing tests that changes nothing in how they fail.
+
+        Returns the tests that it suits, and whether any passed. Adds those that waver to `flaky`.
+        """
+        failed = first.failed(flaky)
+        names = [name for name in failed if name != WHOLE]
+        if not first.recorded or not names:
+            return [], False
+        plan = replace(plan, only=names)
+        for libraries, project in self._preloads(first):
+            self._executor.preload(libraries, project)
+            runs = [self._complete(plan)]
+            alike = [name for name in names if self._same(failed[name], runs[0].results.get(name))]
+            if alike:
+                break
+        quick = [name for name in names if failed[name].outcome == "failed"]
+        if quick:
+            runs += [self._complete(replace(plan, only=quick)) for _ in range(_REPEATS - 1)]
+        passes = {name: sum(name in run.passed() for run in runs) for name in quick}
+        flaky.update(name for name, count in passes.items() if 0 < count < _REPEATS)
+        return alike, _REPEATS in passes.values()
+
+    def _preloads(self, first: Run) -> list[tuple[list[str] | None, list[str]]]:
+        """Every library that the suite imports, or else the test tool alone, or else no warm process."""
+        work = f"{self._executor.workspace.work}{os.sep}"
+        project = [
+            name for name, file in first.modules.items() if file.startswith(work) and name != "__main__"
+        ]
+        libraries = [
+            name
+            for name, file in first.modules.items()
+            if not file.startswith(work)
+            and not name.endswith("__main__")
+            and not name.startswith("_epic_agent")
+        ]
+        tool = [name for name in libraries if name.partition(".")[0] in ("pytest", "_pytest")]
+        warm: list[tuple[list[str] | None, list[str]]] = [(libraries, project), (tool, project)]
+        return [*(warm if self._executor.command.direct and first.modules else []), (None, [])]
+
+    def _same(self, one: Result, other: Result | None) -> bool:
+        text = self._wording.text
+        return other is not None and other.bad and text(one.message) == text(other.message)
+
+    def _plans(self, first: Run) -> tuple[Plan, Plan]:
+        seconds = {
+            name: result.seconds for name, result in first.results.items() if result.outcome != "timeout"
+        }
+        # A test that fails early says little about the time that it needs to pass.
+        usual = min(self._limit, max(self._limit / 4, _SLACK * max(seconds.values(), default=0)))
+        slow = {name: _SLACK * each for name, each in seconds.items() if _SLACK * each > self._limit}
+        floor = 10 if first.recorded and WHOLE not in first.results else 60
+        patience = min(self._patience, floor + _SLACK * first.longest_wait)
+        return Plan(self._limit, patience, slow), Plan(usual, patience, slow)
+
+
+def _differences(first: Run, other: Run, *, traced: bool) -> set[str]:
+    """The tests that passed in one run and not in the other."""
+    if other.status and not other.failed():
+        other.results[WHOLE] = Result("failed")
+    differing = set(first.passed()) ^ set(other.passed())
+    if traced:  # Tracing is slow, so a timeout under it proves nothing.
+        differing -= {name for name, result in other.results.items() if result.outcome == "timeout"}
+    return differing
+
+
+def _coverage(first: Run, traced: Run, flaky: set[str]) -> Coverage:
+    """Lines that run on import count for every test, since any may depend on them."""
+    shared: dict[tuple[str, frozenset[int]], frozenset[int]] = {}
+
+    def with_imports(own: Lines) -> Lines:
+        for path, lines in own.items():
+            if (path, lines) not in shared:
+                shared[path, lines] = lines | traced.imported.get(path, frozenset())
+        return traced.imported | {path: shared[path, lines] for path, lines in own.items()}
+
+    return {
+        name: with_imports(traced.lines.get(name, {}))
+        for name, result in first.results.items()
+        if name not in flaky and result.outcome != "skipped"
+    }
