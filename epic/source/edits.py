@@ -29,7 +29,7 @@ def replace_lines(text: str, first: int, last: int, new: str) -> str:
     if code:
         start, stop = _written(old)
         code = [*old[:start], *code, *old[stop:]]
-    code = _keeping(old, [line.rstrip() for line in old], [line.rstrip() for line in code], code)
+    code = _merged(old, old, code, code)
     return _joined([*lines[: first - 1], *code, *lines[last:]], text)
 
 
@@ -46,11 +46,7 @@ def search_replace(text: str, search: str, new: str) -> str:
     sought = [line for line in wanted if line.strip()]
     pairs = [(indentation(line), indentation(lines[at])) for line, at in zip(sought, place, strict=True)]
     moved = margins.move(code, dict(reversed(pairs)), lines)
-    old = lines[place[0] : place[-1] + 1]
-    # The matched lines as the search spells them: what `new` repeats of these stays as the file has it.
-    spelling = dict(zip(place, sought, strict=True))
-    spelt = [spelling.get(at, "").rstrip() for at in range(place[0], place[-1] + 1)]
-    moved = _keeping(old, spelt, [line.rstrip() for line in code], moved)
+    moved = _merged(lines[place[0] : place[-1] + 1], wanted, code, moved)
     return _joined([*lines[: place[0]], *moved, *lines[place[-1] + 1 :]], text)
 
 
@@ -82,10 +78,26 @@ def _require_one(places: int) -> None:
         raise EditFailed(f"The search text matches {f'{places} places' if places else 'nowhere'}.")
 
 
-def _keeping(old: list[str], old_keys: list[str], new_keys: list[str], new: list[str]) -> list[str]:
-    """`new`, with the file's own spacing on the lines that the edit only repeats."""
-    kept = kept_lines(old_keys, new_keys)
-    return [old[kept[index]] if index in kept else line for index, line in enumerate(new)]
+def _merged(old: list[str], search: list[str], code: list[str], moved: list[str]) -> list[str]:
+    """`moved`, except that what `code` only repeats of `search` stays as the file has it in `old`."""
+    repeats = kept_lines([line.rstrip() for line in search], [line.rstrip() for line in code])
+    origins = kept_lines([line.strip() for line in old], [line.strip() for line in search])
+    omitted = {index for index, line in enumerate(old) if not line.strip()} - set(origins.values())
+    merged = []
+    for index, line in enumerate(moved):
+        if index not in repeats:
+            merged.append(line)
+        elif (start := origins.get(repeats[index])) is not None:
+            stop = start + 1
+            while start - 1 in omitted:
+                start -= 1
+            while stop in omitted:
+                stop += 1
+            omitted -= set(range(start, stop))
+            merged += old[start:stop]
+        elif line.strip():
+            merged.append(line)
+    return merged
 
 
 def _written(lines: Sequence[str]) -> tuple[int, int]:

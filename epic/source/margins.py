@@ -27,7 +27,7 @@ def move(code: Sequence[str], margins: Mapping[str, str], file: Sequence[str]) -
     if ours and theirs and ours[0] == theirs[0] and all(old == new for old, new in margins.items()):
         return list(code)
     ours = ours or theirs or "    "
-    size = len(theirs) if theirs and theirs[0] == " " and ours == "\t" else 4
+    size = min(len(theirs), 4) if theirs.startswith(" ") else 4
 
     def width(margin: str) -> int:
         return len(margin.expandtabs(size if ours == "\t" else len(ours)))
