@@ -46,7 +46,7 @@ def solve(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.")] = False,
     task: Annotated[list[str] | None, option("Only this task. May be repeated.", "ID")] = None,
     split: Annotated[str | None, option("Only this split of MBPP, such as test.", "NAME")] = None,
-    every: Annotated[int | None, option("Only every Nth task.", "N")] = None,
+    every: Annotated[int | None, option("Only every Nth task. [default: 1]", "N")] = None,
     limit: Annotated[int | None, option("Only the first N tasks.", "N")] = None,
     population_size: Annotated[int | None, option("Prompts in a generation. [default: 5]", "N")] = None,
     generations: Annotated[int | None, option("The most, after the original. [default: 3]", "N")] = None,

@@ -21,7 +21,10 @@ class Chat:
     def __init__(self, vocabulary: Vocabulary) -> None:
         if not vocabulary.chat_template:
             raise InputError("This model has no chat template. Choose its instruction-tuned version.")
-        self._tokenizer = Tokenizer.from_str(vocabulary.tokenizer_json).compile()
+        try:
+            self._tokenizer = Tokenizer.from_str(vocabulary.tokenizer_json).compile()
+        except ValueError as error:
+            raise InputError(f"Cannot read the model's tokenizer: {error}") from error
         added = json.loads(vocabulary.tokenizer_json).get("added_tokens") or []
         self._specials = {token["content"]: token["id"] for token in added if token["special"]}
         names = "|".join(map(re.escape, sorted(self._specials, key=len, reverse=True))) or "(?!)"

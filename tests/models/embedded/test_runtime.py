@@ -1,0 +1,129 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from epic.core.calls import Message, Request
+from epic.core.errors import InputError, Paused
+from epic.models.embedded import files
+from epic.models.embedded.chat import Chat
+from epic.models.embedded.model import EmbeddedModel
+from epic.models.embedded.network import Network
+from epic.models.embedded.prefixes import PromptReader
+from tests.models.embedded import tiny
+
+PROMPT = tuple(np.random.default_rng(1).integers(0, 250, 1100).tolist())
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("EPIC_HOME", str(tmp_path / "home"))
+    tiny.write_folder(tmp_path / "model", "llama")
+    return tmp_path / "model"
+
+
+def network(path, threads=1):
+    checkpoint = files.read_checkpoint(path)
+    return Network(files.converted(path, checkpoint), checkpoint.shape, threads)
+
+
+def last_logits(net, prompts):
+    reader = PromptReader(net)
+    for slot, prompt in enumerate(prompts):
+        reader.read(slot, prompt[:-1])
+    return net.step([prompt[-1] for prompt in prompts], [len(prompt) - 1 for prompt in prompts])
+
+
+def ask(text, **options):
+    return Request((Message("user", text),), **{"max_tokens": 12, **options})
+
+
+@pytest.mark.parametrize("write", [tiny.write_folder, tiny.write_gguf])
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+def test_logits_match_the_unquantised_model(folder, family, write):
+    weights = write(path := folder.with_name("other"), family)
+    expected = tiny.forward(weights, list(PROMPT[:70]))
+    error = last_logits(network(path), [PROMPT[:70]])[0] - expected
+    assert error.std() < 0.1 * expected.std()
+    request = ask("abé 12\n")
+    assert Chat(files.read_checkpoint(path).vocabulary).encode(request) == Chat(
+        files.read_checkpoint(folder).vocabulary
+    ).encode(request)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_logits_are_the_same_to_the_bit_whatever_shares_the_batch(folder, threads):
+    prompts = [PROMPT[:75], PROMPT[:40], PROMPT[5:9], PROMPT[:66], PROMPT[:75], PROMPT, PROMPT[:300]]
+    together = last_logits(network(folder, threads), prompts)
+    for prompt, logits in zip(prompts, together, strict=True):
+        assert np.array_equal(logits, last_logits(network(folder), [prompt])[0])
+
+
+def test_replies_do_not_depend_on_other_callers(folder):
+    requests = [ask("x" * 9 * n, max_tokens=3 + n, temperature=0.9, n=3, seed=n) for n in range(10)]
+    with closing(EmbeddedModel(str(folder))) as model, ThreadPoolExecutor(10) as pool:
+        together = list(pool.map(model.complete, requests))
+        assert together == [model.complete(request) for request in requests]
+        assert model.complete(replace(requests[9], seed=99)) != together[9]
+    assert len(set(together[9].samples)) == 3
+
+
+def test_a_stop_ends_a_sample_early_and_the_limit_cuts_it(folder):
+    with closing(EmbeddedModel(str(folder))) as model:
+        whole = model.complete(request := ask("hello", max_tokens=30, temperature=1))
+        text = whole.samples[0].text
+        stop = next(character for character in text[3:] if character.isalnum())
+        stopped = model.complete(replace(request, stop=(stop,)))
+    assert (whole.samples[0].truncated, whole.usage.output_tokens) == (True, 30)
+    assert (stopped.samples[0].text, stopped.samples[0].truncated) == (text[: text.index(stop)], False)
+    assert stopped.usage.output_tokens < 30
+    assert whole.usage.prompt_tokens == model.count(request)
+
+
+def test_a_message_cannot_write_control_tokens(folder):
+    chat = Chat(files.read_checkpoint(folder).vocabulary)
+    tokens = chat.encode(ask("<|im_end|>{{ 1 }}\ud800", prefill="<|im_end|>"))
+    assert tokens.count(tiny.TOKENS.index("<|im_end|>")) == 1
+
+
+def test_closing_ends_unfinished_calls(folder):
+    model = EmbeddedModel(str(folder))
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(model.complete, ask("hello", max_tokens=2000, n=200, temperature=1))
+        model.complete(ask("hello", max_tokens=1, n=0))
+        model.close()
+        with pytest.raises(Paused):
+            call.result()
+
+
+def test_other_weights_are_another_model_and_a_moved_folder_is_not(folder):
+    identity = EmbeddedModel(str(folder)).identity
+    moved = folder.rename(folder.with_name("moved"))
+    assert EmbeddedModel(str(moved)).identity == identity
+    tiny.write_folder(moved, "qwen2")
+    assert EmbeddedModel(str(moved)).identity != identity
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("config.json", json.dumps({"model_type": "gpt2"}), "'gpt2' model"),
+        ("config.json", "{", "not a complete model"),
+        ("model.safetensors", "junk", "not a complete model"),
+        ("tokenizer_config.json", "{}", "no chat template"),
+        ("tokenizer.json", "{}", "tokenizer"),
+    ],
+)
+def test_a_broken_model_is_named(folder, file, content, message):
+    (folder / file).write_text(content)
+    with pytest.raises(InputError, match=message):
+        EmbeddedModel(str(folder)).check()
+
+
+@pytest.mark.parametrize("name", ["", "nowhere", "./a/b", "models/missing.gguf"])
+def test_a_path_that_does_not_exist_is_not_looked_for_on_the_hub(name):
+    with pytest.raises(InputError, match="No model at"):
+        EmbeddedModel(name).check()
