@@ -81,11 +81,15 @@ def _check_samples(samples: Path, problems: dict[str, "Problem"]) -> int | None:
 
     if _is_stream(samples):
         return None
-    return sum(1 for s in read_samples(samples, problems) if hidden_suite(problems[s.task_id], s))
+    total = 0
+    for sample in read_samples(samples, problems):
+        hidden_suite(problems[sample.task_id], sample)
+        total += 1
+    return total
 
 
 def _is_stream(path: Path) -> bool:
-    return str(path).startswith("/dev/") or (os.path.exists(path) and path.is_fifo())  # noqa: PTH110
+    return str(path).startswith(("/dev/stdin", "/dev/fd/")) or (os.path.exists(path) and path.is_fifo())  # noqa: PTH110
 
 
 def _default_out(samples: Path) -> Path | None:
@@ -151,7 +155,7 @@ def _summary(tally: "Tally", ks: Iterable[int], task_ids: Iterable[str], *, aske
 
 
 def _table(summary: dict[str, object]) -> str:
-    rows = {}
+    rows: dict[str, str] = {}
     for name, value in summary.items():
         if isinstance(value, dict):
             rows |= {f"  {status}": str(count) for status, count in value.items()}

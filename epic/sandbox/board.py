@@ -4,7 +4,7 @@ import mmap
 
 from epic.sandbox.pristine import BUILTINS
 
-__builtins__ = BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 Result = tuple[str, str]
 """A status and its detail."""

@@ -5,7 +5,7 @@ import reprlib
 
 from epic.sandbox.pristine import BUILTINS
 
-__builtins__ = BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 _LENGTH = 240
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")

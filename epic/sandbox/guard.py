@@ -19,7 +19,7 @@ from weakref import ProxyTypes
 
 from epic.sandbox.pristine import BUILTINS
 
-__builtins__ = BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 PROGRAM_MODULE = "solution"
 

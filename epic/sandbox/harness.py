@@ -15,7 +15,7 @@ from epic.sandbox.guard import PROGRAM_MODULE, Rigged, check, check_result
 from epic.sandbox.pristine import BUILTINS, namespace_for_tests
 from epic.sandbox.suites import CHECK_NAME, Compiled
 
-__builtins__ = BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 _LEAST_SECONDS_TO_LOAD = 2.0
 

@@ -1,6 +1,6 @@
 """Private copies of what a program could patch to make tests pass, taken before any program runs.
 
-A module that runs beside the program sets `__builtins__ = BUILTINS` before it defines its functions.
+A module that runs beside the program makes `BUILTINS` its `__builtins__` before it defines its functions.
 """
 
 import builtins

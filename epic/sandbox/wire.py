@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 
-def encode(message: object) -> bytes:
+def encode(message: Any) -> bytes:
     body = marshal.dumps(message)
     return len(body).to_bytes(8, "little") + body
 
