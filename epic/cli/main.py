@@ -1,5 +1,6 @@
 """The `epic` command. Command modules import their jobs lazily, so that `--help` is quick."""
 
+import io
 import logging
 import signal
 import sys
@@ -30,6 +31,8 @@ class _Formatter(logging.Formatter):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A task's name may not fit the locale.
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
