@@ -62,7 +62,7 @@ WRONGLY_PASSED = {"HumanEval/91": "re"}
     [
         ("gpt-4-turbo-cot", WRONGLY_PASSED, {38, 50}),
         ("gpt-4-turbo-planning", {}, {38}),
-        ("qwen-coder-480b-cot", {}, {10, 32, 38, 50}),
+        ("qwen-coder-480b-cot", {}, {10, 32, 38, 50, 115}),
     ],
 )
 def test_published_passes_are_passes(public_data, name, wrongly_passed, newly_passed):
