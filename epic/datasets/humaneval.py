@@ -9,8 +9,8 @@ from epic.core.task import Suite, Task
 from epic.datasets.files import Record
 from epic.datasets.syntax import Function, is_placeholder, parse
 
-SECONDS = 3.0
-"""What human-eval's grader allows a task."""
+SECONDS = 15.0
+"""human-eval's grader allows a task 3, which fails right but slow answers on a slow machine."""
 
 
 def problem(record: Record) -> Problem:

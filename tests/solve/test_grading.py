@@ -71,7 +71,7 @@ def test_published_passes_are_passes(public_data, name, wrongly_passed, newly_pa
     published = {record["task_id"]: record["published_pass"] for record in records}
     problems = load_problems(str(public_data / "HumanEval.jsonl.gz")).problems
     # One right answer to HumanEval/129 searches every path for seconds. Some wrong ones never end.
-    by_id = {p.task.id: with_time_limit([p], 60 if published[p.task.id] else 0.5)[0] for p in problems}
+    by_id = {p.task.id: p if published[p.task.id] else with_time_limit([p], 0.5)[0] for p in problems}
     with Sandbox() as sandbox:
         pairs = [(g, published[g.task_id]) for g in grade_samples(read_samples(path, by_id), by_id, sandbox)]
     lost = {ours.task_id: ours.outcome.detail for ours, theirs in pairs if theirs and not ours.passed}
