@@ -7,7 +7,9 @@ from pathlib import Path
 
 from epic.core.errors import InputError
 from epic.core.suites import Baseline
-from epic.source.regions import enclosing
+from epic.repair.evidence import Clue, gather
+from epic.repair.outlines import Statement
+from epic.source.regions import Region, enclosing
 from epic.source.textfile import TextFile
 
 
@@ -18,29 +20,41 @@ class Suspect:
     first: int
     last: int
     score: float
+    """Its share of all suspicion, which is not a probability."""
     lines: tuple[int, ...]
-    """Best first."""
+    """Where its suspicious statements start, best first."""
 
 
 def locate(root: Path, baseline: Baseline) -> list[Suspect]:
-    from epic.sandbox.project.protected import is_protected
+    """Functions and module-level statements, best first: never tests or their configuration."""
+    failing = len({failure.test for failure in baseline.failures})
+    groups: dict[tuple[str, Region], list[tuple[float, Statement]]] = {}
+    for clue in gather(root, baseline):
+        statement = clue.statement
+        groups.setdefault((statement.path, statement.region), []).append((_weight(clue, failing), statement))
+    # Several suspicious statements count for more than one, but mere length should not win.
+    scores = {key: math.hypot(*sorted(weight for weight, _ in group)) for key, group in groups.items()}
+    total = math.fsum(scores.values())
+    suspects = [
+        Suspect(
+            path, region.name, region.first, region.last, scores[path, region] / total, _best_lines(group)
+        )
+        for (path, region), group in groups.items()
+    ]
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.path, suspect.first))
 
-    failing = {failure.test for failure in baseline.failures}
-    runs: dict[tuple[str, int], set[str]] = {}
-    for test, files in (baseline.coverage or {}).items():
-        for path, numbers in files.items():
-            for number in numbers:
-                runs.setdefault((path, number), set()).add(test)
-    scores = {k: len(v & failing) / math.sqrt(len(v) * len(failing)) for k, v in runs.items() if v & failing}
-    for failure in baseline.failures:
-        for frame in failure.frames:
-            scores.setdefault((frame.path, frame.line), 0.1)
-    found: dict[tuple[str, str, int, int], list[int]] = {}
-    for path, number in sorted(scores, key=lambda place: (-scores[place], place)):
-        if not is_protected(path, baseline):
-            region = enclosing(path, TextFile.of((root / path).read_bytes()).text, number, number)
-            found.setdefault((path, region.name, region.first, region.last), []).append(number)
-    return [Suspect(*key, scores[key[0], lines[0]], tuple(lines)) for key, lines in found.items()]
+
+def _weight(clue: Clue, failing: int) -> float:
+    """Ochiai's two ratios, with more stress on explaining every failure, raised by the other evidence."""
+    spectrum = clue.failed / (clue.failed + clue.passed) * (clue.failed / failing) ** 3
+    prior = 1 if clue.statement.role == "body" else 0.2
+    return prior * spectrum * (1 + 3 * clue.raised) * (1 + clue.named)
+
+
+def _best_lines(group: list[tuple[float, Statement]]) -> tuple[int, ...]:
+    """Of statements that always run together, the one with most in it has most room for a mistake."""
+    ranked = sorted(group, key=lambda pair: (-pair[0], -len(pair[1].words), pair[1].line))
+    return tuple(statement.line for _, statement in ranked)
 
 
 def parse_at(root: Path, place: str) -> Suspect:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from epic.source import regions
+from epic.source.edits import split_lines
 from epic.source.functions import is_text
 from epic.source.languages import is_python
 from epic.source.regions import MODULE, Region
 from epic.source.syntax import Function, mask, parse
+
+Role = Literal["body", "signature", "setting", "declaration"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,15 +21,16 @@ class Statement:
     line: int
     """Its first line."""
     region: Region
-    role: Literal["body", "signature", "setting", "declaration"]
+    role: Role
     """A body runs when its function is called. The rest run on import: a setting is a statement outside any
     function, and a declaration is an import, a docstring or the header of a class."""
     code: str
     """With strings and comments blanked."""
 
     @property
-    def names(self) -> list[str]:
-        return re.findall(r"[^\W\d]\w*", self.code)
+    def words(self) -> list[str]:
+        """Its names, keywords and literals."""
+        return re.findall(r"\w+", self.code)
 
 
 class Outline:
@@ -34,17 +38,20 @@ class Outline:
         self._path, self._text = path, text
         self._tree = parse(text) if is_python(path) else None
         self._by_line: dict[int, Statement] = {}
-        self._length = text.count("\n") + 1
-        self.settings: dict[str, list[Statement]] = {}
-        """The statements outside any function, by the name that they assign."""
+        self._length = len(split_lines(text))
+        self.settings: list[tuple[str, Statement]] = []
+        """Assignments outside any function, each with the name that it assigns."""
+        self.defaults: list[Statement] = []
+        """Signatures that give a default value."""
         if self._tree:
             self._read(self._tree)
 
     def at(self, line: int) -> Statement | None:
-        if self._tree or not 1 <= line <= self._length:
-            return self._by_line.get(line)
-        # Another language, or Python that does not parse.
-        return Statement(self._path, line, regions.enclosing(self._path, self._text, line, line), "body", "")
+        if not self._tree and line not in self._by_line and 1 <= line <= self._length:
+            # Another language, or Python that does not parse.
+            region = regions.enclosing(self._path, self._text, line, line)
+            self._by_line[line] = Statement(self._path, line, region, "body", "")
+        return self._by_line.get(line)
 
     def _read(self, tree: ast.Module) -> None:
         owners: dict[int, tuple[Region, ast.stmt]] = {}
@@ -63,17 +70,20 @@ class Outline:
                     claim(Region(region.name, *regions.span(node)), node)
         lines = self._text.split("\n")
         for first, last in regions.statements(self._text):
-            if first in owners:
-                self._add(first, last, mask("\n".join(lines[first - 1 : last])), *owners[first])
+            code = mask("\n".join(lines[first - 1 : last]))
+            if first in owners and code.strip() not in ("try:", "else:", "finally:"):
+                self._add(first, last, code, *owners[first])
 
     def _add(self, first: int, last: int, code: str, region: Region, owner: ast.stmt) -> None:
         statement = Statement(self._path, first, region, _role(owner, last), code)
         self._by_line.update(dict.fromkeys(range(first, last + 1), statement))
         if statement.role == "setting" and (target := re.match(r"\s*(\w+)[^=(]*=(?!=)", code)):
-            self.settings.setdefault(target[1], []).append(statement)
+            self.settings.append((target[1], statement))
+        elif statement.role == "signature" and "=" in code:
+            self.defaults.append(statement)
 
 
-def _role(owner: ast.stmt, last: int) -> Literal["body", "signature", "setting", "declaration"]:
+def _role(owner: ast.stmt, last: int) -> Role:
     if isinstance(owner, Function):
         return "signature" if last < regions.span(owner.body[0])[0] else "body"
     declares = isinstance(owner, ast.ClassDef | ast.Import | ast.ImportFrom) or is_text(owner)

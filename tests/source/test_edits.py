@@ -46,7 +46,8 @@ def test_a_hunk_may_end_further_left_than_it_starts():
 def test_a_docstring_moves_but_other_strings_keep_their_value():
     new = 'def f(self):\n    """One.\n    Two.\n    """\n    return """a\n  b"""'
     assert replace_lines(CODE, 2, 10, new) == (
-        'class A:\n    def f(self):\n        """One.\n        Two.\n        """\n        return """a\n  b"""\n'
+        'class A:\n    def f(self):\n        """One.\n        Two.\n        """\n'
+        '        return """a\n  b"""\n'
     )
 
 
