@@ -46,19 +46,22 @@ class Surveyor:
             name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
         }
         again = Plan(self._limit, self._patience, brief)
-        second = self._complete(self._traced(again, first) if coverage and first.recorded else again)
-        flaky = _differences(first, second, traced=coverage)
-        if coverage and first.recorded and (flaky or second.hung):
-            flaky = self._without_tracing(flaky, first, again)
+        traced = coverage and first.recorded
+        second = self._complete(self._traced(again, first) if traced else again)
+        flaky = _differences(first, second)
+        # Tracing is slow, so a test that it kept from ending needs another run.
+        ended = {name for name, result in second.results.items() if result.outcome not in ("timeout", "died")}
+        if traced and not flaky <= ended:
+            flaky = flaky & ended | _differences(first, self._complete(again))
         alike, doubtful = self._try_alone(first, again, flaky)
         if doubtful or (not first.recorded and first.failed()):
             for _ in range(2 if doubtful else 1):
-                flaky |= _differences(first, self._complete(again), traced=False)
+                flaky |= _differences(first, self._complete(again))
         baseline = Baseline(
             tuple(name for name in first.passed() if name not in flaky),
             self._wording.failures(first.failed(flaky)),
             tuple(sorted(flaky)),
-            _coverage(first, second, flaky) if coverage and first.recorded else None,
+            _coverage(first, second, flaky) if traced else None,
         )
         return Survey(
             baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
@@ -84,14 +87,6 @@ class Surveyor:
             if _TRACING_SLACK * result.seconds > self._limit
         }
         return replace(plan, trace=True, limits={**slow, **plan.limits}, patience=3 * plan.patience)
-
-    def _without_tracing(self, suspects: set[str], first: Run, plan: Plan) -> set[str]:
-        """A test that tracing upsets is set aside like a flaky one, unless the traced run broke off."""
-        if len(suspects) <= len(first.results) / 2:
-            return suspects
-        return _differences(first, self._complete(plan), traced=False) or (
-            suspects if len(suspects) <= _REPEATS else set()
-        )
 
     def _try_alone(self, first: Run, plan: Plan, flaky: set[str]) -> tuple[list[str], bool]:
         """Choose the quickest way to run the failing tests that changes nothing in how they fail.
@@ -149,14 +144,9 @@ class Surveyor:
         return Plan(self._limit, patience, slow), Plan(usual, patience, slow)
 
 
-def _differences(first: Run, other: Run, *, traced: bool) -> set[str]:
+def _differences(first: Run, other: Run) -> set[str]:
     """The tests that passed in one run and not in the other."""
-    if other.status and not other.failed():
-        other.results[WHOLE] = Result("failed")
-    differing = set(first.passed()) ^ set(other.passed())
-    if traced:  # Tracing is slow, so a timeout under it proves nothing.
-        differing -= {name for name, result in other.results.items() if result.outcome == "timeout"}
-    return differing
+    return set(first.passed()) ^ set(other.passed())
 
 
 def _coverage(first: Run, traced: Run, flaky: set[str]) -> Coverage:
