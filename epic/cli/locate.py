@@ -41,7 +41,7 @@ def locate(
 
     paths = allow_path or ()
     with ProjectRunner(project, test, network=allow_network, paths=paths, timeout=test_timeout) as runner:
-        log.info("Running `%s` on a copy of %s", test, project)
+        log.info("Running `%s` on a copy of %s", test, project.resolve())
         baseline = runner.baseline()
         _report(baseline, test)
         suspects = locating.locate(runner.root, baseline)

@@ -9,7 +9,7 @@ from epic.source.syntax import Source
 Slip = tuple[str, ast.expr | ast.stmt, str]
 """The kind of mistake, the node that it replaces, and the code in its place."""
 
-_OPERATORS = {
+_OPERATORS: dict[str, dict[str, tuple[str, ...]]] = {
     "comparison": {
         "<": ("<=", ">"),
         "<=": ("<", ">="),

@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from epic.core.errors import InputError
 from epic.core.seeds import digest
@@ -103,10 +103,8 @@ class Checkout:
 
     def _baseline(self, fault: Fault | None) -> Baseline | None:
         file = self._saved and self._saved / f"{self.library.name}-{digest(self.library, fault)[:16]}.pickle"
-        baseline: Baseline | None
         if file and file.exists():
-            baseline = pickle.loads(file.read_bytes())
-            return baseline
+            return cast(Baseline, pickle.loads(file.read_bytes()))
         try:
             with ProjectRunner(self.root, self.library.command, timeout=_TEST_SECONDS) as runner:
                 baseline = runner.baseline()
