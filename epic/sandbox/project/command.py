@@ -13,9 +13,9 @@ from pathlib import Path
 from epic.core.errors import InputError
 from epic.sandbox.project.workspace import Workspace, is_environment
 
-_ASSIGNMENTS = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*\s+)*""")
+_BARE_PYTEST = re.compile(r"""^(\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*\s+)*)pytest\b""")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
-_PYTEST = re.compile(r"py\.?test(-[\d.]+)?")
+_PROGRAM = re.compile(rf"([^=]*/)?({_PYTHON.pattern}|py\.?test(-[\d.]+)?)")
 # The working folder comes off the path first, so that none of the project runs unconfined.
 _PROBE = """
 import sys
@@ -50,23 +50,25 @@ def prepare(text: str, workspace: Workspace, lent: Path) -> Command:
     path = os.pathsep.join([*entries, *filter(None, os.get_exec_path()), str(beside)])
     text = re.sub(re.escape(str(workspace.original)) + r"(?![\w.-])", lambda _: str(workspace.work), text)
     text = re.sub(r"(?<![\w$])PYTHONPATH=", lambda found: f"{found[0]}{shlex.quote(str(lent))}:", text)
-    start = len(match[0]) if (match := _ASSIGNMENTS.match(text)) else 0
-    program = next((word for word in words if not re.match(r"\w+=", word)), "")
-    is_python = bool(_PYTHON.fullmatch(Path(program).name) or _PYTEST.fullmatch(Path(program).name))
-    found = _find(program if is_python else "python3", path, workspace.original)
-    folders, has_pytest = _probe(found, workspace.work)
-    if program == "pytest" and text.startswith(program, start):
-        rest = text[start + len(program) :]
-        if environment and not (environment / "bin" / program).exists():
-            python = environment / "bin" / "python"
-            text = f"{text[:start]}{shlex.quote(str(python))} -m pytest{rest}"
-            folders, _ = _probe(python, workspace.work)
-        elif not environment and not has_pytest and (beside / program).exists():
-            # A version manager's stand-in is on PATH even when the chosen Python has no pytest.
-            text = f"{text[:start]}{shlex.quote(str(beside / program))}{rest}"
-            folders, _ = _probe(Path(sys.executable), workspace.work)
-    direct = is_python and not re.search(r"[;&|<>`\n]|\$\(", re.sub(r"'[^']*'", "", text))
+    programs = [word for word in words if _PROGRAM.fullmatch(word)]
+    first = next((word for word in words if not re.match(r"\w+=", word)), "")
+    direct = first in programs and not re.search(r"[;&|<>`\n]|\$\(", re.sub(r"'[^']*'", "", text))
+    pythons = {name: _find(name, path, workspace.original) for name in programs or ["python3"]}
+    probes = {python: _probe(python, workspace.work) for python in pythons.values()}
+    if first == "pytest" and (python := _python_for_pytest(environment, probes[pythons[first]][1])):
+        script = python.with_name(first)
+        program = [str(script)] if script.exists() else [str(python), "-m", first]
+        text = _BARE_PYTEST.sub(lambda found: found[1] + shlex.join(program), text, count=1)
+        probes = {python: _probe(python, workspace.work)}
+    folders = tuple(folder for found, _ in probes.values() for folder in found)
     return Command(f"exec env {text}" if direct else text, path, environment, folders, direct)
+
+
+def _python_for_pytest(environment: Path | None, path_has_it: bool) -> Path | None:
+    """None if the pytest on PATH will do. A version manager's stand-in may be there, and not work."""
+    if environment:
+        return None if (environment / "bin" / "pytest").exists() else environment / "bin" / "python"
+    return None if path_has_it else Path(sys.executable)
 
 
 def _split(text: str) -> list[str]:

@@ -12,6 +12,7 @@ _NOTHING_COLLECTED = 5
 _CANNOT_START = re.compile(
     r"^\S+: (No module named|can't open file)|^make.*(No rule to make target|No targets specified)"
     r"|Could not find or load main class|Unable to access jarfile|^Error while finding module"
+    r"|^Fatal Python error: (init_|Failed to import)"
     r"|Start directory is not importable|^\S*sh: \d+: (Syntax error|cannot open|can't cd)|Missing script:",
     re.MULTILINE,
 )

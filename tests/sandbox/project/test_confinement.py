@@ -56,7 +56,7 @@ def test_the_profile(project, tmp_path, monkeypatch):
             "copy": "open('new', 'w').close(); os.chmod('new', 0); open('inner', 'w').write('gone')",
             "scratch": "tempfile.mkdtemp(); multiprocessing.Lock()",
             "subprocess": "subprocess.run(['sh', '-c', 'head -c 30000000 /dev/zero'], check=True)",
-            "loopback": "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())",
+            "local": "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())",
             "cache": "open(os.path.expanduser('~/.m2/repository/a.jar'))",
         }
         denied = {

@@ -57,7 +57,7 @@ def _leaves(suite: Any) -> Iterator[Any]:
 
 def _prune(suite: Any, kept: set[int]) -> None:
     if isinstance(suite, unittest.BaseTestSuite):
-        suite._tests[:] = [test for test in suite if id(test) in kept or not hasattr(test, "id")]
+        suite._tests[:] = [test for test in suite._tests if id(test) in kept or not hasattr(test, "id")]
         for test in suite:
             _prune(test, kept)
 
