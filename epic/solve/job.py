@@ -12,7 +12,7 @@ from epic.runs.run import Run, checked_model, default_folder, live_run, require_
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
 from epic.solve.costs import require_means
-from epic.solve.outputs import finished_results, output_files, summarise
+from epic.solve.outputs import output_files, settled, summarise
 from epic.solve.plan import Plan
 from epic.solve.results import solve_task
 from epic.solve.settings import SolveSettings
@@ -37,7 +37,7 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     plan = Plan.recorded(store, **changes)
-    if len(store.keys("result")) == len(plan.problems):
+    if len(settled(plan, Run(store))) == len(plan.problems):
         return _close(plan, Run(store), None)
     with checked_model(plan.settings) as model:
         require_same(store, _resources(plan, model))
@@ -51,7 +51,7 @@ def _resources(plan: Plan, model: Model) -> dict[str, Any]:
 
 def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher) -> Ended:
     with live_run(store, model, plan.settings) as run, Sandbox() as sandbox:
-        done = {result.task_id: result.solved for result in finished_results(plan, run)}
+        done = settled(plan, run)
         if not run.gateway.totals().calls:
             require_means(plan, model, run.gateway)
         watcher.started(store.folder, len(plan.problems), list(done.values()), run.gateway.totals)

@@ -10,7 +10,7 @@ from epic.core.errors import Paused
 from epic.runs.ending import Files
 from epic.runs.run import Run
 from epic.solve.plan import Plan
-from epic.solve.results import TaskResult
+from epic.solve.results import HARNESS_ERROR, TaskResult
 from epic.source.stubs import complete_module
 from epic.stats.intervals import wilson
 
@@ -19,6 +19,11 @@ def finished_results(plan: Plan, run: Run) -> Iterator[TaskResult]:
     """In task order."""
     records = (run.store.get("result", problem.task.id) for problem in plan.problems)
     return (TaskResult(**record) for record in records if record)
+
+
+def settled(plan: Plan, run: Run) -> dict[str, bool | None]:
+    """The tasks that need no more work, and whether each is solved. A fault of the sandbox settles nothing."""
+    return {r.task_id: r.solved for r in finished_results(plan, run) if r.status != HARNESS_ERROR}
 
 
 def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from epic.runs.ending import Ended, end_replay
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
-from epic.solve.outputs import output_files, summarise
+from epic.solve.outputs import output_files, settled, summarise
 from epic.solve.plan import Plan
 from epic.solve.results import solve_task
 from epic.store.run import RunStore
@@ -18,7 +18,7 @@ from epic.store.run import RunStore
 def replay(store: RunStore, out: Path | None) -> Ended:
     """Search again on the recorded replies, run the hidden tests anew, and check every result."""
     plan, run = Plan.recorded(store), Run(store)
-    if left := len(plan.problems) - len(store.keys("result")):
+    if left := len(plan.problems) - len(settled(plan, run)):
         raise InputError(f"{left} of the run's tasks are unfinished. Use `epic resume {store.folder}` first.")
     if differences := _differences(plan, run):
         raise InputError(f"The replay differs from the record in {'; '.join(differences)}.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.errors import AllowanceSpent, HarnessError, TaskError
 from epic.core.hidden import Problem
 from epic.core.task import Suite
 from epic.core.verdict import Verdict
@@ -15,6 +15,7 @@ from epic.solve.methods import METHODS, Ending
 from epic.solve.plan import Plan
 from epic.solve.search import Search
 
+HARNESS_ERROR = "harness error"
 _NO_CODE = "\n    raise NotImplementedError\n"
 
 
@@ -70,7 +71,8 @@ def solve_task(problem: Problem, plan: Plan, run: Run, sandbox: Sandbox, watcher
             search, _search(search), problem.hidden, partial(sandbox.run, stop_at_failure=True)
         )
     except (TaskError, AllowanceSpent) as error:
-        result = TaskResult(task.id, solved=False if problem.hidden else None, error=str(error))
+        status = HARNESS_ERROR if isinstance(error, HarnessError) else "no answer"
+        result = TaskResult(task.id, False if problem.hidden else None, status, error=str(error))
     return replace(result, calls=account.calls, tokens=account.tokens, tokens_by_purpose=account.by_purpose)
 
 

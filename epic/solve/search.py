@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from epic.core.calls import Asker
@@ -40,6 +39,7 @@ class Search:
 
     def __post_init__(self) -> None:
         self.tried: list[Individual] = []
+        self._visible: tuple[str, Suite] | None = None
 
     @property
     def seed(self) -> int:
@@ -50,9 +50,14 @@ class Search:
         shows_example = self.settings.tests == "examples" and self.task.example
         return with_tests(self.phrasing.original, [self.task.example] if shows_example else [])
 
-    @cached_property
+    @property
     def visible(self) -> tuple[str, Suite]:
         """Where the visible tests come from, and the tests. Generating them costs one call."""
+        # On Python 3.11, `cached_property` would hold one lock for all tasks during that call.
+        self._visible = self._visible or self._choose_tests()
+        return self._visible
+
+    def _choose_tests(self) -> tuple[str, Suite]:
         choice, task = self.settings.tests, self.task
         none = Suite(task.entry_point, (), task.test_setup)
         if choice not in ("auto", "examples", "generated"):

@@ -1,9 +1,12 @@
 import json
+import shutil
+import sys
+import threading
 from functools import partial
 
 import pytest
 
-from epic import InputError
+from epic import InputError, resume
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.solve.kit import model, purpose, rows, solve, write_tasks
@@ -158,6 +161,28 @@ def test_one_tasks_failure_does_not_end_the_run(tmp_path, run):
         summary = solve(write_tasks(tmp_path / "t.jsonl", 3), run, server)
     assert [row["solved"] for row in rows(run)] == [True, False, True]
     assert (summary["errors"], summary["pass_at_1"]) == (1, 2 / 3)
+
+
+def test_tasks_generate_their_tests_at_the_same_time(tmp_path, run):
+    both = threading.Barrier(2, timeout=60)
+
+    def answer(body):
+        if purpose(body) == "tests":
+            both.wait()
+        return model(body, code="x + N")
+
+    with serve(answer) as server:
+        assert solve(write_tasks(tmp_path / "t.jsonl", 2), run, server, tests="generated")["verified"] == 2
+
+
+def test_a_fault_of_the_sandbox_is_no_verdict_and_resume_mends_it(task, run, monkeypatch):
+    with serve(partial(model, code="x + N")) as server:
+        with monkeypatch.context() as broken:
+            broken.setattr(sys, "executable", shutil.which("false"))
+            solve(task, run, server, method="direct")
+        assert rows(run)[0]["status"] == "harness error"
+        assert resume(run)["solved"] == 1
+    assert len(server.requests) == 1
 
 
 def test_the_allowance_ends_a_search_with_its_best(task, run):
