@@ -22,7 +22,7 @@ def finished_results(plan: Plan, run: Run) -> Iterator[TaskResult]:
 
 
 def settled(plan: Plan, run: Run) -> dict[str, bool | None]:
-    """The tasks that need no more work, and whether each is solved. A fault of the sandbox settles nothing."""
+    """The tasks that need no more work, and whether each is solved. A sandbox fault settles nothing."""
     return {r.task_id: r.solved for r in finished_results(plan, run) if r.status != HARNESS_ERROR}
 
 
