@@ -19,7 +19,7 @@ def repair(
         ),
     ],
     out: options.Out = None,
-    test: Annotated[str | None, option('The project\'s test command, such as "pytest -q".', "CMD")] = None,
+    test: Annotated[str | None, option("The project's test command. [default: pytest -q]", "CMD")] = None,
     at: Annotated[
         str | None, option("Where the fault is. [default: found by coverage]", "FILE:LINES")
     ] = None,
@@ -45,7 +45,7 @@ def repair(
         list[str] | None, option("Let the tests use this path. May be repeated.", "P")
     ] = None,
     test_timeout: Annotated[
-        float | None, option("Seconds for a run of the suite, or for each test of a benchmark.", "S")
+        float | None, option("Seconds for each test; for the whole command if it is not Python.", "S")
     ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,

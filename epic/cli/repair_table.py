@@ -70,8 +70,14 @@ def figures(ended: Ended, results: list[dict[str, Any]], costs: Figures) -> Iter
         summed = "" if s["project"] else ", summed over the fixed bugs"
         yield "to first", f"{s['tokens_to_first']:,} tokens to the first plausible patch{summed}"
     yield from costs
+    if 2 * sum(r["samples"].get("truncated", 0) for r in results) > sum(
+        sum(r["samples"].values()) for r in results
+    ):
+        yield "note", "Most replies were cut off. Raise --max-tokens, as a reasoning model needs."
     if s.get("applied"):
         yield "applied", printable(str(Path(s["project"], s["applied"])))
+    elif s["project"] and ended.pause and (ended.folder / "patch.diff").exists():
+        yield "patch", f"{ended.folder / 'patch.diff'} passes the tests, and is the best so far"
     elif s["project"] and s["solved"]:
         yield "patch", f"{ended.folder / 'patch.diff'}: use `git apply`, or repeat the command with --apply"
     else:
@@ -93,12 +99,12 @@ def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     if count := len(result["patches"]):
         passing = "1 patch passes" if count == 1 else f"{count} distinct patches pass"
-        yield "fixed", f"{passing} the tests. Read before you trust: tests can miss things"
+        yield "fixed", f"{passing} the tests. Tests can miss things, so read the diff"
     else:
         spent = (
             "the allowance is spent: raise --allowance, or" if result["stop_reason"] == "allowance" else "try"
         )
-        yield "no fix", f"{result['rounds']} rounds; {spent} a stronger --model or --at FILE:LINES"
+        yield "no fix", f"{spent} a stronger --model or --at FILE:LINES"
     if result["closest"]:
         yield "closest", f"{folder / 'closest.diff'}, shown above. {printable(result['closest_failure'])}"
     if result["error"]:

@@ -18,8 +18,11 @@ from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
 from epic.sandbox.functions import Sandbox
+from epic.sandbox.project.protected import is_protected
+from epic.sandbox.project.runner import ProjectRunner
 from epic.source.regions import Region
 from epic.source.textfile import TextFile
+from epic.store.run import FILE_NAME
 
 PROJECT = "project"
 """The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
@@ -75,8 +78,6 @@ class FunctionBench:
 
 class ProjectBench:
     def __init__(self, root: Path, settings: RepairSettings) -> None:
-        from epic.sandbox.project.runner import ProjectRunner
-
         assert settings.test
         self._settings = settings
         self._runner = ProjectRunner(
@@ -89,8 +90,10 @@ class ProjectBench:
 
     @cached_property
     def checksum(self) -> str:
-        root = self._runner.root
-        return digest([(name, _file_digest(root / name)) for name in sorted(self._runner.files)])[:16]
+        """Of the project's files. Those in a run's folder are no part of it."""
+        root, files = self._runner.root, sorted(self._runner.files)
+        runs = tuple(name.removesuffix(FILE_NAME) for name in files if name.endswith(f"/{FILE_NAME}"))
+        return digest([(name, _file_digest(root / name)) for name in files if not name.startswith(runs)])[:16]
 
     def case(self, bug_id: str = PROJECT) -> Case:
         return self._case
@@ -117,8 +120,6 @@ class ProjectBench:
 
     @cached_property
     def _case(self) -> Case:
-        from epic.sandbox.project.protected import is_protected
-
         root, at = self._runner.root, self._settings.at
         given = locating.parse_at(root, at) if at else None
         if given and is_protected(given.path, self._baseline):
@@ -136,7 +137,8 @@ class ProjectBench:
         else:
             sites = list(suspected_sites(suspects, texts))
         sites = _in_mode(sites, self._settings)
-        return Case(PROJECT, {s.path: sources[s.path] for s in sites}, sites, self._baseline.failures[0])
+        sources = {site.path: sources[site.path] for site in sites}
+        return Case(PROJECT, sources, sites, self._baseline.failures[0], guessed=not given)
 
 
 def _in_mode(sites: Sequence[Site], settings: RepairSettings) -> list[Site]:
@@ -146,7 +148,5 @@ def _in_mode(sites: Sequence[Site], settings: RepairSettings) -> list[Site]:
 
 
 def _file_digest(path: Path) -> str:
-    if path.is_symlink():
-        return "link"
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

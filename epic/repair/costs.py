@@ -10,6 +10,7 @@ from epic.models.account import SHORTEST_REPLY
 from epic.models.gateway import Gateway
 from epic.repair.benches import Bench
 from epic.repair.plan import Plan
+from epic.repair.search import within
 from epic.repair.sites import Site
 
 
@@ -17,9 +18,9 @@ def first_request(plan: Plan, bench: Bench, model: Model, bug_id: str) -> tuple[
     phrasing = next(bench.case(bug_id).phrasings(plan.templates, model, plan.settings.max_tokens))
     request = phrasing.initiation()
     room = plan.settings.allowance - model.count(request)
-    samples = 1 if plan.settings.strategy == "chatrepair" else min(request.n, room // request.max_tokens)
+    request = replace(request, n=1) if plan.settings.strategy == "chatrepair" else within(request, room)
     limit = max(SHORTEST_REPLY, min(request.max_tokens, room))
-    return phrasing.site, replace(request, n=max(1, samples), max_tokens=limit)
+    return phrasing.site, replace(request, max_tokens=limit)
 
 
 def require_means(plan: Plan, bench: Bench, model: Model, gateway: Gateway) -> None:

@@ -50,6 +50,8 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
 def output_files(plan: Plan, store: RunStore) -> Files:
     """For a benchmark, patch.diff has each bug's best patch."""
     results = list(finished_results(plan, store))
+    records = (store.get("result", bug_id) or store.get("so far", bug_id) for bug_id in plan.ids)
+    so_far = [BugResult.load(record) for record in records if record]
 
     def diff(result: BugResult, patch: Patch) -> bytes:
         return make_diff(patch.path, *_contents(store, result, patch))
@@ -58,9 +60,9 @@ def output_files(plan: Plan, store: RunStore) -> Files:
         "tasks.jsonl": (json.dumps(asdict(result)) + "\n" for result in results),
         "templates.toml": [plan.templates.to_toml()],
     }
-    if best := b"".join(diff(result, result.patches[0]) for result in results if result.patches):
+    if best := b"".join(diff(result, result.patches[0]) for result in so_far if result.patches):
         files["patch.diff"] = best
-    for result in results if plan.project else ():
+    for result in so_far if plan.project else ():
         for rank, patch in enumerate(result.patches[1:MOST_DIFFS], 2):
             files[f"patch-{rank}.diff"] = diff(result, patch)
         if result.closest:

@@ -19,6 +19,9 @@ from epic.repair.views import View, example_values, fenced
 from epic.source.languages import is_python
 from epic.source.replies import clean
 
+_WRAPPING = 20
+"""The tokens of a fence and a few words, in a reply that is not started."""
+
 
 class Gauge(Protocol):
     """What phrasing needs to know of a model or an asker."""
@@ -51,8 +54,8 @@ class Phrasing:
         max_tokens: int | None = None,
     ) -> None:
         """`visit` counts the earlier rounds at this site."""
-        self.site = site
-        self._failure, self._templates, self._gauge, self._visit = failure, templates, gauge, visit
+        self.site, self.visit = site, visit
+        self._failure, self._templates, self._gauge = failure, templates, gauge
         self._view, self._reader = View(site, text), Reader(site, text)
         self._language = "python" if is_python(site.path) else PurePosixPath(site.path).suffix[1:]
         self._max_tokens = max_tokens or self._view.reply_limit(started=gauge.can_prefill)
@@ -131,12 +134,13 @@ class Phrasing:
         settings: dict[str, Any] = dict(prompt.settings)
         values = values | {"code": fenced(view.code(settings["context_lines"] >> halvings), self._language)}
         # A small model tends to copy the faulty lines, so a started reply sees them every other round only.
-        shows = {"always": True, "never": False, "auto": not started or self._visit % 2 == 1}
+        shows = {"always": True, "never": False, "auto": not started or self.visit % 2 == 1}
         if shows[settings["show_faulty"]] and self.site.mode != "function":
             values["faulty"] = fenced(view.faulty, self._language)
         if "failure_detail" in settings:
             values["failure"] = _described(self._failure, settings)
-        samples = max(1, min(settings["samples"], settings["output_tokens"] // view.expected_tokens))
+        length = view.expected_tokens + (0 if started else _WRAPPING)
+        samples = max(1, min(settings["samples"], settings["output_tokens"] // length))
         temperature = settings["temperature"]
         request = Request(
             self._messages(prompt, values), self._max_tokens, temperature, samples if temperature else 1

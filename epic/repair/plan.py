@@ -98,8 +98,7 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
         with plan.bench() as functions:
             yield plan, functions
         return
-    if not settings.test:
-        raise InputError('Give the command that runs the project\'s tests, such as --test "pytest -q".')
+    settings = settings.model_copy(update={"test": settings.test or "pytest -q"})
     root = root.resolve()
     with closing(ProjectBench(root, settings)) as bench:
         plan = Plan(settings, root.name, templates, bench.checksum, str(root))

@@ -30,7 +30,7 @@ class Reader:
 
     def read(self, reply: str) -> tuple[str, str | None]:
         """The reply's code, and the file with it, or None if no reading of it parses."""
-        blocks = [block for block in _blocks(unix_newlines(clean(reply))) if INFILL not in block]
+        blocks = _blocks(unix_newlines(clean(reply)))
         if not any(line.lstrip().startswith(_USAGE) for line in self._lines[self._hole]):
             blocks.sort(key=lambda block: block.lstrip().startswith(_USAGE))
         blocks.sort(key=lambda block: self._definition(block) is None)
@@ -40,6 +40,8 @@ class Reader:
         return readings[0] if readings else (blocks[0] if blocks else "", None)
 
     def place(self, code: str) -> str | None:
+        if INFILL in code and INFILL not in self._text:  # It would parse, as a list.
+            return None
         with suppress(EditFailed):
             return next((text for text in self._placings(code) if not self._python or parse(text)), None)
         return None

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.errors import AllowanceSpent, Paused, TaskError
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
 from epic.repair.attempts import Patch, load_failure, load_verdict
@@ -76,7 +76,8 @@ def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> C
     if "error" in record:
         raise TaskError(record["error"])
     sources = {path: base64.b64decode(data) for path, data in record["sources"].items()}
-    return Case(bug_id, sources, [Site(**site) for site in record["sites"]], load_failure(record["failure"]))
+    sites = [Site(**site) for site in record["sites"]]
+    return Case(bug_id, sources, sites, load_failure(record["failure"]), record["guessed"])
 
 
 def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> BugResult:
@@ -95,6 +96,10 @@ def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: 
         reason, problem = "allowance", "" if account.calls else str(spent)
     except TaskError as error:
         reason, problem = "error", str(error)
+    except Paused:
+        if search.plausible:  # Whoever stops a search for alternatives should still get the patch.
+            run.store.put("so far", bug_id, asdict(_describe(search, None)))
+        raise
     result = _describe(search, next((solved.fix for solved in plan.bugs if solved.bug.id == bug_id), None))
     return replace(
         result,

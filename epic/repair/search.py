@@ -29,6 +29,8 @@ class Case:
     sites: Sequence[Site]
     """In the order of their rounds."""
     failure: Failure
+    guessed: bool = False
+    """The sites come from a ranking, so most of them are wrong."""
 
     def phrasings(self, templates: Templates, gauge: Gauge, max_tokens: int | None) -> Iterator[Phrasing]:
         """One for each round, going through the sites for ever. Any too long for the model is left out."""
@@ -48,6 +50,11 @@ class Case:
             visits[site] += 1
             sites.append(site)
             yield phrasing
+
+
+def within(request: Request, room: int) -> Request:
+    """With no more samples than surely fit `room`. A second call for the rest would pay the prompt again."""
+    return replace(request, n=max(1, min(request.n, room // request.max_tokens)))
 
 
 @dataclass
@@ -78,15 +85,23 @@ class Search:
     def satisfied(self) -> bool:
         return self.settings.patches is not None and len(self.plausible) >= self.settings.patches
 
-    def each_round(self) -> Iterator[Phrasing]:
+    def each_round(self, calls: int, rounds: int) -> Iterator[tuple[Phrasing, int]]:
+        """Each round's site, and the most calls it may make. Guessed sites first get one call each."""
         for phrasing in self.case.phrasings(self.templates, self.asker, self.settings.max_tokens):
-            self.rounds += 1
-            self.note(f"round {self.rounds} at {phrasing.site}", False)
-            yield phrasing
+            if self.case.guessed and not phrasing.visit:
+                self.note(f"a first look at {phrasing.site}", False)
+                yield phrasing, 1
+            elif self.rounds == rounds:
+                return
+            else:
+                self.rounds += 1
+                self.note(f"round {self.rounds} at {phrasing.site}", False)
+                yield phrasing, calls
 
     def sample(self, request: Request, purpose: str) -> tuple[Sample, ...]:
         self._calls += 1
         seed = derive_seed(self.settings.seed, self.case.id, self._calls)
+        request = within(request, self.settings.allowance - self.asker.tokens - self.asker.count(request))
         return self.asker.ask(replace(request, seed=seed), purpose).samples
 
     def ask(self, phrasing: Phrasing, request: Request, purpose: str) -> list[Attempt]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 
 from epic.repair.attempts import Attempt
 from epic.repair.phrasing import Phrasing
@@ -16,11 +15,11 @@ CHAT_LENGTH = 3
 
 def cigar(search: Search) -> None:
     """CigaR (Hidvégi et al., 2024), section 3."""
-    for phrasing in islice(search.each_round(), search.settings.rounds):  # Each new round is a reboot.
+    for phrasing, calls in search.each_round(CALLS_A_ROUND, search.settings.rounds):  # Each is a reboot.
         share_ends = search.asker.tokens + search.settings.allowance // search.settings.rounds
         attempts = search.ask(phrasing, phrasing.initiation(), "initiation")
         best = next((attempt for attempt in attempts if attempt.compiles), attempts[0])
-        for call in range(1, CALLS_A_ROUND):
+        for call in range(1, calls):
             # A round that outlasted its share of the allowance would starve the later sites.
             if search.plausible or (call > 1 and search.asker.tokens >= share_ends):
                 break
@@ -43,10 +42,11 @@ def _multiply(search: Search, phrasing: Phrasing) -> None:
 
 def chatrepair(search: Search) -> None:
     """ChatRepair (Xia and Zhang, 2023): one sample a call, in short conversations with feedback."""
-    tries, rounds = 0, search.each_round()
-    while tries < CHAT_TRIES and not search.plausible:
-        phrasing = next(rounds)
-        tries += _converse(search, phrasing, min(CHAT_LENGTH, CHAT_TRIES - tries))
+    tries = 0
+    for phrasing, calls in search.each_round(CHAT_LENGTH, CHAT_TRIES):
+        tries += _converse(search, phrasing, min(calls, CHAT_TRIES - tries))
+        if search.plausible or tries == CHAT_TRIES:
+            break
     for _ in range(CHAT_TRIES - tries):
         if not search.satisfied:
             search.ask(phrasing, replace(phrasing.multiplication(search.plausible), n=1), "multiplication")

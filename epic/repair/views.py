@@ -48,11 +48,10 @@ class View:
         return "\n".join([*self._ending(self._before, context_lines), self._margin + INFILL, *after])
 
     def start(self, lead_lines: int) -> str:
-        """The code that leads up to the answer, without the docstring."""
+        """The code that leads up to the answer."""
         if self._site.mode == "function":
-            return "\n".join(self._hole[: self._head(self._hole)[0]])
-        header, doc = self._head(self._before)
-        lead = "\n".join(self._ending(self._before[:header] + self._before[doc:], lead_lines))
+            return "\n".join(self._brief(self._hole[: self._head(self._hole)[1]]))
+        lead = "\n".join(self._ending(self._brief(self._before), lead_lines))
         if not self._hole:
             return lead
         # Tokenizers join a margin's last space to the next word, so the model must write that one.
@@ -91,6 +90,15 @@ class View:
         )
         header, doc = head_of("\n".join(lines[start:]))
         return start + header, start + doc
+
+    def _brief(self, lines: list[str]) -> list[str]:
+        """Without the docstring. If nothing follows, its first line stays, or the model would write one."""
+        header, doc = self._head(lines)
+        if doc == header or doc < len(lines):
+            return lines[:header] + lines[doc:]
+        texts = (re.sub(r"""^\s*[rRuU]?["']|["'\\]""", "", line).strip() for line in lines[header:doc])
+        margin = indentation(next(line for line in lines[header:doc] if line.strip()))
+        return [*lines[:header], f'{margin}"""{next(filter(None, texts), "")}"""']
 
     def _ending(self, lines: list[str], count: int) -> list[str]:
         """The last few lines, under the function's first."""
