@@ -96,7 +96,8 @@ class Judge:
             return PatchVerdict("fewer tests", fixed=fixed)
         if run.status and not run.failed():
             failure = reports.whole_failure(run, self._executor.workspace.files)
-            return PatchVerdict("failing", self._wording.failures({WHOLE: failure}), fixed)
+            unfixed = any(old.test == WHOLE for old in baseline.failures)
+            return PatchVerdict("failing", self._wording.failures({WHOLE: failure}), fixed - unfixed)
         return PatchVerdict("plausible", fixed=fixed)
 
     def _cut_short(self, run: Run, files: Patch) -> bool:

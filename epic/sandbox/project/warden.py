@@ -1,6 +1,7 @@
 """A small process that starts one confined command, and sees to it that nothing outlives it."""
 
 import contextlib
+import errno
 import os
 import resource
 import select
@@ -82,11 +83,26 @@ def _isolate(profile: Profile, network: bool) -> dict[str, str]:
     steps["subreaper"] = partial(syscall, prctl, _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     missing = {}
     for name, step in steps.items():
+        if code := _refusal(step):
+            missing[name] = os.strerror(code)
+        else:
+            step()
+    return missing
+
+
+def _refusal(step: Callable[[], object]) -> int:
+    """Try it in a child: some systems grant a namespace, then refuse what makes it usable."""
+    pid = os.fork()
+    if pid == 0:
+        code = errno.EPERM
         try:
             step()
+            code = 0
         except OSError as error:
-            missing[name] = str(error.strerror)
-    return missing
+            code = error.errno or code
+        finally:
+            os._exit(code)
+    return abs(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 
 
 def _become(script: str, folder: str, variables: dict[str, str], confinement: Confinement) -> NoReturn:
