@@ -1,25 +1,27 @@
 """Hands a run folder to the job that made it."""
 
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 from epic.core.errors import InputError
-from epic.repair import job as repair
 from epic.runs.ending import Ended
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
-from epic.solve.job import resume as resume_solve
-from epic.solve.replay import replay as replay_solve
 from epic.store.run import RunStore
 
+_JOBS = {
+    "solve": "epic.solve.job",
+    "repair": "epic.repair.job",
+    "tune": "epic.tune.job",
+    "sweep": "epic.experiments.sweep.job",
+}
 
-class _Job(NamedTuple):
-    resume: Callable[[RunStore, dict[str, Any], Watcher], Ended]
-    replay: Callable[[RunStore, Path | None], Ended]
 
+class _Job(Protocol):
+    def resume(self, store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended: ...
 
-_JOBS = {"solve": _Job(resume_solve, replay_solve), "repair": _Job(repair.resume, repair.replay)}
+    def replay(self, store: RunStore, out: Path | None) -> Ended: ...
 
 
 def resume(folder: Path, changes: dict[str, Any], watcher: Watcher) -> Ended:
@@ -40,4 +42,4 @@ def _job(store: RunStore) -> _Job:
         raise InputError(
             f"{store.folder} holds a {name} run, which this release does not know. Upgrade EPiC."
         )
-    return _JOBS[name]
+    return import_module(_JOBS[name])

@@ -11,7 +11,16 @@ import typer
 from epic.core.errors import EpicError, Paused
 from epic.core.notices import log
 
-COMMANDS = ("solve", "repair", "locate", "grade", "resume", "replay", "mutate", "doctor")
+COMMANDS = (
+    "solve",
+    "repair",
+    "locate",
+    "grade",
+    "resume",
+    "replay",
+    "mutate",
+    "doctor",
+)
 
 app = typer.Typer(
     help="Evolve prompts so that a language model writes code for fewer tokens.",

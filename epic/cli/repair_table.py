@@ -1,7 +1,7 @@
 """What `epic repair` prints on standard output."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from epic.cli.closing_table import MOST_ROWS, Figures, require_an_answer, task_rows
 from epic.cli.progress import printable
 from epic.core.calls import Request
 from epic.runs.ending import Ended
 
-Figures = Iterable[tuple[str, str]]
 _LOCATIONS = {
     "given": "given",
     "hidden": "not given: whole functions were rewritten",
@@ -37,17 +37,19 @@ def show_prompt(site: str, request: Request, tokens: int, *, as_json: bool) -> N
     )
 
 
-def show_details(ended: Ended, results: list[dict[str, Any]]) -> None:
+def show_details(ended: Ended) -> None:
     """A project's diff, or a row for each of a benchmark's bugs."""
     if ended.summary["project"]:
         path = ended.folder / ("patch.diff" if ended.summary["solved"] else "closest.diff")
         if path.exists():
             typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
         return
+    if ended.summary["tasks"] > MOST_ROWS:
+        return
     table = Table("bug", "result", "patches", "to first", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns[2:]:
         column.justify = "right"
-    for row in results:
+    for row in task_rows(ended):
         verdict = "correct" if row["correct_rank"] else "plausible" if row["solved"] else "no fix"
         table.add_row(
             Text(printable(row["task_id"])),
@@ -59,8 +61,8 @@ def show_details(ended: Ended, results: list[dict[str, Any]]) -> None:
     Console(highlight=False).print(table)
 
 
-def figures(ended: Ended, results: list[dict[str, Any]], costs: Figures) -> Iterator[tuple[str, str]]:
-    s = ended.summary
+def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    s, results = ended.summary, task_rows(ended)
     if not s["project"]:
         yield from _benchmark(s)
     elif results:
@@ -82,6 +84,11 @@ def figures(ended: Ended, results: list[dict[str, Any]], costs: Figures) -> Iter
         yield "patch", f"{ended.folder / 'patch.diff'}: use `git apply`, or repeat the command with --apply"
     else:
         yield "results", f"{ended.folder}: tasks.jsonl has the patches and their cost"
+
+
+def exit_status(ended: Ended) -> int:
+    require_an_answer(ended)
+    return int(not ended.summary["solved"])
 
 
 def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Self
 
+from epic.core.records import rebuilt
 from epic.core.suites import Failure, Frame, PatchVerdict
 from epic.source.diffs import changes
 from epic.source.edits import split_lines
@@ -70,8 +71,8 @@ class Attempt:
 
 
 def load_failure(record: dict[str, Any]) -> Failure:
-    return Failure(**record | {"frames": tuple(Frame(**frame) for frame in record["frames"])})
+    return rebuilt(Failure, record, frames=tuple(Frame(**frame) for frame in record["frames"]))
 
 
 def load_verdict(record: dict[str, Any]) -> PatchVerdict:
-    return PatchVerdict(**record | {"failures": tuple(map(load_failure, record["failures"]))})
+    return rebuilt(PatchVerdict, record, failures=tuple(map(load_failure, record["failures"])))

@@ -152,7 +152,8 @@ class Phrasing:
 
     def _messages(self, prompt: Prompt, values: Mapping[str, str]) -> tuple[Message, ...]:
         """A section with nothing to show is left out. One pass, so that braces in code stay plain text."""
-        system, user = [], []
+        system: list[str] = []
+        user: list[str] = []
         for section in sections_for(prompt, self.site.mode):
             names = PLACEHOLDER.findall(section.text)
             if section.text.strip() and (not names or any(values.get(name) for name in names)):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from epic.core.errors import AllowanceSpent, Paused, TaskError
+from epic.core.records import rebuilt
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
 from epic.repair.attempts import Patch, load_failure, load_verdict
@@ -48,10 +49,10 @@ class BugResult:
     @classmethod
     def load(cls, record: dict[str, Any]) -> Self:
         def patch(fields: dict[str, Any]) -> Patch:
-            return Patch(**fields | {"lines": tuple(fields["lines"])})
+            return rebuilt(Patch, fields, lines=tuple(fields["lines"]))
 
         closest = record["closest"] and patch(record["closest"])
-        return cls(**record | {"patches": list(map(patch, record["patches"])), "closest": closest})
+        return rebuilt(cls, record, patches=list(map(patch, record["patches"])), closest=closest)
 
     def remark(self) -> str:
         if self.error:

@@ -1,4 +1,4 @@
-"""Starts and resumes solve runs."""
+"""Starts, resumes and replays solve runs."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.core.hidden import Problem
-from epic.runs.ending import Ended, end_run
+from epic.runs.ending import Ended, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
@@ -44,6 +44,16 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
         return _carry_on(plan, store, model, watcher)
 
 
+def replay(store: RunStore, out: Path | None) -> Ended:
+    """Search again on the recorded replies, run the hidden tests anew, and check every result."""
+    plan, run = Plan.recorded(store), Run(store)
+    if left := len(plan.problems) - len(settled(plan, run)):
+        raise InputError(f"{left} of the run's tasks are unfinished. Use `epic resume {store.folder}` first.")
+    if differences := _differences(plan, run):
+        raise InputError(f"The replay differs from the record in {'; '.join(differences)}.")
+    return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, run))
+
+
 def _resources(plan: Plan, model: Model) -> dict[str, Any]:
     mutator = plan.settings.word_mutator()
     return {"model identity": model.identity, "word data": mutator and mutator.sources()}
@@ -63,6 +73,21 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher) -> En
 
         left = (problem for problem in plan.problems if problem.task.id not in done)
         return _close(plan, run, run.work_through(left, work, plan.settings.workers, sandbox.close))
+
+
+def _differences(plan: Plan, run: Run) -> list[str]:
+    differences: list[str] = []
+
+    def check(problem: Problem) -> None:
+        again = asdict(solve_task(problem, plan, run, sandbox, Watcher()))
+        recorded = run.store.get("result", problem.task.id) or {}
+        if fields := [name for name, value in recorded.items() if again.get(name) != value]:
+            differences.append(f"{problem.task.id} ({', '.join(fields)})")
+
+    with Sandbox() as sandbox:
+        if pause := run.work_through(plan.problems, check, plan.settings.workers, sandbox.close):
+            raise pause
+    return sorted(differences)
 
 
 def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:

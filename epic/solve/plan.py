@@ -7,6 +7,7 @@ from typing import Any, Self
 from epic.core.errors import InputError
 from epic.core.hidden import Problem
 from epic.core.notices import warn_once
+from epic.core.records import rebuilt
 from epic.core.seeds import digest
 from epic.core.task import Suite, Task
 from epic.datasets.catalog import load_problems, pick
@@ -95,7 +96,7 @@ class Plan:
 
 
 def _suite(record: dict[str, Any]) -> Suite:
-    return Suite(**record | {"cases": tuple(record["cases"])})
+    return rebuilt(Suite, record, cases=tuple(record["cases"]))
 
 
 def _problem(record: dict[str, Any]) -> Problem:

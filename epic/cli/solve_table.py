@@ -1,0 +1,65 @@
+"""What `epic solve` prints on standard output."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from epic.cli.closing_table import MOST_ROWS, Figures, require_an_answer, task_rows
+from epic.cli.progress import printable
+from epic.runs.ending import Ended
+
+
+def show_details(ended: Ended) -> None:
+    if ended.summary["tasks"] > MOST_ROWS:
+        return
+    table = Table(
+        "task",
+        "result",
+        "visible tests",
+        "generation",
+        "calls",
+        "tokens",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    for column in table.columns[2:]:
+        column.justify = "right"
+    for row in task_rows(ended):
+        table.add_row(
+            Text(printable(row["task_id"])),
+            Text(row["status"], "green" if row["status"] in ("passed", "verified") else ""),
+            f"{row['tests_passed']}/{len(row['tests'])}" if row["tests"] else "none",
+            "" if row["generation"] is None else str(row["generation"]),
+            str(row["calls"]),
+            f"{row['tokens']:,}",
+        )
+    Console(highlight=False).print(table)
+
+
+def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    s = ended.summary
+    if s["pass_at_1"] is not None:
+        low, high = s["pass_at_1_interval"]
+        share = f"{s['solved']} of {s['graded']}; 95% interval {low:.0%} to {high:.0%}"
+        yield "pass@1", f"{s['pass_at_1']:.1%} on hidden tests ({share})"
+    elif s["finished"] < s["tasks"]:
+        yield "finished", f"{s['finished']} of {s['tasks']} tasks, {s['solved']} solved"
+    else:
+        yield "pass@1", "not measured: these tasks have no hidden tests"
+    yield "verified", f"{s['verified']} of {s['finished']} pass all their visible tests"
+    if s["errors"]:
+        yield "errors", f"{s['errors']}, counted as unsolved; see tasks.jsonl"
+    yield from costs
+    for note in s["notes"]:
+        yield "note", note
+    yield "results", f"{ended.folder}: tasks.jsonl has each task's prompt, code and cost"
+    if s["dataset"].lower().endswith(".py"):
+        yield "module", str(ended.folder / s["dataset"])
+
+
+def exit_status(ended: Ended) -> int:
+    require_an_answer(ended)
+    return 0
