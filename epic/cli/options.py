@@ -40,6 +40,14 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and 
 Task = Annotated[list[str] | None, option("Only this task. May be repeated.", "ID")]
 Every = Annotated[int | None, option("Only every Nth task.", "N")]
 Limit = Annotated[int | None, option("Only the first N tasks.", "N")]
+TestCommand = Annotated[str | None, option("The project's test command. [default: pytest -q]", "CMD")]
+AllowNetwork = Annotated[
+    bool | None, typer.Option("--allow-network", help="Let the tests use the network.", show_default=False)
+]
+AllowPath = Annotated[list[str] | None, option("Let the tests use this path. May be repeated.", "P")]
+TestTimeout = Annotated[
+    float | None, option("Seconds for each test; for the whole command if it is not Python.", "S")
+]
 Config = Annotated[Path | None, option("Settings in TOML. Options override them.", "FILE.toml")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every prompt or patch as it is scored.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

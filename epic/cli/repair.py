@@ -19,7 +19,7 @@ def repair(
         ),
     ],
     out: options.Out = None,
-    test: Annotated[str | None, option("The project's test command. [default: pytest -q]", "CMD")] = None,
+    test: options.TestCommand = None,
     at: Annotated[
         str | None, option("Where the fault is. [default: found by coverage]", "FILE:LINES")
     ] = None,
@@ -37,16 +37,9 @@ def repair(
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print the first prompt, and call nothing.")
     ] = False,
-    allow_network: Annotated[
-        bool | None,
-        typer.Option("--allow-network", help="Let the tests use the network.", show_default=False),
-    ] = None,
-    allow_path: Annotated[
-        list[str] | None, option("Let the tests use this path. May be repeated.", "P")
-    ] = None,
-    test_timeout: Annotated[
-        float | None, option("Seconds for each test; for the whole command if it is not Python.", "S")
-    ] = None,
+    allow_network: options.AllowNetwork = None,
+    allow_path: options.AllowPath = None,
+    test_timeout: options.TestTimeout = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     context: options.Context = None,

@@ -29,6 +29,7 @@ def solve(
             "auto|generated|examples|FILE",
         ),
     ] = None,
+    templates: Annotated[str | None, option("The prompt that asks for code.", "FILE.toml")] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     context: options.Context = None,

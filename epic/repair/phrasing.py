@@ -14,8 +14,9 @@ from epic.core.suites import Failure
 from epic.repair.attempts import Attempt
 from epic.repair.reading import Reader
 from epic.repair.sites import Site
-from epic.repair.templates import PLACEHOLDER, Templates, sections_for
+from epic.repair.templates import Templates
 from epic.repair.views import View, example_values, fenced
+from epic.runs.templates import messages
 from epic.source.languages import is_python
 from epic.source.replies import clean
 
@@ -151,16 +152,7 @@ class Phrasing:
         return replace(request, prefill=prefill, stop=view.stops())
 
     def _messages(self, prompt: Prompt, values: Mapping[str, str]) -> tuple[Message, ...]:
-        """A section with nothing to show is left out. One pass, so that braces in code stay plain text."""
-        system: list[str] = []
-        user: list[str] = []
-        for section in sections_for(prompt, self.site.mode):
-            names = PLACEHOLDER.findall(section.text)
-            if section.text.strip() and (not names or any(values.get(name) for name in names)):
-                text = PLACEHOLDER.sub(lambda match: values.get(match[1], ""), section.text)
-                (system if section.name.partition(":")[0] == "role" and not names else user).append(text)
-        asked = Message("user", "\n\n".join(user))
-        return (Message("system", "\n\n".join(system)), asked) if system else (asked,)
+        return messages(prompt, "function" if self.site.mode == "function" else "infill", values)
 
     def _listed(self, codes: Sequence[str]) -> str:
         return "\n".join(fenced(dedent(code).strip("\n") or "\n", "") for code in codes)

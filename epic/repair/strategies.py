@@ -16,16 +16,21 @@ CHAT_LENGTH = 3
 def cigar(search: Search) -> None:
     """CigaR (Hidvégi et al., 2024), section 3."""
     for phrasing, calls in search.each_round(CALLS_A_ROUND, search.settings.rounds):  # Each is a reboot.
-        share_ends = search.asker.tokens + search.settings.allowance // search.settings.rounds
-        attempts = search.ask(phrasing, phrasing.initiation(), "initiation")
-        best = next((attempt for attempt in attempts if attempt.compiles), attempts[0])
-        for call in range(1, calls):
-            # A round that outlasted its share of the allowance would starve the later sites.
-            if search.plausible or (call > 1 and search.asker.tokens >= share_ends):
-                break
-            attempts += search.ask(phrasing, phrasing.improvement(_history(best, attempts)), "improvement")
+        cigar_round(search, phrasing, calls)
         if search.plausible:
             return _multiply(search, phrasing)
+
+
+def cigar_round(search: Search, phrasing: Phrasing, calls: int) -> list[Attempt]:
+    share_ends = search.asker.tokens + search.settings.allowance // search.settings.rounds
+    attempts = search.ask(phrasing, phrasing.initiation(), "initiation")
+    best = next((attempt for attempt in attempts if attempt.compiles), attempts[0])
+    for call in range(1, calls):
+        # A round that outlasted its share of the allowance would starve the later sites.
+        if search.plausible or (call > 1 and search.asker.tokens >= share_ends):
+            break
+        attempts += search.ask(phrasing, phrasing.improvement(_history(best, attempts)), "improvement")
+    return attempts
 
 
 def _history(best: Attempt, attempts: list[Attempt]) -> list[Attempt]:

@@ -4,11 +4,14 @@ import ast
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import resources
 
 from epic.core.calls import Message, Request, Sample
 from epic.core.prompt import Prompt, Section
 from epic.core.task import Task
+from epic.operators.words.guards import split_examples
+from epic.runs.templates import messages
 from epic.source import functions
 from epic.source.asserts import parse_asserts
 from epic.source.extract import Code, extract
@@ -40,8 +43,11 @@ def with_tests(prompt: Prompt, cases: Sequence[str]) -> Prompt:
 class Phrasing:
     """Where the model allows it, replies are started for it: that saves tokens, and keeps the format."""
 
-    def __init__(self, task: Task, texts: Mapping[str, str], max_tokens: int, *, prefill: bool) -> None:
+    def __init__(
+        self, task: Task, texts: Mapping[str, str], template: Prompt, max_tokens: int, *, prefill: bool
+    ) -> None:
         self._task, self._texts, self._max_tokens, self._prefill = task, texts, max_tokens, prefill
+        self._template, self._settings = template, dict(template.settings)
         self._parts = split_stub(task)
         _, function = functions.parse_stub(task)
         self._signature = f"{task.entry_point}({ast.unparse(function.args)})"
@@ -55,19 +61,15 @@ class Phrasing:
         return self._parts.render(prompt.section("description").text).strip()
 
     def code_request(self, prompt: Prompt, temperature: float = 0.0, seed: int = 0) -> Request:
-        cases = prompt.section("tests").text
-        tests = self._fill("shown_tests", tests=cases) if cases else ""
-        if not self._prefill:
-            text = self._fill("code", stub=self.stub(prompt), tests=tests)
-            return Request(self._chat(text), self._max_tokens, temperature, seed=seed)
-        return Request(
-            self._chat(self._fill("code_started", tests=tests)),
-            self._max_tokens,
-            temperature,
-            seed=seed,
-            prefill=_FENCE + self.stub(prompt),
-            stop=_AFTER_THE_FUNCTION,
-        )
+        if not self._settings["show_examples"]:
+            prose, examples = split_examples(description := prompt.section("description").text)
+            closing = description[len(description.rstrip()) :]
+            prompt = prompt.with_text("description", prose.rstrip() + closing) if examples else prompt
+        stub, mode = self.stub(prompt), "started" if self._prefill else "plain"
+        chat = messages(self._template, mode, {"stub": stub, "tests": prompt.section("tests").text})
+        limit = max(1, round(self._max_tokens * float(self._settings["reply_share"])))
+        request = Request(chat, limit, temperature, seed=seed)
+        return replace(request, prefill=_FENCE + stub, stop=_AFTER_THE_FUNCTION) if self._prefill else request
 
     def read_code(self, request: Request, sample: Sample) -> Code:
         return extract(request.prefill + sample.text, self._task)

@@ -1,5 +1,6 @@
 """All that a solve run works from. It is recorded, so the run needs no other file later."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -14,6 +15,7 @@ from epic.datasets.catalog import load_problems, pick
 from epic.datasets.visible import read_tests
 from epic.solve.phrasing import Phrasing, bundled_texts
 from epic.solve.settings import SolveSettings
+from epic.solve.template import Template, task_mark
 from epic.store.run import RunStore
 
 
@@ -26,6 +28,7 @@ class Plan:
     """The text of the user's file of stubs."""
     own_tests: Mapping[str, Suite] | None
     texts: Mapping[str, str]
+    template: Template
 
     @classmethod
     def read(cls, source: str, settings: SolveSettings) -> Self:
@@ -43,21 +46,27 @@ class Plan:
                 warn_once(
                     f"{settings.tests} has no test for {untested} of the tasks. Those will end unverified."
                 )
-        return cls(settings, dataset.name, problems, dataset.module, own_tests, bundled_texts())
+        template = Template.load(settings.templates)
+        return cls(settings, dataset.name, problems, dataset.module, own_tests, bundled_texts(), template)
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        plan, settings = store.get("run", "plan"), store.get("run", "settings")
-        if plan is None or settings is None:
+        if (settings := store.get("run", "settings")) is None:
             raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        return cls.from_store(store, SolveSettings.parse(settings | changes))
+
+    @classmethod
+    def from_store(cls, store: RunStore, settings: SolveSettings) -> Self:
+        plan: Any = store.get("run", "plan")
         tests = plan["own_tests"]
         return cls(
-            SolveSettings.parse(settings | changes),
+            settings,
             plan["name"],
             [_problem(record) for _, record in store.items("problem")],
             plan["module"],
             None if tests is None else {task_id: _suite(suite) for task_id, suite in tests.items()},
             plan["texts"],
+            Template.parse(tomllib.loads(plan["template"]), str(store.folder)),
         )
 
     def record(self, store: RunStore) -> None:
@@ -65,26 +74,32 @@ class Plan:
             store.put_many("problem", ((problem.task.id, asdict(problem)) for problem in self.problems))
             tests = None if self.own_tests is None else {k: asdict(v) for k, v in self.own_tests.items()}
             plan = {"name": self.name, "module": self.module, "own_tests": tests, "texts": self.texts}
-            store.put("run", "plan", plan)
+            store.put("run", "plan", plan | {"template": self.template.to_toml()})
 
     def identity(self) -> dict[str, Any]:
         """What decides the results, but for the model's and the word data's own identities."""
         identity: dict[str, Any] = {
             "job": "solve",
-            **self.settings.model_dump(exclude=set(SolveSettings.ADJUSTABLE)),
+            **self.settings.model_dump(exclude={*SolveSettings.ADJUSTABLE, "templates"}),
         }
         if self.own_tests is not None:
             identity["tests"] = f"a file with checksum {digest(self.own_tests)[:16]}"
         return identity | {
             "tasks checksum": digest([digest(problem) for problem in self.problems], self.module)[:16],
-            "prompt texts checksum": digest(self.texts)[:16],
+            "prompt texts checksum": digest(self.texts, self.template.prompt)[:16],
         }
 
     def phrasing(self, task: Task, *, prefill: bool) -> Phrasing:
-        return Phrasing(task, self.texts, self.settings.reply_tokens, prefill=prefill)
+        return Phrasing(task, self.texts, self.template.prompt, self.settings.reply_tokens, prefill=prefill)
 
     def notes(self) -> list[str]:
         """What a reader of the score must know."""
+        marks = set(self.template.tuned_on)
+        seen = sum(task_mark(problem.task) in marks for problem in self.problems)
+        tuned = f"The template was tuned on the tests of {seen} of these tasks, which flatters the score."
+        return [tuned] * bool(seen) + self._notes_on_tests()
+
+    def _notes_on_tests(self) -> list[str]:
         if self.settings.tests == "examples" and any(problem.task.example for problem in self.problems):
             return ["The model saw each task's first assert. A pass needs the other tests too."]
         uses_examples = self.settings.tests in ("auto", "examples") and self.settings.method != "direct"

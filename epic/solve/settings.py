@@ -17,6 +17,7 @@ class SolveSettings(RunSettings):
     method: Literal["epic", "direct", "retry"] = "epic"
     preset: Literal["paper"] | None = None
     tests: str = "auto"
+    templates: str | None = None
     max_tokens: Annotated[int, Field(ge=16)] | None = None
     population_size: Annotated[int, Field(ge=2, le=1000)] = 5
     generations: Annotated[int, Field(ge=0, le=1000)] = 3
