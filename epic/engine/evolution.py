@@ -26,6 +26,8 @@ class Operators:
     select: Callable[[Sequence[Individual], int], list[Individual]] = select_weighted
     roulette_elite: bool = False
     """Draw the elite like any parent and return the last generation's best, as published."""
+    cross: Callable[[Prompt, Prompt, int], Prompt] | None = None
+    crossover_probability: float = 0.0
 
 
 class Evolution:
@@ -60,12 +62,12 @@ class Evolution:
         with seeded_deap(seed) as rng:
             toolbox = self._toolbox(rng)
             parents = toolbox.select(self.population, self._size - 1)
-            births = algorithms.varAnd(parents, toolbox, cxpb=0.0, mutpb=1.0)
+            births = algorithms.varAnd(
+                parents, toolbox, cxpb=self._operators.crossover_probability, mutpb=1.0
+            )
             elite = toolbox.select(self.population, 1)[0] if self._operators.roulette_elite else self.best
         # Mutating may call a model, so it waits until DEAP's lock is free.
-        mutants = [
-            self._born(self._operators.mutate(b.parent.prompt, b.seed), "mutation", b.parent) for b in births
-        ]
+        mutants = [self._child(birth) for birth in births]
         return [replace(self._born(elite.prompt, "elite", elite), score=elite.score), *mutants]
 
     def tell(self, scores: Iterable[tuple[Individual, Score]]) -> None:
@@ -86,8 +88,16 @@ class Evolution:
         toolbox = base.Toolbox()
         toolbox.register("select", self._operators.select)
         toolbox.register("clone", _Birth)
+        toolbox.register("mate", _Birth.mate)
         toolbox.register("mutate", _Birth.mutate, rng=rng)
         return toolbox
+
+    def _child(self, birth: "_Birth") -> Individual:
+        operators, parent, partner = self._operators, birth.parent, birth.partner
+        if operators.cross is None or partner is None or partner.prompt == parent.prompt:
+            return self._born(operators.mutate(parent.prompt, birth.seed), "mutation", parent)
+        crossed = operators.cross(parent.prompt, partner.prompt, birth.seed)
+        return self._born(operators.mutate(crossed, birth.seed), "crossover", parent, partner)
 
     def _born(self, prompt: Prompt, operator: str, *parents: Individual) -> Individual:
         numbers = tuple(parent.number for parent in parents)
@@ -99,6 +109,11 @@ class _Birth:
 
     def __init__(self, parent: Individual) -> None:
         self.parent, self.fitness, self.seed = parent, parent.fitness, 0
+        self.partner: Individual | None = None
+
+    def mate(self, other: "_Birth") -> tuple["_Birth", "_Birth"]:
+        self.partner, other.partner = other.parent, self.parent
+        return self, other
 
     def mutate(self, rng: Random) -> tuple["_Birth"]:
         self.seed = rng.getrandbits(31)
