@@ -47,8 +47,23 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, program: str, suite: Suite, *, stop_at_failure: bool = False) -> Verdict:
-        """Raises HarnessError if the sandbox fails, and Paused if it is closed or the disk is full."""
+    def run(
+        self, program: str, suite: Suite, *, stop_at_failure: bool = False, patience: int | None = None
+    ) -> Verdict:
+        """Raises HarnessError if the sandbox fails, and Paused if it is closed or the disk is full.
+
+        Once `patience` cases have hung, crashed or run out of memory, the rest count as timeouts, unrun.
+        """
+        return Verdict(self._run(program, suite, stop_at_failure, False, patience))
+
+    def outputs(self, program: str, calls: Suite, *, patience: int | None = None) -> tuple[str | None, ...]:
+        """For each case, a digest of what the function returned in it, or None if the case did not pass."""
+        outcomes = self._run(program, calls, False, True, patience)
+        return tuple(outcome.detail if outcome.status == "passed" else None for outcome in outcomes)
+
+    def _run(
+        self, program: str, suite: Suite, stop_at_failure: bool, digests: bool, patience: int | None
+    ) -> tuple[Outcome, ...]:
         if not 0 < suite.seconds <= LONGEST_SECONDS:
             raise InputError(f"A time limit must be above 0 and at most a day, not {suite.seconds} seconds.")
         compiled = self._compiled.get(suite) or self._compile(suite)
@@ -56,8 +71,10 @@ class Sandbox:
             if client.suite is not compiled:
                 client.call("load", compiled, "import numpy" in suite.setup)
                 client.suite = compiled
-            results = client.call("run", program, suite.entry_point, suite.seconds, stop_at_failure)
-        return Verdict(tuple(Outcome(*result) for result in results))
+            results = client.call(
+                "run", program, suite.entry_point, suite.seconds, stop_at_failure, digests, patience
+            )
+        return tuple(Outcome(*result) for result in results)
 
     def close(self) -> None:
         """Kill whatever runs. Calls that are running or waiting raise Paused("interrupted")."""

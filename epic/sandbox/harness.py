@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from epic.sandbox.board import PASSED, Board, Result
 from epic.sandbox.details import describe_error, describe_value, tidy
+from epic.sandbox.digests import digest_value
 from epic.sandbox.guard import PROGRAM_MODULE, Rigged, check, check_result
 from epic.sandbox.pristine import BUILTINS, namespace_for_tests
 from epic.sandbox.suites import CHECK_NAME, Compiled
@@ -27,6 +28,8 @@ class Job(NamedTuple):
     cases: list[Compiled]
     seconds: float
     stop_at_failure: bool
+    digests: bool
+    """Whether a case that passes reports a digest of what the function last returned."""
 
     @property
     def seconds_to_load(self) -> float:
@@ -55,11 +58,16 @@ class Harness:
         if loaded != PASSED:
             return
         for case in self._job.cases:
-            result = self._attempt(partial(_execute, case, self._names.copy()), self._job.seconds)
+            result = self._attempt(partial(self._run_case, case), self._job.seconds)
             board.post(result)
             # The program may still hold the memory, so later cases get a new process.
             if result[0] == "memory" or (result != PASSED and self._job.stop_at_failure):
                 return
+
+    def _run_case(self, case: Compiled) -> str:
+        self._returned = None
+        _execute(case, self._names.copy())
+        return digest_value(self._returned) if self._job.digests else ""
 
     def _load(self) -> None:
         name = self._job.entry_point
@@ -91,13 +99,13 @@ class Harness:
 
         return guarded
 
-    def _attempt(self, step: Callable[[], None], seconds: float) -> Result:
+    def _attempt(self, step: Callable[[], str | None], seconds: float) -> Result:
         self._calls, self._raised, self._rigged = 0, None, None
         seed(0)
         # SIGPROF has no handler: it ends the process, so no `except` can swallow it.
         setitimer(ITIMER_PROF, seconds)
         try:
-            step()
+            note = step()
             if self._rigged:
                 raise self._rigged
         except MemoryError:
@@ -105,7 +113,7 @@ class Harness:
         except BaseException as error:
             status, detail = self._explain(error)
             return status, tidy(detail, self._scratch)
-        return PASSED
+        return "passed", note or ""
 
     def _explain(self, error: BaseException) -> Result:
         if isinstance(error, Rigged):

@@ -26,6 +26,8 @@ from epic.sandbox.watchdog import Watchdog
 _PRELOADED = ("bisect", "collections", "copy", "heapq", "itertools", "json", "re", "string", "typing")
 _OWN_FRAMES = 50
 _KILLED: Result = ("crashed", "killed by SIGKILL")
+_COSTLY = ("timeout", "memory", "crashed")
+_NOT_RUN: Result = ("timeout", "not run, because earlier tests hung or crashed")
 
 
 class Server:
@@ -47,11 +49,21 @@ class Server:
         # A collection in the child would copy every page of the server.
         gc.freeze()
 
-    def run(self, program: str, entry_point: str, seconds: float, stop_at_failure: bool) -> list[Result]:
+    def run(
+        self,
+        program: str,
+        entry_point: str,
+        seconds: float,
+        stop_at_failure: bool,
+        digests: bool,
+        patience: int | None,
+    ) -> list[Result]:
         """One result for each case. After a case that ends its process, a new one takes the rest."""
         results: list[Result] = []
         while cases := self._cases[len(results) :]:
-            job = Job(program, entry_point, self._setup, cases, seconds, stop_at_failure)
+            if patience and sum(status in _COSTLY for status, _ in results) >= patience:
+                return results + [_NOT_RUN] * len(cases)
+            job = Job(program, entry_point, self._setup, cases, seconds, stop_at_failure, digests)
             fresh = self._run_child(job)
             if _KILLED in fresh:
                 fresh = self._run_child(job)  # The system may have been short of memory.

@@ -1,0 +1,34 @@
+"""What a task's candidates are tried on, and what each one did."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from epic.core.task import Suite
+from epic.core.verdict import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    examples: Suite
+    """Tests that are nearly always right: the docstring's, or the user's own."""
+    tests: Suite
+    """Tests that may well be wrong, each once."""
+    votes: tuple[int, ...]
+    """How often each of `tests` was written."""
+    probes: Suite
+    """Calls with no expected value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One candidate's results, in the trial's order. `dataclasses.asdict` makes JSON of it."""
+
+    examples: tuple[Outcome, ...] = ()
+    tests: tuple[Outcome, ...] = ()
+    outputs: tuple[str | None, ...] = ()
+    """For each probe: a digest of the result, "" if that was None, or None if there was no result."""
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        examples, tests = (tuple(Outcome(**o) for o in fields[name]) for name in ("examples", "tests"))
+        return cls(examples, tests, tuple(fields["outputs"]))
