@@ -13,6 +13,7 @@ from epic.core.notices import log
 
 COMMANDS = (
     "solve",
+    "select",
     "repair",
     "locate",
     "grade",

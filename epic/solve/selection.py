@@ -1,0 +1,85 @@
+"""Chooses one of each task's samples, with no model and no hidden tests."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from epic.core.observation import Observation, Trial
+from epic.core.task import Suite, Task
+from epic.datasets.samples import SampleRecord
+from epic.fitness.trust import judge
+from epic.sandbox.functions import Sandbox
+from epic.sandbox.observe import observe
+from epic.source.examples import docstring_examples
+from epic.source.extract import extract
+from epic.source.probes import make_trial
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    task: Task
+    samples: Sequence[SampleRecord]
+    trial: Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A line of the output."""
+
+    task_id: str
+    completion: str
+    sample: int
+    """Its position among the task's samples, from 0."""
+    samples: int
+    verified: bool
+    agreeing: int
+
+
+def trial_for(task: Task, tests: Suite | None, *, examples: bool = True, trust_tests: bool = False) -> Trial:
+    """The task's `example` and `test_setup` are not used: they belong to its hidden tests."""
+    shown = docstring_examples(task) if examples else ()
+    if tests is None:
+        return make_trial(task, shown)
+    if not trust_tests:
+        return make_trial(task, shown, tests.cases, setup=tests.setup)
+    trial = make_trial(task, shown + tests.cases, setup=tests.setup)
+    return replace(trial, examples=replace(trial.examples, seconds=tests.seconds))
+
+
+def completion_of(sample: SampleRecord, task: Task) -> str:
+    """What follows the stub. A sample with no valid definition stays as it was written."""
+    code = extract(sample.text, task)
+    return code.completion if code.found else "\n" * sample.whole + sample.text
+
+
+def observe_pools(
+    pools: Iterable[Pool], sandbox: Sandbox
+) -> Iterator[tuple[Pool, list[str], list[Observation]]]:
+    """Each pool in order, with its samples' completions and what they did. Identical programs run once."""
+    tasks, programs = ThreadPoolExecutor(sandbox.workers), ThreadPoolExecutor(sandbox.workers)
+    try:
+        yield from tasks.map(lambda pool: _observe_pool(pool, sandbox, programs), pools)
+    finally:
+        # Waiting here would hold up Ctrl-C. Closing the sandbox ends the runs.
+        for executor in (tasks, programs):
+            executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _observe_pool(
+    pool: Pool, sandbox: Sandbox, executor: Executor
+) -> tuple[Pool, list[str], list[Observation]]:
+    completions = [completion_of(sample, pool.task) for sample in pool.samples]
+    running = {
+        completion: executor.submit(observe, sandbox, pool.task.stub + completion, pool.trial)
+        for completion in dict.fromkeys(completions)
+    }
+    return pool, completions, [running[completion].result() for completion in completions]
+
+
+def choose(pools: Iterable[Pool], sandbox: Sandbox) -> Iterator[Choice]:
+    for pool, completions, observations in observe_pools(pools, sandbox):
+        judgement = judge(observations, pool.trial.votes)
+        best = judgement.best
+        yield Choice(
+            pool.task.id, completions[best], best, len(completions), judgement.verified, judgement.agreeing
+        )
