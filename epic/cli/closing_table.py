@@ -5,11 +5,13 @@ import shlex
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Protocol
 
 import typer
 
-from epic.core.errors import InputError, Paused
+from epic.core.errors import EpicError, InputError, Paused
+from epic.core.notices import log
 from epic.runs.ending import Ended
 
 MOST_ROWS = 20
@@ -36,6 +38,8 @@ def show_run(ended: Ended, *, as_json: bool) -> int:
             table.show_details(ended)
         for name, value in table.figures(ended, _costs(ended.summary)):
             typer.echo(f"{name:<9} {value}")
+    if report := _write_report(ended.folder):
+        typer.echo(f"{'report':<9} {report}", err=as_json)
     if ended.pause:
         advice = f"\nTo continue: epic resume {shlex.quote(str(ended.folder))}"
         raise Paused(ended.pause.reason, f"{ended.pause}{advice}")
@@ -64,6 +68,20 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
 def task_rows(ended: Ended) -> list[dict[str, Any]]:
     path = ended.folder / "tasks.jsonl"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def _write_report(folder: Path) -> Path | None:
+    """The run is paid for and its results are safe, so no fault here may fail it."""
+    try:
+        from epic.report.writing import write_report
+
+        return write_report([folder])
+    except Exception as error:
+        fault = str(error) if isinstance(error, EpicError) else repr(error)
+        log.warning(
+            "No report was written; `epic report %s` tries again. %s", shlex.quote(str(folder)), fault
+        )
+        return None
 
 
 def _costs(s: dict[str, Any]) -> Iterator[tuple[str, str]]:

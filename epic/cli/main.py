@@ -19,6 +19,7 @@ COMMANDS = (
     "grade",
     "resume",
     "replay",
+    "report",
     "mutate",
     "doctor",
 )

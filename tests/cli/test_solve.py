@@ -35,6 +35,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(tasks, tmp
     assert "2/2 tasks, 100% pass" in done.stderr
     (folder,) = (tmp_path / "runs").iterdir()
     assert {path.name for path in folder.iterdir()} == {
+        "report.html",
         "run.sqlite",
         "samples.jsonl",
         "summary.json",

@@ -1,0 +1,91 @@
+"""What a page is made of. A job describes its results with these, and never writes markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from epic.report.parts import Part
+
+
+class Estimate(NamedTuple):
+    """A value, with its 95% interval if it has one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Status(NamedTuple):
+    text: str
+    good: bool | None = None
+
+
+Cell = str | int | float | Estimate | Status | None
+
+
+class Column(NamedTuple):
+    title: str
+    spec: str = ""
+    """How its numbers are shown, as for `format`. A column of text has none."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """For its exported files."""
+    title: str
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    details: Sequence[Sequence[Part]] = ()
+    """For each row, what opens under it."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    caption: str
+    svg: str
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Headline:
+    tiles: Sequence[Tile]
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Details that are open from the start."""
+
+    parts: Sequence[Part]
+
+
+Block = Table | Figure | Headline | Note | Panel
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+def printable(text: str) -> str:
+    """One line, with anything that could not be seen, or that XML cannot hold, spelled as an escape."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

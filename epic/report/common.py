@@ -1,0 +1,133 @@
+"""What every job's page tells: its state, where its tokens went, and its settings."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from epic.report import charts
+from epic.report.blocks import Block, Cell, Column, Figure, Note, Section, Table, Tile, counted
+from epic.report.reading import RunView
+from epic.report.scores import Score
+from epic.report.svg import Axis
+
+
+def notes(runs: Sequence[RunView]) -> list[Note]:
+    """What a reader must know before the figures, each said once."""
+    about = defaultdict(list)
+    for run in runs:
+        for note in _notes(run):
+            about[note].append(run.label)
+    return [
+        Note(f"{', '.join(labels)}: {note.text}", note.warning) if len(runs) > 1 else note
+        for note, labels in about.items()
+    ]
+
+
+def _notes(run: RunView) -> Iterator[Note]:
+    summary = run.summary
+    if (reason := summary.get("stop_reason")) != "done":
+        state = f"This run has not ended ({reason}). The figures are those so far; epic resume continues it."
+        yield Note(state, warning=True)
+    if errors := sum(bool(result.get("error")) for result in run.results.values()):
+        yield Note(f"{counted(errors, 'task')} ended in an error.", warning=True)
+    if summary.get("estimated"):
+        yield Note("Some token counts are estimated: the server gave none.", warning=True)
+    for setting, instead in (summary.get("adaptations") or {}).items():
+        yield Note(f"The server refused {setting}: {instead}.", warning=True)
+    if not run.store:
+        yield Note("This folder has no run.sqlite, so only the final results are shown.")
+    yield from map(Note, summary.get("notes") or ())
+
+
+def cost_tiles(run: RunView) -> list[Tile]:
+    summary = run.summary
+    dollars = "" if summary.get("usd") is None else f", ${summary['usd']:,.4f}"
+    lost = (
+        f"; at most {summary['lost_tokens']:,} more for calls with no reply"
+        if summary.get("lost_tokens")
+        else ""
+    )
+    return [
+        Tile("Tokens", f"{summary['tokens']:,}", f"in {counted(summary['calls'], 'call')}, cached or not"),
+        Tile("Billed", f"{summary['billed_tokens']:,}", f"tokens{dollars}{lost}"),
+        Tile("Time", str(timedelta(seconds=round(summary.get("seconds") or 0))), "summed over resumes"),
+    ]
+
+
+def cost_columns(runs: Sequence[RunView]) -> tuple[list[Column], list[list[Cell]]]:
+    """For a table with a row for each run."""
+    fields = {"tokens": Column("Tokens", ","), "billed_tokens": Column("Billed", ",")}
+    if any(run.summary.get("usd") is not None for run in runs):
+        fields["usd"] = Column("USD", ",.4f")
+    return list(fields.values()), [[run.summary.get(field) for field in fields] for run in runs]
+
+
+def spending(runs: Sequence[RunView], scores: Sequence[Score] = (), noun: str = "task") -> Section:
+    rows = [row for run in runs for row in _by_purpose(run)]
+    if not rows:
+        return Section("", [])
+    amounts: dict[str, dict[str, float]] = defaultdict(dict)
+    for label, purpose, *_, tokens, _ in rows:
+        amounts[label][purpose] = tokens
+    caption = "What each call was for. Cache hits count, so the figures do not depend on earlier runs."
+    blocks: list[Block] = [
+        Figure(
+            "tokens-by-purpose", "Tokens by purpose", caption, charts.bars(amounts, Axis("Tokens", "count"))
+        )
+    ]
+    if scores:
+        chart = charts.bars({s.run.label: _by_outcome(s) for s in scores}, Axis("Tokens", "count"))
+        caption = f"The same tokens, by what became of the {noun} and whether its answer was already written."
+        blocks.append(Figure("tokens-by-outcome", "Tokens by outcome", caption, chart))
+    counts = [Column(title, ",") for title in ("Calls", "Prompt", "Output", "Tokens")]
+    columns = [Column("Run"), Column("Purpose"), *counts, Column("Share of the run", ".1%")]
+    blocks.append(Table("tokens-by-purpose", "Tokens by purpose", "", columns, rows))
+    return Section("Where the tokens went", blocks)
+
+
+def _by_purpose(run: RunView) -> Iterator[list[Any]]:
+    calls, tokens, output = Counter[str](), Counter[str](), Counter[str]()
+    for spends in run.spending.values():
+        for spend in spends:
+            calls[spend.purpose] += 1
+            tokens[spend.purpose] += spend.tokens
+            output[spend.purpose] += spend.output_tokens
+    tokens = +(tokens or Counter(run.summary.get("tokens_by_purpose")))
+    for purpose, total in sorted(tokens.items(), key=lambda item: (-item[1], item[0])):
+        split = (calls[purpose], total - output[purpose], output[purpose]) if calls else (None, None, None)
+        yield [run.label, purpose, *split, total, total / tokens.total()]
+
+
+def _by_outcome(score: Score) -> dict[str, float]:
+    solved = [outcome for outcome in score.outcomes.values() if outcome.solved]
+    needed, spent = sum(o.tokens_to_answer for o in solved), sum(o.tokens for o in solved)
+    return {
+        "solved": needed,
+        "after the answer": spent - needed,
+        "unsolved": score.tokens - spent,
+        "no verdict yet": score.run.summary["tokens"] - score.tokens,
+    }
+
+
+def settings(runs: Sequence[RunView]) -> Section:
+    """What differs between the runs comes first."""
+    values = [run.identity | {"versions": run.summary.get("versions")} for run in runs]
+    names = dict.fromkeys(name for value in values for name in value)
+    rows = [[name, *(spelled(value.get(name)) for value in values)] for name in names]
+    rows = sorted((row for row in rows if any(row[1:])), key=lambda row: len(set(row[1:])) == 1)
+    for row in rows:
+        if len(runs) > 1 and len(set(row[1:])) == 1:
+            row[2:] = ["the same"] * (len(runs) - 1)
+    columns = [Column("Setting"), *(Column(run.label) for run in runs)]
+    caption = "All that decides the results." + " Those that differ come first." * (len(runs) > 1)
+    return Section("Settings", [Table("settings", "Settings", caption, columns, rows)])
+
+
+def spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {spelled(item)}" for name, item in value.items() if spelled(item))
+    if isinstance(value, list):
+        return ", ".join(map(spelled, value))
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)

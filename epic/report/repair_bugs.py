@@ -1,0 +1,75 @@
+"""What opens under a bug. To show more evidence, add a function to `_EVIDENCE`."""
+
+import base64
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from epic.repair.attempts import Patch
+from epic.report import parts
+from epic.report.parts import Part
+from epic.report.reading import Record, RunView
+from epic.source.diffs import make_diff
+from epic.source.textfile import TextFile
+
+MOST_PATCHES = 20
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One bug in one run. `case` and `result` are empty until they are recorded."""
+
+    run: RunView
+    id: str
+    case: Record
+    result: Record
+
+
+def details(run: RunView, bug: str) -> list[Part]:
+    result = run.results.get(bug) or run.record("so far", bug) or {}
+    repair = Repair(run, bug, run.record("case", bug) or {}, result)
+    return [part for evidence in _EVIDENCE for part in evidence(repair)]
+
+
+def _facts(repair: Repair) -> Iterator[Part]:
+    if result := repair.run.results.get(repair.id):
+        samples = ", ".join(f"{count} {fate}" for fate, count in result["samples"].items())
+        counts = {"Rounds": result["rounds"], "Calls": result["calls"], "Samples": samples}
+        yield parts.facts(counts | {"Ended by": result["stop_reason"], "Error": result["error"]})
+
+
+def _failure(repair: Repair) -> Iterator[Part]:
+    if failure := repair.case.get("failure"):
+        test = "\n".join(dict.fromkeys(filter(None, (failure["test"], failure.get("assertion")))))
+        yield parts.failures("The failing test, before any patch", [(test, failure["message"])])
+
+
+def _patches(repair: Repair) -> Iterator[Part]:
+    patches, correct = repair.result.get("patches", ()), repair.result.get("correct_rank")
+    others = []
+    for rank, patch in enumerate(patches, 1):
+        title = f"Patch {rank} of {len(patches)}, {'the true fix' if rank == correct else 'passes the tests'}"
+        if rank in (1, correct):
+            yield _diff(repair, title, patch)
+        elif rank <= MOST_PATCHES:
+            others.append(_diff(repair, title, patch))
+    if others:
+        rest = " (tasks.jsonl has the rest)" * (len(patches) > MOST_PATCHES)
+        yield parts.folded(f"{len(others)} more{rest}", others)
+
+
+def _closest(repair: Repair) -> Iterator[Part]:
+    if closest := repair.result.get("closest"):
+        yield _diff(repair, "The closest patch, which does not pass", closest)
+        yield parts.code("How it fails", repair.result["closest_failure"])
+
+
+def _diff(repair: Repair, title: str, record: Record) -> Part:
+    patch = Patch(record["path"], record["first"], record["last"], tuple(record["lines"]))
+    if not (source := repair.case.get("sources", {}).get(patch.path)):
+        return parts.code(f"{title}: for {patch.path}:{patch.first}-{patch.last}", "\n".join(patch.lines))
+    old = TextFile.of(base64.b64decode(source)).text.removesuffix("\n") + "\n"
+    diff = make_diff(patch.path, old.encode(), patch.applied(old).encode(errors="backslashreplace"))
+    return parts.patch(f"{title}: {patch.path}", diff.decode())
+
+
+_EVIDENCE: tuple[Callable[[Repair], Iterator[Part]], ...] = (_facts, _failure, _patches, _closest)

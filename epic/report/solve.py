@@ -1,0 +1,121 @@
+"""The sections for `epic solve`."""
+
+from collections.abc import Sequence
+
+from epic.report import common, pairs
+from epic.report.blocks import Block, Cell, Column, Headline, Note, Section, Table, Tile
+from epic.report.fitness import fitness_section
+from epic.report.reading import Record, RunView
+from epic.report.scores import Outcome, Score, curve
+from epic.report.solve_tasks import tasks_section
+
+_HIDDEN, _VISIBLE = "passes the hidden tests", "passes its visible tests"
+
+
+def sections(runs: Sequence[RunView]) -> list[Section]:
+    scores = [_score(run) for run in runs]
+    return [
+        Section("Results", _results(scores)),
+        common.spending(runs, scores),
+        fitness_section(runs),
+        tasks_section(runs),
+        common.settings(runs),
+    ]
+
+
+def _score(run: RunView) -> Score:
+    graded = {task: result for task, result in run.results.items() if result["solved"] is not None}
+    counted, field = (graded, "solved") if graded else (run.results, "verified")
+    outcomes = {
+        task: Outcome(result[field], result["tokens"], _tokens_to_answer(run, result))
+        for task, result in counted.items()
+        if result["status"] != "harness error"  # A resume tries those again.
+    }
+    tasks = (len(run.keys("problem")) or run.summary.get("tasks", 0)) - (len(run.results) - len(counted))
+    return Score(run, outcomes, tasks, _HIDDEN if graded or not run.results else _VISIBLE, "problem")
+
+
+def _tokens_to_answer(run: RunView, result: Record) -> int:
+    """Up to the first call that wrote the returned code. If the record leaves a doubt, the whole search."""
+    paid = (one.evidence for one in run.individuals(result["task_id"]) if one.evidence.get("tokens"))
+    spent = 0
+    for spend in run.spending.get(result["task_id"], ()):
+        spent += spend.tokens
+        if spend.purpose == "code":
+            evidence = next(paid, {})
+            if evidence.get("tokens") != spend.tokens:
+                break
+            if evidence.get("completion") == result["completion"]:
+                return spent
+    return int(result["tokens"])
+
+
+def _results(scores: Sequence[Score]) -> list[Block]:
+    runs = [score.run for score in scores]
+    figures, comparisons = pairs.compare(scores, "task")
+    blocks: list[Block] = [*common.notes(runs)]
+    if unchecked := [score.run.label for score in scores if score.measure == _VISIBLE]:
+        meaning = (
+            "so solved means that the code passes its visible tests, which is no promise that it is right"
+        )
+        blocks.append(
+            Note(f"The tasks of {', '.join(unchecked)} have no hidden tests, {meaning}.", warning=True)
+        )
+    if len(scores) == 1:
+        blocks.insert(0, _headline(scores[0]))
+    blocks.append(_table(scores))
+    if any(score.outcomes for score in scores):
+        blocks.append(curve(scores, "task", "whose returned code was written by then and is a solution"))
+    if len(runs) == 1 and runs[0].identity.get("method") not in ("direct", "retry"):
+        advice = (
+            "solve the same tasks with --method direct and --method retry, and give epic report all three"
+        )
+        comparisons.append(Note(f"To see the baselines here, {advice}."))
+    return [*blocks, *figures, *comparisons]
+
+
+def _headline(score: Score) -> Headline:
+    tiles = []
+    if not (share := score.share()):
+        tiles.append(
+            Tile("Finished", f"{len(score.outcomes):,} of {score.tasks:,}", f"{score.solved:,} solved so far")
+        )
+    elif score.measure == _HIDDEN:
+        interval = f"[{share.low:.0%}, {share.high:.0%}]"
+        tiles.append(
+            Tile(
+                "pass@1 on hidden tests",
+                f"{share.value:.1%}",
+                f"{score.solved:,} of {score.tasks:,} {interval}",
+            )
+        )
+    verified = f"{_verified(score.run):,} of {len(score.run.results):,}"
+    tiles.append(Tile("Verified", verified, "pass all their visible tests"))
+    return Headline([*tiles, *common.cost_tiles(score.run)])
+
+
+def _verified(run: RunView) -> int:
+    return sum(result["verified"] for result in run.results.values())
+
+
+def _table(scores: Sequence[Score]) -> Table:
+    columns, costs = common.cost_columns([score.run for score in scores])
+    rows: list[list[Cell]] = []
+    for score, cost in zip(scores, costs, strict=True):
+        run = score.run
+        preset = run.identity.get("preset")
+        method = f"{run.identity.get('method')}{f' ({preset} preset)' if preset else ''}"
+        share = score.share() if score.measure == _HIDDEN else "not measured"
+        each = score.tokens / score.solved if score.whole and score.solved else None
+        rows.append(
+            [run.label, method, score.tasks, score.solved, share or "unfinished", _verified(run), *cost, each]
+        )
+    counts = [Column("Tasks", ","), Column("Solved", ","), Column("pass@1", ".1%"), Column("Verified", ",")]
+    return Table(
+        "results",
+        "Results",
+        "pass@1 is on hidden tests, with its 95% Wilson interval. Verified code passes all its visible "
+        "tests. Tokens include cache hits, which are not billed.",
+        [Column("Run"), Column("Method"), *counts, *columns, Column("Tokens per solved", ",.0f")],
+        rows,
+    )
