@@ -1,4 +1,4 @@
-"""`epic locate`: where a failing suite's fault may be, with no model."""
+"""`epic locate`: where a fault may be, from failing tests or a bug report, with no model."""
 
 import json
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from epic.core.notices import log
 if TYPE_CHECKING:
     from epic.core.suites import Baseline
     from epic.repair.locating import Suspect
+    from epic.source.index.ranking import Place, Ranking
 
 _LINES_SHOWN = 3
 _WIDEST = 100
@@ -22,7 +23,11 @@ _WIDEST = 100
 
 def locate(
     project: Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")],
-    test: Annotated[str, typer.Option(metavar="CMD", help="The project's test command.")] = "pytest -q",
+    test: Annotated[
+        str | None,
+        options.option("The project's test command. [default: pytest -q; none with --issue]", "CMD"),
+    ] = None,
+    issue: Annotated[str | None, options.option("A bug report, or - for standard input.", "FILE")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many functions and files to list.")] = 10,
     allow_network: Annotated[
         bool, typer.Option("--allow-network", help="Let the tests use the network.")
@@ -35,28 +40,65 @@ def locate(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Rank the functions that may make the tests fail. No model is used."""
-    from epic.repair import locating
-    from epic.sandbox.project.runner import ProjectRunner
+    """Rank the functions that may hold a fault, from failing tests or a bug report. No model is used."""
+    from epic.datasets.bugs.reports import read_report
 
-    paths = allow_path or ()
-    with ProjectRunner(project, test, network=allow_network, paths=paths, timeout=test_timeout) as runner:
-        log.info("Running `%s` on a copy of %s", test, project.resolve())
-        baseline = runner.baseline()
-        _report(baseline, test)
-        suspects = locating.locate(runner.root, baseline)
-        if not suspects:
-            log.warning(
-                "The failures lead to no code outside the tests. "
-                "If you know where the fault is, give it to `epic repair` as --at FILE:LINES."
-            )
-        if as_json:
-            files = list(dict.fromkeys(suspect.path for suspect in suspects))
-            print(
-                json.dumps({"files": files[:top], "functions": list(map(asdict, suspects[:top]))}, indent=2)
-            )
-        elif suspects:
-            print(_listing(runner.root, suspects[:top]))
+    report = None if issue is None else read_report(issue)
+    suspects: list[Suspect] = []
+    if report is None or test is not None:
+        from epic.sandbox.project.runner import ProjectRunner
+
+        command, paths = "pytest -q" if test is None else test, allow_path or ()
+        with ProjectRunner(
+            project, command, network=allow_network, paths=paths, timeout=test_timeout
+        ) as runner:
+            log.info("Running `%s` on a copy of %s", command, project.resolve())
+            suspects = _by_tests(runner.root, runner.baseline(), command, alone=report is None)
+    elif allow_network or allow_path or test_timeout is not None:
+        raise InputError("With --issue alone no test runs. Add --test CMD, or drop the options for tests.")
+    places: Sequence[Suspect | Place] = suspects[:top]
+    files: Sequence[str] = list(dict.fromkeys(suspect.path for suspect in suspects))[:top]
+    if report is not None:
+        ranking = _by_report(project, report, suspects, top)
+        files, places = ranking.files, ranking.functions
+    if as_json:
+        print(json.dumps({"files": files, "functions": [asdict(place) for place in places]}, indent=2))
+    elif places:
+        if report is not None:
+            print("Files", *(f"{n:>2}. {path}" for n, path in enumerate(files, 1)), "", "Functions", sep="\n")
+        print(_listing(project.expanduser(), places))
+
+
+def _by_report(project: Path, report: str, suspects: Sequence["Suspect"], top: int) -> "Ranking":
+    from epic.source.index.project import Index
+    from epic.source.index.ranking import rank
+
+    index = Index.open(project)
+    if index.tests.all() and not suspects:
+        raise InputError(f"{project} has no source files other than tests. Give the project's top folder.")
+    ranking = rank(index, report, top=top, covered=suspects)
+    if not ranking.files:
+        log.warning(
+            "Nothing in the report matches the code. Add the error's text, or a name from the project."
+        )
+    return ranking
+
+
+def _by_tests(root: Path, baseline: "Baseline", command: str, *, alone: bool) -> list["Suspect"]:
+    from epic.repair import locating
+
+    if not baseline.failures and not alone:
+        log.warning("`%s` has no test that always fails, so the report alone decides the ranking.", command)
+        return []
+    _report(baseline, command)
+    suspects = locating.locate(root, baseline)
+    if not suspects:
+        advice = "If you know where the fault is, give it to `epic repair` as --at FILE:LINES."
+        log.warning(
+            "The failures lead to no code outside the tests. %s",
+            advice if alone else "The report alone decides the ranking.",
+        )
+    return suspects
 
 
 def _report(baseline: "Baseline", command: str) -> None:
@@ -72,7 +114,7 @@ def _report(baseline: "Baseline", command: str) -> None:
     log.info("Tests: %d failing, %d passing. Ranking by %s.", failing, len(baseline.passing), source)
 
 
-def _listing(root: Path, suspects: Sequence["Suspect"]) -> str:
+def _listing(root: Path, suspects: Sequence["Suspect | Place"]) -> str:
     from epic.source.textfile import TextFile
 
     rows = []
