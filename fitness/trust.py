@@ -17,12 +17,12 @@ from epic.fitness.agreement import is_constant, similarities
 Numbers = NDArray[np.float64]
 
 _VOICE_PER_FAILED_EXAMPLE = 0.1
-_FLOOR = 0.02
-"""Keeps a factor of zero from erasing the other factor."""
-_SHARPNESS = 4
-"""Two programs that differ on a sixth of the probes give each other half support."""
+_TEST_FLOOR, _SUPPORT_FLOOR = 0.3, 0.0004
+"""A factor of zero would erase the other factor, and every generated test may be wrong."""
+_CONSTANT_PENALTY = 0.001
 _ALIKE = 0.9
-_LEAD_WITH_EXAMPLES, _LEAD_WITHOUT = 2, 4
+_AMPLE_EXAMPLES = 3
+"""Passing so many is seldom luck."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Judgement:
     fitness: tuple[float, ...]
     """In 0..1, in the candidates' order. It is relative to the others, so it changes as they come."""
     verified: bool
-    """There are examples, and the best passes them all without being a constant function."""
+    """There are examples, and the best passes them all. A constant function needs at least three."""
     settled: bool
     """More samples are unlikely to change the choice."""
     agreeing: int
@@ -45,26 +45,32 @@ class Judgement:
         return self.ranking[0]
 
 
-def judge(candidates: Sequence[Observation], votes: Sequence[int] = ()) -> Judgement:
-    """Takes one or more observations of one trial, and that trial's `votes`. Pass repeats too: they agree."""
+def judge(candidates: Sequence[Observation]) -> Judgement:
+    """Takes one or more observations of one trial. Pass repeats too: they agree."""
     examples = _passes([candidate.examples for candidate in candidates])
     tests = _passes([candidate.tests for candidate in candidates])
     constant = np.array([is_constant(candidate.outputs) for candidate in candidates])
     alike = similarities([candidate.outputs for candidate in candidates])
     passed = examples.sum(axis=1)
     voice = np.where(constant, 0.0, _VOICE_PER_FAILED_EXAMPLE ** (passed.max() - passed))
-    strength = _strength(tests, np.array(votes or [1] * tests.shape[1], dtype=float), alike, voice)
+    strength = _strength(tests, alike, voice)
     runs = np.array([_runs(candidate) for candidate in candidates])
-    strength *= np.where(constant, _FLOOR, 1.0) * runs
+    strength *= np.where(constant, _CONSTANT_PENALTY, 1.0) * runs
     # Rounding makes ties of scores that differ only by the order of a sum.
     fitness = ((passed + strength) / (examples.shape[1] + 1)).round(12)
     ranking = tuple(map(int, np.lexsort((-fitness, -passed))))
     best = ranking[0]
-    passes_all = bool(examples[best].all())
-    verified = passes_all and examples.size > 0 and not constant[best]
+    count = examples.shape[1]
+    verified = bool(passed[best] == count >= (_AMPLE_EXAMPLES if constant[best] else 1))
     agreeing, lead = _standing(alike, passed == passed[best], best)
-    settled = passes_all and lead >= (_LEAD_WITH_EXAMPLES if verified else _LEAD_WITHOUT)
+    settled = (verified or not count) and lead >= _lead_needed(count, agreeing)
     return Judgement(ranking, tuple(map(float, fitness)), verified, settled, agreeing, lead)
+
+
+def _lead_needed(examples: int, agreeing: int) -> int:
+    if examples >= _AMPLE_EXAMPLES:
+        return min(1, agreeing)  # A procedure has no outputs to agree on.
+    return 2 if examples else 3
 
 
 def _passes(rows: Sequence[Sequence[Outcome]]) -> Numbers:
@@ -78,20 +84,16 @@ def _runs(candidate: Observation) -> bool:
     )
 
 
-def _strength(tests: Numbers, votes: Numbers, alike: Numbers, voice: Numbers) -> Numbers:
-    voice = voice * _share(tests, votes)
-    total = voice.sum() or 1.0
-    trust = np.sqrt(voice @ tests / total)
-    support = (alike**_SHARPNESS @ voice + _FLOOR**2 * total) / ((1 + _FLOOR**2) * total)
-    return _share(tests, votes * trust) * np.sqrt(support)
+def _strength(tests: Numbers, alike: Numbers, voice: Numbers) -> Numbers:
+    """CodeT's dual agreement (Chen et al., 2022), with weighted tests and with agreement by degrees."""
+    voice = voice / (voice.sum() or 1.0)
+    scores = tests @ np.sqrt(voice @ tests)
+    share = scores / scores.max() if scores.any() else np.ones(len(tests))
+    return np.asarray(_raised(share, _TEST_FLOOR) * np.sqrt(_raised(alike @ voice, _SUPPORT_FLOOR)))
 
 
-def _share(tests: Numbers, weights: Numbers) -> Numbers:
-    """The weight that each candidate passes, against the most that any does."""
-    scores = tests @ weights
-    if not scores.any():
-        return np.ones(len(tests))
-    return np.asarray((scores / scores.max() + _FLOOR) / (1 + _FLOOR))
+def _raised(shares: Numbers, floor: float) -> Numbers:
+    return (shares + floor) / (1 + floor)
 
 
 def _standing(alike: Numbers, peers: NDArray[np.bool_], best: int) -> tuple[int, int]:

@@ -13,8 +13,6 @@ class Trial:
     """Tests that are nearly always right: the docstring's, or the user's own."""
     tests: Suite
     """Tests that may well be wrong, each once."""
-    votes: tuple[int, ...]
-    """How often each of `tests` was written."""
     probes: Suite
     """Calls with no expected value."""
 

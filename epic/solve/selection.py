@@ -78,7 +78,7 @@ def _observe_pool(
 
 def choose(pools: Iterable[Pool], sandbox: Sandbox) -> Iterator[Choice]:
     for pool, completions, observations in observe_pools(pools, sandbox):
-        judgement = judge(observations, pool.trial.votes)
+        judgement = judge(observations)
         best = judgement.best
         yield Choice(
             pool.task.id, completions[best], best, len(completions), judgement.verified, judgement.agreeing

@@ -29,19 +29,14 @@ def make_trial(
     task: Task, examples: Sequence[str] = (), tests: Sequence[str] = (), *, setup: str = ""
 ) -> Trial:
     """`setup` runs before the tests of both kinds. The same arguments always give the same trial."""
-    votes = Counter(map(_normal, tests))
-    distinct = sorted(votes, key=_size)
-    sure, unsure = (
-        _calls(examples, task.entry_point),
-        _calls([t for t, _ in votes.most_common()], task.entry_point),
-    )
+    distinct = [test for test, _ in Counter(map(_normal, tests)).most_common()]
+    sure, unsure = _calls(examples, task.entry_point), _calls(distinct, task.entry_point)
     inputs = list(dict.fromkeys(sure + unsure))[:_MOST_INPUTS]
     probes = dict.fromkeys(inputs + _variations(task, sure, inputs))
     empty = Suite(task.entry_point, (), setup)
     return Trial(
         replace(empty, cases=tuple(dict.fromkeys(examples)), seconds=EXAMPLE_SECONDS),
-        replace(empty, cases=tuple(distinct), seconds=TEST_SECONDS),
-        tuple(votes[test] for test in distinct),
+        replace(empty, cases=tuple(sorted(distinct, key=_size)), seconds=TEST_SECONDS),
         replace(empty, cases=tuple(sorted(probes, key=_size)), seconds=PROBE_SECONDS),
     )
 

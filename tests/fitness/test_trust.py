@@ -56,6 +56,12 @@ def test_a_constant_that_passes_the_only_example_is_not_verified():
     assert (judgement.verified, judgement.settled, judgement.agreeing) == (False, False, 0)
 
 
+def test_three_examples_settle_the_choice_at_once_even_for_a_procedure():
+    assert judge([seen("+++", "", "abcd")]).settled
+    assert judge([seen("+++", "", "____")]).settled
+    assert not judge([seen("+++", "", "abcd"), seen("+++", "", "axyz")]).settled
+
+
 def test_the_choice_settles_with_a_lead_over_its_rivals():
     one, other = seen("+", "", "abcd"), seen("+", "", "axyz")
     order = [one, other, one, one]
@@ -84,7 +90,7 @@ def _marks(alphabet, size):
     st.lists(st.builds(seen, _marks("+-!", 2), _marks("+-~", 3), _marks("ab!_", 4)), min_size=1, max_size=12)
 )
 def test_fitness_is_bounded_and_follows_the_ranking(candidates):
-    judgement = judge(candidates, (1, 5, 2))
+    judgement = judge(candidates)
     ranked = [judgement.fitness[index] for index in judgement.ranking]
     assert sorted(judgement.ranking) == list(range(len(candidates)))
     assert ranked == sorted(ranked, reverse=True)
