@@ -17,6 +17,7 @@ COMMANDS = (
     "repair",
     "locate",
     "grade",
+    "sweep",
     "resume",
     "replay",
     "report",
