@@ -1,9 +1,11 @@
 """The way from a search to a model: ledger first, then cache, then a budgeted call."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from epic.core.calls import Model, Reply, Request, Usage
 from epic.core.errors import CallFailed, InputError, Paused, TaskError
@@ -35,8 +37,23 @@ class Gateway:
         self._budget = budget
         self._halt = Halt()
         self._meter = Meter(budget, ledger, self._halt)
-        self._retrier = Retrier(retries or RetryPolicy(), self._halt)
+        self._retries = retries or RetryPolicy()
+        self._retrier = Retrier(self._retries, self._halt)
         self._in_flight: set[str] = set()
+        self._whole = True
+
+    def to_model(self, model: Model | None, facts: Ledger, budget: Budget) -> Self:
+        """The way to another model, under the same caps. `budget` gives that model's price."""
+        other = copy.copy(self)
+        other._model, other._budget = RecordedModel(model, facts), budget
+        other._retrier = Retrier(self._retries, self._halt)
+        return other
+
+    def within(self, ledger: Ledger) -> Self:
+        """For one part of the run, with that part's ledger. All parts share the caps and their replies."""
+        part = copy.copy(self)
+        part._ledger, part._whole = ledger, False
+        return part
 
     def account(self, scope: str, allowance: int | None = None) -> Account:
         """Start a search from its first call. `scope` names it, the same on every resume."""
@@ -65,7 +82,7 @@ class Gateway:
             self._meter.require([*bounds.values(), *map(self._budget.cost, then)])
 
     def totals(self) -> Totals:
-        return self._meter.totals()
+        return (self._meter if self._whole else Meter(self._budget, self._ledger, self._halt)).totals()
 
     def stop(self) -> None:
         """Start no more calls. Those in flight still settle."""

@@ -38,9 +38,9 @@ class Bench(Protocol):
 
 
 class FunctionBench:
-    def __init__(self, bugs: Iterable[Bug], settings: RepairSettings) -> None:
+    def __init__(self, bugs: Iterable[Bug], settings: RepairSettings, sandbox: Sandbox | None = None) -> None:
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
-        self._sandbox = Sandbox()
+        self._sandbox = sandbox or Sandbox()
         self._baselines: dict[str, tuple[int, Failure]] = {}
 
     def case(self, bug_id: str) -> Case:

@@ -26,7 +26,7 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
     if out and plan.module is not None and (out / plan.name).resolve() == Path(source).resolve():
         raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
     with checked_model(settings) as model:
-        identity = plan.identity() | _resources(plan, model)
+        identity = plan.identity() | resources(plan, model)
         folder = out or default_folder(
             f"{Path(plan.name).stem}-{settings.preset or settings.method}", identity
         )
@@ -40,7 +40,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     if len(settled(plan, Run(store))) == len(plan.problems):
         return _close(plan, Run(store), None)
     with checked_model(plan.settings) as model:
-        require_same(store, _resources(plan, model))
+        require_same(store, resources(plan, model))
         return _carry_on(plan, store, model, watcher)
 
 
@@ -54,7 +54,7 @@ def replay(store: RunStore, out: Path | None) -> Ended:
     return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, run))
 
 
-def _resources(plan: Plan, model: Model) -> dict[str, Any]:
+def resources(plan: Plan, model: Model) -> dict[str, Any]:
     mutator = plan.settings.word_mutator()
     return {"model identity": model.identity, "word data": mutator and mutator.sources()}
 

@@ -1,1 +1,1 @@
-"""Estimates and intervals."""
+"""Estimates, intervals and tests."""

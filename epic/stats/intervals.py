@@ -30,3 +30,8 @@ def paired_difference(a: Sequence[float], b: Sequence[float], seed: int) -> tupl
         (differences,), np.mean, method="percentile", batch=500, random_state=np.random.default_rng(seed)
     ).confidence_interval
     return mean, float(interval.low), float(interval.high)
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The percentile bootstrap interval of a mean. One value gives none."""
+    return paired_difference(values, [0.0] * len(values), seed=0)[1:] if len(values) > 1 else None

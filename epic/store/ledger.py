@@ -29,32 +29,37 @@ def _load_call(row: Row) -> Call:
 class RunLedger:
     """See `epic.core.ledger.Ledger` for what each method promises."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, prefix: str = "") -> None:
+        """With a prefix, it is the part of the ledger whose scopes and facts begin so."""
         self._db = database
+        self._prefix = prefix
+        # With no prefix, a test on `scope` would lead SQLite away from the order of ids.
+        self._mine = "scope >= ? AND scope < ? AND" if prefix else ""
+        self._bounds = (prefix, f"{prefix[:-1]}{chr(ord(prefix[-1]) + 1)}") if prefix else ()
 
     def call(self, scope: str, position: int) -> Call | None:
-        row = self._db.one(f"SELECT {_CALL} FROM calls WHERE scope = ? AND position = ?", scope, position)
-        return None if row is None else self._db.decode(_load_call, row)
+        sql = f"SELECT {_CALL} FROM calls WHERE scope = ? AND position = ?"
+        row = self._db.one(sql, self._prefix + scope, position)
+        return None if row is None else self._db.decode(_load_call, (scope, *row[1:]))
 
     def reply(self, key: str) -> Reply | None:
         row = self._db.one("SELECT reply FROM calls WHERE key = ? AND reply IS NOT NULL LIMIT 1", key)
         return None if row is None else self._db.decode(load_reply, *row)
 
     def calls(self) -> Iterator[Call]:
-        for row in self._db.stream(f"SELECT id, {_CALL} FROM calls WHERE id > ? ORDER BY id"):
-            yield self._db.decode(_load_call, row[1:])
+        sql = f"SELECT id, {_CALL} FROM calls WHERE {self._mine} id > ? ORDER BY id"
+        for _, scope, *rest in self._db.stream(sql, *self._bounds):
+            yield self._db.decode(_load_call, (scope.removeprefix(self._prefix), *rest))
 
     def charges(self) -> Iterator[Charge]:
-        rows = self._db.stream(
-            "SELECT id, scope, position, cost, state FROM charges WHERE id > ? ORDER BY id"
-        )
-        for _, scope, position, cost, state in rows:
-            yield Charge(scope, position, self._db.decode(load_cost, cost), state)
+        sql = f"SELECT id, scope, position, cost, state FROM charges WHERE {self._mine} id > ? ORDER BY id"
+        for _, scope, position, cost, state in self._db.stream(sql, *self._bounds):
+            yield Charge(scope.removeprefix(self._prefix), position, self._db.decode(load_cost, cost), state)
 
     def record(self, call: Call) -> None:
         self._db.write(
             f"INSERT INTO calls ({_CALL}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            call.scope,
+            self._prefix + call.scope,
             call.position,
             call.purpose,
             call.key,
@@ -66,7 +71,7 @@ class RunLedger:
 
     def reserve(self, scope: str, position: int, bound: Cost) -> int:
         sql = "INSERT INTO charges (scope, position, cost, state) VALUES (?, ?, ?, 'open')"
-        return cast(int, self._db.write(sql, scope, position, dump_value(bound)).lastrowid)
+        return cast(int, self._db.write(sql, self._prefix + scope, position, dump_value(bound)).lastrowid)
 
     def settle(self, charge: int, cost: Cost, call: Call) -> None:
         with self._db.transaction():
@@ -85,10 +90,12 @@ class RunLedger:
         self._db.sync()
 
     def fact(self, name: str) -> Any | None:
-        row = self._db.one("SELECT value FROM facts WHERE name = ?", name)
+        row = self._db.one("SELECT value FROM facts WHERE name = ?", self._prefix + name)
         return None if row is None else self._db.decode(json.loads, *row)
 
     def establish(self, name: str, value: Any) -> Any:
         text = dump_json(value)
-        added = self._db.write("INSERT OR IGNORE INTO facts VALUES (?, ?)", name, text).rowcount
+        added = self._db.write(
+            "INSERT OR IGNORE INTO facts VALUES (?, ?)", self._prefix + name, text
+        ).rowcount
         return json.loads(text) if added else self.fact(name)

@@ -1,5 +1,6 @@
 """Everything that a run records, in one SQLite file in its folder."""
 
+import copy
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -38,6 +39,7 @@ class RunStore:
 
     def __init__(self, folder: Path, identity: Mapping[str, Any] | None, *, read_only: bool) -> None:
         self.folder = folder
+        self._prefix = ""
         with ExitStack() as resources:
             if not read_only:
                 resources.enter_context(sole_writer(folder))
@@ -66,13 +68,22 @@ class RunStore:
             raise InputError(f"{path} is not a run: found no {FILE_NAME} in it. Name a folder made by --out.")
         return cls(path, None, read_only=read_only)
 
+    def within(self, name: str) -> Self:
+        """A part of the run with its own records, calls and individuals. Known replies are common to all."""
+        part = copy.copy(self)
+        part._prefix = f"{self._prefix}{name}/"
+        part._resources = ExitStack()
+        part.ledger = RunLedger(self._db, part._prefix)
+        return part
+
     @property
     def read_only(self) -> bool:
         return self._db.read_only
 
     def put(self, kind: str, key: str, value: Any) -> None:
         """Add or replace a record."""
-        self._db.write(f"{_ADD_RECORD} UPDATE SET value = excluded.value", kind, key, dump_json(value))
+        sql = f"{_ADD_RECORD} UPDATE SET value = excluded.value"
+        self._db.write(sql, self._prefix + kind, key, dump_json(value))
 
     def put_many(self, kind: str, pairs: Iterable[tuple[str, Any]]) -> None:
         """Add or replace all of the records, or none."""
@@ -85,13 +96,13 @@ class RunStore:
         return None if row is None else self._db.decode(json.loads, *row)
 
     def keys(self, kind: str) -> list[str]:
-        rows = self._db.stream("SELECT id, key FROM records WHERE kind = ? AND id > ? ORDER BY id", kind)
-        return [key for _, key in rows]
+        sql = "SELECT id, key FROM records WHERE kind = ? AND id > ? ORDER BY id"
+        return [key for _, key in self._db.stream(sql, self._prefix + kind)]
 
     def items(self, kind: str) -> Iterator[tuple[str, Any]]:
         """In order of first insertion."""
         sql = "SELECT id, key, value FROM records WHERE kind = ? AND id > ? ORDER BY id"
-        for _, key, value in self._db.stream(sql, kind):
+        for _, key, value in self._db.stream(sql, self._prefix + kind):
             yield key, self._db.decode(json.loads, value)
 
     def memo(self, kind: str, key: str, compute: Callable[[], T]) -> T:
@@ -108,11 +119,12 @@ class RunStore:
                 "If it is unfinished, use `epic resume`; if not, use the release of EPiC that made it."
             )
         text = dump_json(compute())
-        added = self._db.write(f"{_ADD_RECORD} NOTHING", kind, key, text).rowcount
+        added = self._db.write(f"{_ADD_RECORD} NOTHING", self._prefix + kind, key, text).rowcount
         return cast(T, json.loads(text) if added else self.get(kind, key))
 
     def add_individuals(self, scope: str, rows: Iterable[IndividualRecord]) -> None:
         """Add those whose numbers are new. A replay may repeat recorded ones on a read-only store."""
+        scope = self._prefix + scope
         if self.read_only:
             known = "SELECT 1 FROM individuals WHERE scope = ? AND number = ?"
             rows = [row for row in rows if not self._db.one(known, scope, row.number)]
@@ -124,7 +136,7 @@ class RunStore:
         rows = self._db.stream(
             "SELECT number, generation, parents, operator, prompt, objectives, evidence"
             " FROM individuals WHERE scope = ? AND number > ? ORDER BY number",
-            scope,
+            self._prefix + scope,
         )
         return [self._db.decode(_load_individual, row) for row in rows]
 
@@ -145,7 +157,7 @@ class RunStore:
         self.close()
 
     def _find(self, kind: str, key: str) -> Row | None:
-        return self._db.one("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
+        return self._db.one("SELECT value FROM records WHERE kind = ? AND key = ?", self._prefix + kind, key)
 
     def _identify(self, wanted: Mapping[str, Any] | None) -> dict[str, Any]:
         recorded: dict[str, Any] | None = (

@@ -1,0 +1,118 @@
+"""What `epic sweep` prints on standard output."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from epic.cli import closing_table
+from epic.cli.closing_table import MOST_ROWS, Figures
+from epic.cli.progress import printable
+from epic.core.errors import InputError
+from epic.runs.ending import Ended
+
+_MOST_NAMED = 3
+_WORDING = {"solved": ("solves {} tasks", "tasks solved"), "tokens": ("takes {} tokens", "tokens")}
+
+
+def show_details(ended: Ended) -> None:
+    s = ended.summary
+    if len(s["settings"]) > MOST_ROWS:
+        return
+    headings = ("setting", "seeds", "solved", "95% interval", "sd", "p", "tokens a task", "p")
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for setting in s["settings"]:
+        table.add_row(Text(printable(setting["setting"]), overflow="fold"), *_row(setting))
+    console = Console(highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+
+
+def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    s = ended.summary
+    size = f"{_count(len(s['settings']), 'setting')}, {_count(len(s['seeds']), 'seed')}"
+    yield "cells", f"{s['cells_done']} of {s['cells']} done ({size})"
+    for failure in s["failures"][:_MOST_NAMED]:
+        yield "failed", printable(f"{failure['setting']}, seed {failure['seed']}: {failure['error']}")
+    if (more := s["cells_failed"] - _MOST_NAMED) > 0:
+        yield "failed", f"and {more} more; see results.csv"
+    if s["errors"]:
+        yield (
+            "errors",
+            f"{_count(s['errors'], 'task')}, counted as unsolved; see tasks.jsonl",
+        )
+    if compared := [setting for setting in s["settings"] if setting["versus"]]:
+        yield from (("finding", printable(finding)) for finding in _findings(s["reference"], compared))
+    if ranked := [factor for factor in s["factors"] if factor["effect"]["solved"] is not None]:
+        yield from (("effect", printable(_effect(factor))) for factor in ranked)
+    yield from costs
+    yield from (("note", note) for note in s["notes"])
+    yield "results", f"{ended.folder}: results.csv has each cell, and summary.json every statistic"
+
+
+def exit_status(ended: Ended) -> int:
+    if ended.summary["cells_failed"] == ended.summary["cells"]:
+        raise InputError(f"Every cell failed. {ended.summary['failures'][0]['error']}")
+    return 0
+
+
+def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
+    if not as_json:
+        typer.echo(
+            f"The study has {_count(estimate['settings'], 'setting')} and {_count(estimate['seeds'], 'seed')}. "
+            "At the low end its cells share their calls; at the high end they share none."
+        )
+    closing_table.show_estimate(estimate, as_json=as_json)
+
+
+def _row(setting: dict[str, Any]) -> list[str]:
+    solved, versus = setting["solved"], setting["versus"]
+    if solved is None:
+        return ["0", "failed"]
+    p = [_p(versus and versus[measure]["paired_p_holm"]) for measure in ("solved", "tokens")]
+    interval = "{:.0%} to {:.0%}".format(*solved["task_interval"]) if solved["task_interval"] else ""
+    spread = "" if solved["sd"] is None else f"{100 * solved['sd']:.1f}"
+    tokens = f"{setting['tokens']['mean']:,.0f}"
+    return [str(setting["seeds"]), f"{solved['mean']:.1%}", interval, spread, p[0], tokens, p[1]]
+
+
+def _findings(reference: str, compared: list[dict[str, Any]]) -> Iterator[str]:
+    for measure, (claim, noun) in _WORDING.items():
+        apart = [setting for setting in compared if setting["versus"][measure]["told_apart"]]
+        apart.sort(key=lambda setting: -abs(setting["versus"][measure]["difference"]))
+        for setting in apart[:_MOST_NAMED]:
+            found = setting["versus"][measure]
+            evidence = f"{_amount(measure, abs(found['difference']))}, p {_p(found['paired_p_holm'])}"
+            yield f"{setting['setting']} {claim.format(found['verdict'])} than {reference} ({evidence})."
+        if len(apart) > _MOST_NAMED:
+            yield f"In {noun}, {len(apart) - _MOST_NAMED} more differ from {reference}."
+        if rest := len(compared) - len(apart):
+            which = f"the other {_count(rest, 'setting')}" if apart else "any setting"
+            yield f"In {noun}, the data cannot tell {which} from {reference}."
+    yield "Each p is a paired test's, with Holm's correction. A difference not found may still exist."
+
+
+def _effect(factor: dict[str, Any]) -> str:
+    gaps = (
+        _amount(measure, gap) + " (may be chance)" * bool(gap and not factor["told_apart"][measure])
+        for measure, gap in factor["effect"].items()
+    )
+    return f"{factor['name']}: {', '.join(gaps)}"
+
+
+def _amount(measure: str, gap: float) -> str:
+    return f"{100 * gap:.1f} points" if measure == "solved" else f"{gap:,.0f} tokens a task"
+
+
+def _p(value: float | None) -> str:
+    return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

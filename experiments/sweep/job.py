@@ -1,0 +1,165 @@
+"""Starts, resumes and replays studies."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from epic.core.errors import InputError, Paused
+from epic.core.seeds import digest
+from epic.experiments.sweep.design import Design, Point
+from epic.experiments.sweep.kinds import KINDS
+from epic.experiments.sweep.layout import Layout, Setting
+from epic.experiments.sweep.models import Models
+from epic.experiments.sweep.outputs import Results
+from epic.experiments.sweep.plans import Plans, dials
+from epic.experiments.sweep.session import Session, unsettled
+from epic.experiments.sweep.study import Study
+from epic.experiments.sweep.workshop import Workshop
+from epic.models.factory import is_embedded
+from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.run import Run, default_folder, live_run
+from epic.runs.settings import RunSettings
+from epic.runs.watcher import Watcher
+from epic.store.run import RunStore
+
+
+def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | None = None) -> Ended:
+    """Run the study. Cells that `out` already holds are not run again."""
+    design, plans, materials = _read(study)
+    with closing(Models()) as models:
+        settings = [_bind(*pair, plans, models) for pair in zip(design.points, materials, strict=True)]
+        notes = (note for plan in plans.materials.values() for note in plans.kind.notes(plan))
+        layout = Layout(
+            name=study.name,
+            job=study.job,
+            dataset=plans.materials[materials[0]].name,
+            design=study.design,
+            seeds=study.seeds,
+            columns=design.columns,
+            factors=design.factors(),
+            settings=settings,
+            units={key: list(plans.kind.units(plan)) for key, plan in plans.materials.items()},
+            notes=list(dict.fromkeys(notes)),
+            scheduler=scheduler,
+        )
+        identity = {"job": "sweep", "study of": study.job, "tasks": layout.dataset}
+        model = "several" if "model" in layout.columns else design.points[0].settings.model
+        with RunStore.start(
+            out or default_folder(study.name, identity | {"model": model}), identity
+        ) as store:
+            plans.record(store)
+            return _carry_on(
+                layout, [point.settings for point in design.points], plans, store, models, watcher
+            )
+
+
+def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
+    layout = Layout.recorded(store)
+    settings = _settings(layout, changes)
+    if next(unsettled(layout, store), None) is None:
+        return _close(layout, Run(store), None)
+    plans = _recorded_plans(layout, store)
+    with closing(Models()) as models:
+        for setting, live in zip(layout.settings, settings, strict=True):
+            now = plans.kind.resources(plans.plan(setting.material, live), models.get(live))
+            for name, was in setting.resources.items():
+                if was != now[name]:
+                    raise InputError(
+                        f"The run was made with {name} {was}, and cannot go on with {now[name]}."
+                    )
+        values = [_public(live, models) for live in settings]
+        changed = [replace(setting, values=new) for setting, new in zip(layout.settings, values, strict=True)]
+        return _carry_on(replace(layout, settings=changed), settings, plans, store, models, watcher)
+
+
+def replay(store: RunStore, out: Path | None) -> Ended:
+    """Search again in every cell on the recorded replies, and check every result."""
+    layout, run = Layout.recorded(store), Run(store)
+    if left := sum(1 for _ in unsettled(layout, store)):
+        raise InputError(
+            f"{left} of the study's tasks are unfinished. Use `epic resume {store.folder}` first."
+        )
+    session = Session(layout, _settings(layout, {}), _recorded_plans(layout, store), run, None)
+    if differences := session.differences():
+        raise InputError(f"The replay differs from the record in {'; '.join(differences)}.")
+    results = Results(layout, run)
+    return end_replay(store.folder, out, results.summary(None), results.files())
+
+
+def estimate(study: Study) -> dict[str, Any]:
+    """From cells that share all and pass at once, to cells that share nothing and go the whole way."""
+    design, plans, materials = _read(study)
+    with closing(Models(check=False)) as models, closing(Workshop()) as workshop:
+        each = [
+            plans.kind.estimate(plans.plan(material, point.settings), models.get(point.settings), workshop)
+            for point, material in zip(design.points, materials, strict=True)
+        ]
+    seeds = len(study.seeds)
+
+    def span(unit: str) -> list[float]:
+        return [max(one[unit][0] for one in each), seeds * sum(one[unit][1] for one in each)]
+
+    return {
+        "settings": len(each),
+        "seeds": seeds,
+        "tasks": seeds * sum(one["tasks"] for one in each),
+        "tokens": span("tokens"),
+        "usd": span("usd") if all(one["usd"] for one in each) else None,
+    }
+
+
+def _read(study: Study) -> tuple[Design, Plans, list[str]]:
+    plans = Plans(KINDS[study.job])
+    design = Design(study, plans.kind.settings)
+    return design, plans, [plans.read(study.tasks, point.settings) for point in design.points]
+
+
+def _bind(point: Point, material: str, plans: Plans, models: Models) -> Setting:
+    settings = point.settings
+    resources = plans.kind.resources(plans.plan(material, settings), models.get(settings))
+    decisive = {name: value for name, value in dials(settings).items() if name not in settings.ADJUSTABLE}
+    key = digest(material, decisive, resources)[:16]
+    return Setting(point.label, point.changes, _public(settings, models), material, resources, key)
+
+
+def _public(settings: RunSettings, models: Models) -> dict[str, Any]:
+    """The endpoint's own spelling of its address is free of credentials."""
+    return settings.model_dump(exclude={"seed"}) | {
+        "base_url": getattr(models.get(settings), "base_url", None)
+    }
+
+
+def _settings(layout: Layout, changes: dict[str, Any]) -> list[RunSettings]:
+    def changed(values: dict[str, Any]) -> dict[str, Any]:
+        return values | changes | ({"base_url": None} if is_embedded(values["model"]) else {})
+
+    return [KINDS[layout.job].settings.parse(changed(setting.values)) for setting in layout.settings]
+
+
+def _recorded_plans(layout: Layout, store: RunStore) -> Plans:
+    plans = Plans(KINDS[layout.job])
+    for material in layout.units:
+        plans.load(store, material)
+    return plans
+
+
+def _carry_on(
+    layout: Layout,
+    settings: Sequence[RunSettings],
+    plans: Plans,
+    store: RunStore,
+    models: Models,
+    watcher: Watcher,
+) -> Ended:
+    # If any model has no price, the study has none.
+    lead = min(settings, key=lambda one: models.budget(one).price is not None)
+    layout.record(store)
+    with live_run(store, models.get(lead), lead) as run, closing(Workshop()) as workshop:
+        return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(workshop, watcher))
+
+
+def _close(layout: Layout, run: Run, pause: Paused | None) -> Ended:
+    results = Results(layout, run)
+    return end_run(run.store, results.summary(pause), results.files(), pause)

@@ -1,0 +1,130 @@
+"""What a study needs of each job that it can sweep."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Protocol
+
+from epic.core.calls import Model
+from epic.experiments.sweep.layout import Outcome, Score
+from epic.experiments.sweep.workshop import Workshop
+from epic.repair import costs as repair_costs
+from epic.repair import plan as repair_plan
+from epic.repair.results import repair_bug
+from epic.repair.settings import RepairSettings
+from epic.runs.run import Run
+from epic.runs.settings import RunSettings
+from epic.runs.watcher import Watcher
+from epic.solve import costs as solve_costs
+from epic.solve import job as solve_job
+from epic.solve import plan as solve_plan
+from epic.solve.results import HARNESS_ERROR, solve_task
+from epic.solve.settings import SolveSettings
+from epic.store.run import RunStore
+
+Done = tuple[dict[str, Any], Outcome]
+"""The job's own record of a piece of work, and the study's."""
+
+
+class Kind(Protocol):
+    """A plan is the job's own: a dataclass with `name`, `settings`, `identity` and `record`."""
+
+    @property
+    def settings(self) -> type[RunSettings]: ...
+
+    def read(self, source: str, settings: Any) -> Any: ...
+
+    def recorded(self, store: RunStore) -> Any: ...
+
+    def units(self, plan: Any) -> Sequence[str]: ...
+
+    def notes(self, plan: Any) -> list[str]: ...
+
+    def resources(self, plan: Any, model: Model) -> dict[str, Any]: ...
+
+    def estimate(self, plan: Any, model: Model, workshop: Workshop) -> dict[str, Any]: ...
+
+    def require_means(self, plan: Any, model: Model, run: Run, workshop: Workshop) -> None: ...
+
+    def work(self, plan: Any, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done: ...
+
+
+class Solve:
+    settings = SolveSettings
+
+    def read(self, source: str, settings: SolveSettings) -> solve_plan.Plan:
+        return solve_plan.Plan.read(source, settings)
+
+    def recorded(self, store: RunStore) -> solve_plan.Plan:
+        return solve_plan.Plan.recorded(store)
+
+    def units(self, plan: solve_plan.Plan) -> list[str]:
+        return [problem.task.id for problem in plan.problems]
+
+    def notes(self, plan: solve_plan.Plan) -> list[str]:
+        if all(problem.hidden for problem in plan.problems):
+            return plan.notes()
+        return [*plan.notes(), "A task with no hidden tests counts as solved if it passes its visible ones."]
+
+    def resources(self, plan: solve_plan.Plan, model: Model) -> dict[str, Any]:
+        return solve_job.resources(plan, model)
+
+    def estimate(self, plan: solve_plan.Plan, model: Model, workshop: Workshop) -> dict[str, Any]:
+        return solve_costs.estimate(plan, model)
+
+    def require_means(self, plan: solve_plan.Plan, model: Model, run: Run, workshop: Workshop) -> None:
+        solve_costs.require_means(plan, model, run.gateway)
+
+    def work(self, plan: solve_plan.Plan, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done:
+        problem = next(problem for problem in plan.problems if problem.task.id == unit)
+        result = solve_task(problem, plan, run, workshop.sandbox, watcher)
+        if result.status == HARNESS_ERROR:
+            return asdict(result), Outcome([], result.calls, result.tokens, result.error)
+        solved = result.verified if result.solved is None else result.solved
+        score = Score(unit, solved, result.tokens, result.error, {"verified": int(result.verified)})
+        return asdict(result), Outcome([score], result.calls, result.tokens)
+
+
+class Repair:
+    settings = RepairSettings
+
+    def read(self, source: str, settings: RepairSettings) -> repair_plan.Plan:
+        with repair_plan.prepare(source, settings) as (plan, _):
+            return plan
+
+    def recorded(self, store: RunStore) -> repair_plan.Plan:
+        return repair_plan.Plan.recorded(store)
+
+    def units(self, plan: repair_plan.Plan) -> list[str]:
+        return plan.ids
+
+    def notes(self, plan: repair_plan.Plan) -> list[str]:
+        return ["A bug counts as solved if a patch passes its tests."]
+
+    def resources(self, plan: repair_plan.Plan, model: Model) -> dict[str, Any]:
+        return {"model identity": model.identity}
+
+    def estimate(self, plan: repair_plan.Plan, model: Model, workshop: Workshop) -> dict[str, Any]:
+        with workshop.bench(plan) as bench:
+            return repair_costs.estimate(plan, bench, model)
+
+    def require_means(self, plan: repair_plan.Plan, model: Model, run: Run, workshop: Workshop) -> None:
+        with workshop.bench(plan) as bench:
+            repair_costs.require_means(plan, bench, model, run.gateway)
+
+    def work(self, plan: repair_plan.Plan, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done:
+        if run.store.read_only:
+            result = repair_bug(unit, plan, run, None, watcher)
+        else:
+            with workshop.bench(plan) as bench:
+                result = repair_bug(unit, plan, run, bench, watcher)
+        counts = {
+            "plausible_patches": len(result.patches),
+            "distinct_patches": result.samples.get("distinct", 0),
+        }
+        if not plan.project:
+            counts["correct"] = int(result.correct_rank is not None)
+        score = Score(unit, result.solved, result.tokens, result.error, counts)
+        return asdict(result), Outcome([score], result.calls, result.tokens)
+
+
+KINDS: dict[str, Kind] = {"solve": Solve(), "repair": Repair()}

@@ -1,0 +1,99 @@
+"""What a study's folder records: its cells, and how each task ended in each."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Self
+
+from epic.core.errors import InputError
+from epic.core.records import rebuilt
+from epic.store.run import RunStore
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    changes: dict[str, Any]
+    values: dict[str, Any]
+    """All of the job's settings, free of credentials."""
+    material: str
+    """Names the recorded plan: the tasks, prompt texts and other files that were read."""
+    resources: dict[str, Any]
+    """The identities of the model and of any other data that the run does not hold."""
+    key: str
+    """A checksum of all that decides the results, but for the seed."""
+
+
+class Cell(NamedTuple):
+    setting: Setting
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.setting.key}-{self.seed}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.setting.label}, seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    job: str
+    dataset: str
+    design: str
+    seeds: list[int]
+    columns: list[str]
+    factors: list[dict[str, Any]]
+    settings: list[Setting]
+    units: dict[str, list[str]]
+    """For each material, the pieces of work in one cell."""
+    notes: list[str]
+    scheduler: str | None
+
+    @classmethod
+    def recorded(cls, store: RunStore) -> Self:
+        if store.identity.get("job") != "sweep":
+            raise InputError(f"{store.folder} holds no study. Name a folder made by `epic sweep`.")
+        if (record := store.get("run", "study")) is None:
+            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        return rebuilt(cls, record, settings=[Setting(**setting) for setting in record["settings"]])
+
+    def record(self, store: RunStore) -> None:
+        store.put("run", "study", asdict(self))
+
+    def cells(self) -> Iterator[Cell]:
+        return (Cell(setting, seed) for setting in self.settings for seed in self.seeds)
+
+    def units_of(self, cell: Cell) -> list[str]:
+        return self.units[cell.setting.material]
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """One task in one cell."""
+
+    task_id: str
+    solved: bool
+    tokens: int
+    error: str = ""
+    counts: dict[str, int] = field(default_factory=dict)
+    """The job's other measures."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Of one piece of work: a task's search, or a whole tuning."""
+
+    scores: list[Score]
+    calls: int = 0
+    tokens: int = 0
+    fault: str = ""
+    """A failure that says nothing about the setting. It fails the cell, and a resume tries again."""
+
+
+def outcomes(store: RunStore, cell: Cell) -> dict[str, Outcome]:
+    return {
+        unit: rebuilt(Outcome, record, scores=[Score(**score) for score in record["scores"]])
+        for unit, record in store.within(cell.key).items("outcome")
+    }

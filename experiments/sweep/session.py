@@ -1,0 +1,144 @@
+"""Works through a study's cells, under one budget and with one record."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from epic.core.errors import InputError, Paused, TaskError
+from epic.core.seeds import digest
+from epic.experiments.sweep.kinds import Done
+from epic.experiments.sweep.layout import Cell, Layout, Outcome, Setting, outcomes
+from epic.experiments.sweep.models import Models
+from epic.experiments.sweep.order import Order
+from epic.experiments.sweep.plans import Plans
+from epic.experiments.sweep.workshop import Workshop
+from epic.models.budget import Budget
+from epic.models.gateway import Gateway
+from epic.runs.run import Run
+from epic.runs.settings import RunSettings
+from epic.runs.watcher import Watcher
+from epic.store.run import IndividualRecord, RunStore
+
+
+def unsettled(layout: Layout, store: RunStore) -> Iterator[tuple[Cell, str]]:
+    # Two spellings of one file or address give settings with one key, whose work is done once.
+    for cell in {cell.key: cell for cell in layout.cells()}.values():
+        done = outcomes(store, cell)
+        yield from ((cell, unit) for unit in layout.units_of(cell) if unit not in done or done[unit].fault)
+
+
+class Session:
+    """With no models, it replays."""
+
+    def __init__(
+        self, layout: Layout, settings: Sequence[RunSettings], plans: Plans, run: Run, models: Models | None
+    ) -> None:
+        self._layout, self._plans, self._run, self._models = layout, plans, run, models
+        self._settings = {setting.key: live for setting, live in zip(layout.settings, settings, strict=True)}
+        self._workers = settings[0].workers
+        self._gateways: dict[tuple[str, Budget], Gateway] = {}
+
+    def carry_on(self, workshop: Workshop, watcher: Watcher) -> Paused | None:
+        layout, store = self._layout, self._run.store
+        order = Order(layout.seeds, unsettled(layout, store))
+        if not self._run.gateway.totals().calls:
+            self._require_means(workshop)
+        done = [_solved(o) for cell in layout.cells() for o in outcomes(store, cell).values() if not o.fault]
+        watcher.started(store.folder, len(done) + order.size, done, self._run.gateway.totals)
+
+        def work(_: int) -> None:
+            with order.take() as (cell, unit):
+                result, outcome = self._try(cell, unit, workshop, _InCell(watcher, cell))
+            part = store.within(cell.key)
+            part.put("result", unit, result)
+            part.put("outcome", unit, asdict(outcome))
+            watcher.finished(f"{cell.label}, {unit}", _solved(outcome), _remark(outcome))
+
+        def abort() -> None:
+            workshop.close()
+            if self._models:
+                self._models.close()
+
+        return self._run.work_through(range(order.size), work, self._workers, abort)
+
+    def differences(self) -> list[str]:
+        """Do all the work again on the record, and name what differs."""
+        found: list[str] = []
+
+        def check(item: tuple[Cell, str]) -> None:
+            cell, unit = item
+            again = self._work(cell, unit, workshop, Watcher())[0]
+            recorded = self._run.store.within(cell.key).get("result", unit) or {}
+            if fields := [
+                name for name, value in recorded.items() if digest(again.get(name)) != digest(value)
+            ]:
+                found.append(f"{cell.label}, {unit} ({', '.join(fields)})")
+
+        items = ((cell, unit) for cell in self._layout.cells() for unit in self._layout.units_of(cell))
+        with closing(Workshop()) as workshop:
+            if pause := self._run.work_through(items, check, self._workers, workshop.close):
+                raise pause
+        return sorted(found)
+
+    def _require_means(self, workshop: Workshop) -> None:
+        assert self._models
+        for setting in self._layout.settings:
+            cell, model = Cell(setting, self._layout.seeds[0]), self._models.get(self._settings[setting.key])
+            try:
+                self._plans.kind.require_means(self._plan(cell), model, self._part(cell), workshop)
+            except InputError as error:
+                raise InputError(f"{setting.label}: {error}") from None
+
+    def _try(self, cell: Cell, unit: str, workshop: Workshop, watcher: Watcher) -> Done:
+        """One cell's trouble must not end the others."""
+        try:
+            return self._work(cell, unit, workshop, watcher)
+        except (InputError, TaskError) as error:
+            return {}, Outcome([], fault=str(error))
+
+    def _work(self, cell: Cell, unit: str, workshop: Workshop, watcher: Watcher) -> Done:
+        return self._plans.kind.work(self._plan(cell), unit, self._part(cell), workshop, watcher)
+
+    def _plan(self, cell: Cell) -> Any:
+        return self._plans.plan(cell.setting.material, self._settings[cell.setting.key], cell.seed)
+
+    def _part(self, cell: Cell) -> Run:
+        store = self._run.store.within(cell.key)
+        return Run(store, gateway=self._gateway(cell.setting).within(store.ledger))
+
+    def _gateway(self, setting: Setting) -> Gateway:
+        """One for each model, so that a rate limit slows all of its cells."""
+        settings, models = self._settings[setting.key], self._models
+        name = digest(setting.resources["model identity"], settings.context)[:16]
+        budget = models.budget(settings) if models else Budget()
+        if (name, budget) not in self._gateways:
+            model, facts = models.get(settings) if models else None, self._run.store.within(name).ledger
+            self._gateways.setdefault((name, budget), self._run.gateway.to_model(model, facts, budget))
+        return self._gateways[name, budget]
+
+
+class _InCell(Watcher):
+    def __init__(self, watcher: Watcher, cell: Cell) -> None:
+        self._watcher, self._label = watcher, cell.label
+
+    def scored(self, task_id: str, individual: IndividualRecord) -> None:
+        self._watcher.scored(f"{self._label}, {task_id}", individual)
+
+    def noted(self, task_id: str, remark: str, detail: bool) -> None:
+        self._watcher.noted(f"{self._label}, {task_id}", remark, detail)
+
+
+def _solved(outcome: Outcome) -> bool | None:
+    return outcome.scores[0].solved if len(outcome.scores) == 1 else None
+
+
+def _remark(outcome: Outcome) -> str:
+    if outcome.fault:
+        return f"failed: {outcome.fault}"
+    if len(outcome.scores) != 1:
+        solved = sum(score.solved for score in outcome.scores)
+        return f"{solved} of {len(outcome.scores)} solved, {outcome.tokens:,} tokens"
+    [score] = outcome.scores
+    ending = f"error: {score.error}" if score.error else "solved" if score.solved else "unsolved"
+    return f"{ending}, {outcome.tokens:,} tokens"

@@ -1,0 +1,74 @@
+"""Where a study's programs and patches are tested. All cells share it."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+from epic.core.task import Suite
+from epic.core.verdict import Verdict
+from epic.repair.benches import Bench, FunctionBench
+from epic.repair.plan import Plan
+from epic.sandbox.functions import Sandbox, usable_cores
+
+RunTests = Callable[[str, Suite, bool], Verdict]
+_REMEMBERED = 20_000
+
+
+class SharedSandbox(Sandbox):
+    """Cells often write the same program, which then runs once."""
+
+    def __init__(self, elsewhere: RunTests | None) -> None:
+        super().__init__()
+        self._elsewhere = elsewhere
+        self._verdicts: OrderedDict[bytes, Future[Verdict]] = OrderedDict()
+        self._remembering = threading.Lock()
+
+    def run(self, program: str, suite: Suite, *, stop_at_failure: bool = False) -> Verdict:
+        key = hashlib.sha256(ascii((program, suite, stop_at_failure)).encode()).digest()
+        mine: Future[Verdict] = Future()
+        with self._remembering:
+            verdict = self._verdicts.setdefault(key, mine)
+            self._verdicts.move_to_end(key)
+            if len(self._verdicts) > _REMEMBERED:
+                self._verdicts.popitem(last=False)
+        if verdict is mine:
+            try:
+                mine.set_result(self._run_anew(program, suite, stop_at_failure))
+            except BaseException as error:
+                with self._remembering:
+                    self._verdicts.pop(key, None)
+                mine.set_exception(error)
+        return verdict.result()
+
+    def _run_anew(self, program: str, suite: Suite, stop_at_failure: bool) -> Verdict:
+        if self._elsewhere:
+            return self._elsewhere(program, suite, stop_at_failure)
+        return super().run(program, suite, stop_at_failure=stop_at_failure)
+
+
+class Workshop:
+    def __init__(self, elsewhere: RunTests | None = None) -> None:
+        self.sandbox = SharedSandbox(elsewhere)
+        self._projects: set[Bench] = set()
+        # More test suites at once than cores would run into their time limits.
+        self._room = threading.Semaphore(usable_cores())
+
+    @contextmanager
+    def bench(self, plan: Plan) -> Iterator[Bench]:
+        if not plan.project:
+            yield FunctionBench((solved.bug for solved in plan.bugs), plan.settings, self.sandbox)
+            return
+        with self._room, plan.bench() as bench:
+            self._projects.add(bench)
+            try:
+                yield bench
+            finally:
+                self._projects.remove(bench)
+
+    def close(self) -> None:
+        self.sandbox.close()
+        for bench in list(self._projects):
+            bench.close()
