@@ -48,7 +48,7 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
             f"{_count(s['errors'], 'task')}, counted as unsolved; see tasks.jsonl",
         )
     if compared := [setting for setting in s["settings"] if setting["versus"]]:
-        yield from (("finding", printable(finding)) for finding in _findings(s["reference"], compared))
+        yield from (("finding", printable(line)) for line in _findings(s["reference"], compared))
     if ranked := [factor for factor in s["factors"] if factor["effect"]["solved"] is not None]:
         yield from (("effect", printable(_effect(factor))) for factor in ranked)
     yield from costs
@@ -64,8 +64,9 @@ def exit_status(ended: Ended) -> int:
 
 def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
     if not as_json:
+        settings, seeds = _count(estimate["settings"], "setting"), _count(estimate["seeds"], "seed")
         typer.echo(
-            f"The study has {_count(estimate['settings'], 'setting')} and {_count(estimate['seeds'], 'seed')}. "
+            f"The study has {settings} and {seeds}. "
             "At the low end its cells share their calls; at the high end they share none."
         )
     closing_table.show_estimate(estimate, as_json=as_json)

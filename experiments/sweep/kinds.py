@@ -21,6 +21,7 @@ from epic.solve.results import HARNESS_ERROR, solve_task
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 
+_NO_NEW_PATCH = ("repeated", "invalid", "truncated")
 Done = tuple[dict[str, Any], Outcome]
 """The job's own record of a piece of work, and the study's."""
 
@@ -117,10 +118,8 @@ class Repair:
         else:
             with workshop.bench(plan) as bench:
                 result = repair_bug(unit, plan, run, bench, watcher)
-        counts = {
-            "plausible_patches": len(result.patches),
-            "distinct_patches": result.samples.get("distinct", 0),
-        }
+        distinct = sum(count for fate, count in result.samples.items() if fate not in _NO_NEW_PATCH)
+        counts = {"plausible_patches": len(result.patches), "distinct_patches": distinct}
         if not plan.project:
             counts["correct"] = int(result.correct_rank is not None)
         score = Score(unit, result.solved, result.tokens, result.error, counts)

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import Any
 
 from epic.core.task import Suite
 from epic.core.verdict import Verdict
@@ -13,7 +14,7 @@ from epic.repair.benches import Bench, FunctionBench
 from epic.repair.plan import Plan
 from epic.sandbox.functions import Sandbox, usable_cores
 
-RunTests = Callable[[str, Suite, bool], Verdict]
+RunTests = Callable[[str, Suite, dict[str, Any]], Verdict]
 _REMEMBERED = 20_000
 
 
@@ -26,8 +27,8 @@ class SharedSandbox(Sandbox):
         self._verdicts: OrderedDict[bytes, Future[Verdict]] = OrderedDict()
         self._remembering = threading.Lock()
 
-    def run(self, program: str, suite: Suite, *, stop_at_failure: bool = False) -> Verdict:
-        key = hashlib.sha256(ascii((program, suite, stop_at_failure)).encode()).digest()
+    def run(self, program: str, suite: Suite, **options: Any) -> Verdict:
+        key = hashlib.sha256(ascii((program, suite, options)).encode()).digest()
         mine: Future[Verdict] = Future()
         with self._remembering:
             verdict = self._verdicts.setdefault(key, mine)
@@ -36,17 +37,17 @@ class SharedSandbox(Sandbox):
                 self._verdicts.popitem(last=False)
         if verdict is mine:
             try:
-                mine.set_result(self._run_anew(program, suite, stop_at_failure))
+                mine.set_result(self._run_anew(program, suite, options))
             except BaseException as error:
                 with self._remembering:
                     self._verdicts.pop(key, None)
                 mine.set_exception(error)
         return verdict.result()
 
-    def _run_anew(self, program: str, suite: Suite, stop_at_failure: bool) -> Verdict:
+    def _run_anew(self, program: str, suite: Suite, options: dict[str, Any]) -> Verdict:
         if self._elsewhere:
-            return self._elsewhere(program, suite, stop_at_failure)
-        return super().run(program, suite, stop_at_failure=stop_at_failure)
+            return self._elsewhere(program, suite, options)
+        return super().run(program, suite, **options)
 
 
 class Workshop:
