@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from epic.core.task import Suite
-from epic.core.verdict import Verdict
+from epic.core.verdict import Outcome
 from epic.repair.benches import Bench, FunctionBench
 from epic.repair.plan import Plan
 from epic.sandbox.functions import Sandbox, usable_cores
 
-RunTests = Callable[[str, Suite, dict[str, Any]], Verdict]
+Outcomes = tuple[Outcome, ...]
+RunTests = Callable[..., Outcomes]
+"""Takes a program, a suite and the sandbox's options."""
 _REMEMBERED = 20_000
 
 
@@ -24,12 +26,12 @@ class SharedSandbox(Sandbox):
     def __init__(self, elsewhere: RunTests | None) -> None:
         super().__init__()
         self._elsewhere = elsewhere
-        self._verdicts: OrderedDict[bytes, Future[Verdict]] = OrderedDict()
+        self._verdicts: OrderedDict[bytes, Future[Outcomes]] = OrderedDict()
         self._remembering = threading.Lock()
 
-    def run(self, program: str, suite: Suite, **options: Any) -> Verdict:
-        key = hashlib.sha256(ascii((program, suite, options)).encode()).digest()
-        mine: Future[Verdict] = Future()
+    def _run(self, program: str, suite: Suite, *options: Any, **named: Any) -> Outcomes:
+        key = hashlib.sha256(ascii((program, suite, options, named)).encode()).digest()
+        mine: Future[Outcomes] = Future()
         with self._remembering:
             verdict = self._verdicts.setdefault(key, mine)
             self._verdicts.move_to_end(key)
@@ -37,17 +39,12 @@ class SharedSandbox(Sandbox):
                 self._verdicts.popitem(last=False)
         if verdict is mine:
             try:
-                mine.set_result(self._run_anew(program, suite, options))
+                mine.set_result((self._elsewhere or super()._run)(program, suite, *options, **named))
             except BaseException as error:
                 with self._remembering:
                     self._verdicts.pop(key, None)
                 mine.set_exception(error)
         return verdict.result()
-
-    def _run_anew(self, program: str, suite: Suite, options: dict[str, Any]) -> Verdict:
-        if self._elsewhere:
-            return self._elsewhere(program, suite, options)
-        return super().run(program, suite, **options)
 
 
 class Workshop:
