@@ -26,7 +26,8 @@ from epic.source.syntax import Function, mask, parse, unix_newlines
 MAX_CHARACTERS = 50_000
 
 _GIVES = re.compile(
-    r"`*[ \t]*(?:#[ \t]*)?(?P<sign>={1,3}>|-{1,2}>|[➞→⇒]|==?|returns:?|(?:should|must|will) (?:return|be):?)"
+    r"`*[ \t]*(?:#[ \t]*)?(?P<sign>={1,3}>|-{1,2}>|[➞→⇒]|==?|"
+    r"[Rr]eturns?:?|gives|(?:should|must|will|would) (?:return|be):?)"
 )
 # Before a call: the line's start, a bullet, or prose. Not an operator, nor a word that makes it a condition.
 _LEAD = re.compile(r"(?:^\s*(?:[-*•]|\d+[.)]|>>>)?|[A-Za-z][:,.]?|[:.;]|\S,)\s*`*\Z")

@@ -82,7 +82,7 @@ def _calls_in(test: str, name: str) -> Iterator[str]:
 def _variations(task: Task, sure: list[str], inputs: list[str]) -> list[str]:
     """Of the examples' inputs if there are any, since those are valid."""
     guessed: list[_Arguments] = [(values, {}) for values in guessed_arguments(parse_stub(task)[1])]
-    pool = _literal(sure) or _literal(inputs) or guessed
+    pool = next(filter(_can_vary, map(_literal, (sure, inputs))), guessed)
     originals = len(pool)
     chance = Random(derive_seed("probes", task.entry_point))
     found: dict[str, None] = {}
@@ -98,6 +98,11 @@ def _variations(task: Task, sure: list[str], inputs: list[str]) -> list[str]:
         if len(found) == _VARIATIONS:
             break
     return list(found)
+
+
+def _can_vary(pool: list[_Arguments]) -> bool:
+    values = (value for positional, named in pool for value in (*positional, *named.values()))
+    return any(value or isinstance(value, int) for value in values)
 
 
 def _literal(calls: Iterable[str]) -> list[_Arguments]:

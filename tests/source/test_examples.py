@@ -30,6 +30,7 @@ def passes(cases, function):
         ">>> f(1, 2) => [3]",
         *(f"f(1, 2) {sign} [3]" for sign in ["==", "=", "=>", "==>", "->", "➞", "returns", "# =>"]),
         "* f(1, 2) should return [3].",
+        *(f"f(1, 2) {words} [3]" for words in ["Returns", "gives", "would return"]),
         "For example, `f(1, 2)` returns `[3]` because it adds.",
         "f(1,\n  2) -> [3]  # why",
         "assert f(1, 2) == [3]",
