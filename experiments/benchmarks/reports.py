@@ -28,17 +28,18 @@ from epic.source.index.project import Index
 from epic.source.index.ranking import rank
 
 _TOPS = (1, 3, 5, 10)
-_METHODS = ("epic", "bm25", "bm25_source_only", "epic_function")
+_METHODS = ("epic", "bm25", "bm25_source_only", "bm25_distinct_words", "epic_function")
 _LINES = 500_000
 
 
-def bm25(texts: dict[str, str], report: str) -> list[str]:
+def bm25(texts: dict[str, str], report: str, *, distinct: bool = False) -> list[str]:
     """Okapi BM25 over whole files and their paths, with k1 = 1.5 and b = 0.75."""
     words = re.compile(r"[a-z0-9]+")
     counts = {path: Counter(words.findall(f"{path} {text}".lower())) for path, text in texts.items()}
     holders = Counter(word for own in counts.values() for word in own)
     mean = sum(own.total() for own in counts.values()) / len(counts)
-    asked = Counter(words.findall(report.lower()))
+    said = words.findall(report.lower())
+    asked = Counter(dict.fromkeys(said, 1) if distinct else said)
 
     def score(path: str) -> float:
         own = counts[path]
@@ -73,6 +74,7 @@ def judge(index: Index, report: str, answer: Answer) -> dict[str, int | None]:
     source = {path: text for path, text in texts.items() if not is_test(path) and not is_aside(path)}
     ranking = rank(index, report, top=100)
     files = {"epic": ranking.files, "bm25": bm25(texts, report), "bm25_source_only": bm25(source, report)}
+    files["bm25_distinct_words"] = bm25(source, report, distinct=True)
     ranks = {method: first([path in fixed for path in paths]) for method, paths in files.items()}
     return ranks | {
         "epic_function": first([(place.path, place.first) in places for place in ranking.functions])

@@ -13,7 +13,13 @@ def test_each_method_is_judged_by_the_rank_of_the_fixed_file(tmp_path):
         "--- a/cart.py\n+++ b/cart.py\n@@ -2 +2 @@\n-    return 0\n+    return 1\n", "", (), (), ""
     )
     ranks = judge(Index.of_copy(tmp_path), "wrong total for a basket", answer)
-    assert ranks == {"epic": 1, "bm25": 2, "bm25_source_only": 1, "epic_function": 1}
+    assert ranks == {
+        "epic": 1,
+        "bm25": 2,
+        "bm25_source_only": 1,
+        "bm25_distinct_words": 1,
+        "epic_function": 1,
+    }
 
 
 def test_only_evidence_that_helps_gets_weight():

@@ -113,6 +113,15 @@ def test_coverage_settles_what_the_report_leaves_open(index):
         assert ranking.files[0] == path and "shop/utils.py" in ranking.files
 
 
+def test_prose_leaves_out_what_was_pasted():
+    assert Report.of("Crash\n```\nlog\n```\n>>> go()\nnumpy: 2.1\nIt stops").prose == "Crash\nIt stops"
+
+
+def test_a_similar_test_points_at_its_module(root):
+    (root / "tests/test_invoice.py").write_text("def test_refund():\n    pass\n")
+    assert rank(Index.of_copy(root), "Refunds fail").files == ("shop/invoice.py",)
+
+
 def test_frames_come_innermost_first():
     text = 'Crash\n  File "a.py", line 1, in main\nsrc/b.py:7: in run\nFile ~/c.py:9, in C.go(self)\n'
     assert Report.of(text).frames == (

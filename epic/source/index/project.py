@@ -35,6 +35,10 @@ class Hits:
     part: Numbers
     count: Scores
 
+    def within(self, parts: NDArray[np.bool_]) -> "Hits":
+        keep = parts[self.part]
+        return Hits(self.which[keep], self.part[keep], self.count[keep])
+
 
 class Index:
     """A snapshot: open it again after the files change. Threads may share it."""

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,7 @@ _FRAMES = (
 )
 # Java and JavaScript print the innermost frame first.
 _CALLER = re.compile(rf"^\s{{0,20}}at (?:(?P<name>[\w.$<>]+) ?\()?{_SOURCE}:(?P<line>\d{{1,7}})")
+_PASTED = re.compile(r"    |\t|>>>|\.\.\.|\$ |E  |[=_-]{4}")
 _CODE = re.compile(r"`([^`\n]+)`")
 _PACKAGE = re.compile(
     r"[\s|*-]{0,8}[\w.-]{1,60}(?:\s{0,40}[=:|]{1,2}\s{0,40}|\s{1,40})(?:v?\d+\.\d|None$).{0,60}"
@@ -47,6 +49,8 @@ class Report:
     title: str
     text: str
     """With the title, and without a form's comments or lists of versions."""
+    prose: str
+    """What the reporter wrote, without the code and output that they pasted."""
     names: dict[str, bool]
     """Every word and dotted name, and whether it was written as code."""
     paths: tuple[Frame, ...]
@@ -70,8 +74,9 @@ class Report:
             Frame(re.split("[#:]", found[0])[0].replace("\\", "/"), int(found[1] or found[2] or 0), "")
             for found in _PATH.finditer("\n".join(others))
         )
+        prose = "\n".join(line for line, fenced in _fences(others) if not fenced and not _PASTED.match(line))
         title = lines[0] if lines else ""
-        return cls(title, "\n".join(lines), _names(others), paths, (*outward, *reversed(inward)))
+        return cls(title, "\n".join(lines), prose, _names(others), paths, (*outward, *reversed(inward)))
 
 
 def exceptions(text: str) -> tuple[str, ...]:
@@ -101,9 +106,7 @@ def _frame(found: re.Match[str]) -> Frame:
 
 def _names(lines: list[str]) -> dict[str, bool]:
     names: dict[str, bool] = {}
-    fenced = False
-    for line in lines:
-        fenced ^= line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2
+    for line, fenced in _fences(lines):
         quoted = set(_DOTTED.findall(" ".join(_CODE.findall(line))))
         for found in _DOTTED.finditer(line):
             name = found[0]
@@ -111,3 +114,12 @@ def _names(lines: list[str]) -> dict[str, bool]:
             as_code = fenced or shaped or name in quoted or line.startswith("(", found.end())
             names[name] = names.get(name, False) or as_code
     return names
+
+
+def _fences(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is in a fenced block."""
+    fenced = False
+    for line in lines:
+        is_fence = line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2
+        fenced ^= is_fence
+        yield line, fenced or is_fence

@@ -8,20 +8,21 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from epic.source.index.bm25 import bm25, grouped, query, scaled
 from epic.source.index.files import is_aside
-from epic.source.index.project import Hits, Index, Numbers, Scores
+from epic.source.index.project import Index, Scores
 from epic.source.index.report import Frame, Report
 from epic.source.index.terms import WORD, phrases, terms_in
 
 Table = dict[str, Scores]
 
-_K1, _B = 1.2, 0.75
+_AFFIX = re.compile(r"^test_|_test$|Tests?$")
 _PROSE = 0.3
 """What a name is worth when it may be a mere word."""
 
 
 class Signals:
-    """Tests get no evidence, and do not count towards how common a word is."""
+    """Tests are no candidates, and do not count towards how common a word is."""
 
     def __init__(self, index: Index, report: Report) -> None:
         self._index, self._report = index, report
@@ -39,33 +40,51 @@ class Signals:
         """The lines of each part that the report points at."""
         self._text("text", report.text)
         self._text("title", report.title)
+        self._text("prose", report.prose)
+        self._similar_tests()
         self._phrases()
         self._names()
         self._places()
         self._priors()
 
     def _text(self, key: str, text: str) -> None:
-        counts = Counter(terms_in(text))
-        codes = np.array(sorted(counts), np.uint32)
-        weights = 1 + np.log([counts[code] for code in codes.tolist()])
-        hits = self._kept(self._index.with_terms(codes))
-        by_file = _grouped(hits, self._index.file_of[hits.part])
-        self.files[key] = _scaled(bm25(by_file, weights, self._sizes))
-        self._add(f"{key} of part", _scaled(bm25(hits, weights, self._lengths)))
+        codes, weights = query(text)
+        asked = set(codes.tolist())
+        hits = self._index.with_terms(codes).within(self.candidates)
+        by_file = grouped(hits, self._index.file_of[hits.part])
+        self.files[key] = scaled(bm25(by_file, weights, self._sizes))
+        self._add(f"{key} of part", scaled(bm25(hits, weights, self._lengths)))
         in_paths = [set(terms_in(" ".join(module))) for module in self._modules]
         users = Counter(term for file, own in enumerate(in_paths) if self._sizes[file] for term in own)
-        worth = {term: math.log(1 + users.total() / users[term]) for term in users if term in counts}
+        worth = {term: math.log(1 + users.total() / users[term]) for term in users if term in asked}
         stems = (terms_in(module[-1]) for module in self._modules)
         named = [sum(worth.get(term, 0) for term in own) / max(1, len(own)) for own in stems]
-        self.files[f"{key} in file name"] = _scaled(np.array(named) * (self._sizes > 0))
+        self.files[f"{key} in file name"] = scaled(np.array(named) * (self._sizes > 0))
         anywhere = [math.fsum(worth.get(term, 0) for term in own) for own in in_paths]
-        self.files[f"{key} in path"] = _scaled(np.array(anywhere) * (self._sizes > 0))
+        self.files[f"{key} in path"] = scaled(np.array(anywhere) * (self._sizes > 0))
+
+    def _similar_tests(self) -> None:
+        """A test that reads like the report points at the module that its file is named after."""
+        index = self._index
+        in_tests = index.tests[index.file_of]
+        codes, weights = query(self._report.text)
+        hits = index.with_terms(codes).within(in_tests)
+        best = np.zeros(len(self._sizes))
+        np.maximum.at(best, index.file_of, scaled(bm25(hits, weights, index.lengths * in_tests)))
+        scores = self.files["similar tests"] = np.zeros(len(self._sizes))
+        for test in np.flatnonzero(best):
+            subject = _AFFIX.sub("", self._modules[test][-1])
+            for name in (subject, f"_{subject}", *subject.split("_")):
+                if found := [file for file in self._by_name.get(name, ()) if self._sizes[file]]:
+                    scores[found] = np.maximum(scores[found], best[test] ** 2)
+                    if name.endswith(subject):
+                        break
 
     def _phrases(self) -> None:
         """A phrase says more the fewer parts have it. Each further one in a part adds less."""
         codes = np.unique(phrases(WORD.findall(self._report.text)))
-        hits = self._kept(self._index.with_phrases(codes))
-        hits = _grouped(hits, hits.part)
+        hits = self._index.with_phrases(codes).within(self.candidates)
+        hits = grouped(hits, hits.part)
         total = np.bincount(hits.part, 1 / np.bincount(hits.which)[hits.which], len(self._lengths))
         self._add("phrases", total / (total + 3))
 
@@ -164,9 +183,9 @@ class Signals:
 
     def _priors(self) -> None:
         index = self._index
-        self.files["size"] = _scaled(np.log1p(self._sizes))
+        self.files["size"] = scaled(np.log1p(self._sizes))
         self.files["aside"] = np.array([is_aside(path) for path in index.paths], float)
-        self.parts["size"] = _scaled(np.log1p(self._lengths))
+        self.parts["size"] = scaled(np.log1p(self._lengths))
         self.parts["block"] = np.array([part.kind == "block" for part in index.parts], float)
 
     def _add(self, key: str, scores: Scores) -> None:
@@ -174,32 +193,9 @@ class Signals:
         self.parts[key], self.files[key] = scores, np.zeros(len(self._sizes))
         np.maximum.at(self.files[key], self._index.file_of, scores)
 
-    def _kept(self, hits: Hits) -> Hits:
-        keep = self.candidates[hits.part]
-        return Hits(hits.which[keep], hits.part[keep], hits.count[keep])
-
     def _parts_of(self, file: int) -> range:
         start = self._index.starts[file]
         return range(start, start + len(self._index.entries[self._index.paths[file]].parts))
-
-
-def bm25(hits: Hits, weights: Scores, lengths: Scores) -> Scores:
-    documents = max(1, int(np.count_nonzero(lengths)))
-    holders = np.bincount(hits.which, minlength=len(weights))
-    rarity = np.log(1 + (documents - holders + 0.5) / (holders + 0.5))
-    damping = _K1 * (1 - _B + _B * lengths[hits.part] * documents / max(1, lengths.sum()))
-    each = (weights * rarity)[hits.which] * hits.count / (hits.count + damping)
-    return np.bincount(hits.part, each, len(lengths)).astype(float)
-
-
-def _grouped(hits: Hits, groups: Numbers) -> Hits:
-    """One row for each code in each group."""
-    pairs, rows = np.unique(hits.which.astype(np.int64) << 32 | groups, return_inverse=True)
-    return Hits(pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(rows, hits.count).astype(float))
-
-
-def _scaled(scores: Scores) -> Scores:
-    return scores / float(scores.max(initial=0) or 1)
 
 
 def _module(path: str) -> list[str]:

@@ -13,10 +13,9 @@ from itertools import accumulate
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from epic.source.index.bm25 import bm25, query
 from epic.source.index.files import is_aside, is_test
 from epic.source.index.project import Index
-from epic.source.index.signals import bm25
-from epic.source.index.terms import terms_in
 
 _NEAR = 80
 _LONGEST = 400
@@ -121,8 +120,8 @@ class _Flat:
 
 
 def _likely_files(index: Index, text: str) -> list[str]:
-    codes = np.unique(np.array(terms_in(text), np.uint32))
-    scores = bm25(index.with_terms(codes), np.ones(len(codes)), index.lengths)
+    codes, weights = query(text)
+    scores = bm25(index.with_terms(codes), weights, index.lengths)
     best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
     return list(dict.fromkeys(index.path_of(n) for n in best))[:_FILES_TRIED]
 
