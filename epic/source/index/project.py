@@ -114,11 +114,11 @@ class Index:
 def _matching(rows: NDArray[Any], codes: Codes) -> tuple[NDArray[Any], Numbers]:
     # A sieve on the low bits drops nearly all of the millions of rows in one pass.
     sieve = np.zeros(_SIEVE, bool)
-    sieve[codes % _SIEVE] = True
-    rows = rows[sieve[rows["code"] % _SIEVE]]
+    sieve[codes & (_SIEVE - 1)] = True
+    rows = rows.compress(sieve.take(rows["code"] & (_SIEVE - 1)))
     which = np.searchsorted(codes, rows["code"]).clip(max=len(codes) - 1)
     same = codes[which] == rows["code"]
-    return rows[same], which[same]
+    return rows.compress(same), which[same]
 
 
 def _folder(project: Path) -> Path:

@@ -100,9 +100,9 @@ def rank(index: Index, report: str, *, top: int = 50, covered: Sequence[Suspecte
     signals = Signals(index, mentions)
     files, parts = _shares(index, signals)
     by_file = {index.paths[n]: float(files[n]) for n in np.flatnonzero(files)}
-    by_place = {
-        (index.path_of(n), *index.parts[n][1:]): (float(parts[n]), n) for n in np.flatnonzero(parts).tolist()
-    }
+    # Alone, only the best parts matter. Coverage may lift any.
+    numbers = np.argsort(-parts, kind="stable")[: None if covered else top].tolist()
+    by_place = {(index.path_of(n), *index.parts[n][1:]): (float(parts[n]), n) for n in numbers if parts[n]}
     scores = {key: score for key, (score, _) in by_place.items()}
     lines = {key: signals.lines[n] for key, (_, n) in by_place.items() if n in signals.lines}
     if covered:

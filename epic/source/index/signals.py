@@ -10,7 +10,7 @@ import numpy as np
 
 from epic.source.index.bm25 import bm25, grouped, query, scaled
 from epic.source.index.files import is_aside
-from epic.source.index.project import Index, Scores
+from epic.source.index.project import Hits, Index, Scores
 from epic.source.index.report import Frame, Report
 from epic.source.index.terms import WORD, phrases, terms_in
 
@@ -38,37 +38,41 @@ class Signals:
         self.parts: Table = {}
         self.lines: dict[int, list[int]] = {}
         """The lines of each part that the report points at."""
+        self._codes, weights = query(report.text)
+        hits = index.with_terms(self._codes)
+        self._by_part = hits.within(self.candidates)
+        self._by_file = grouped(self._by_part, index.file_of[self._by_part.part])
+        self._in_paths = [set(terms_in(" ".join(module))) for module in self._modules]
+        self._in_names = [terms_in(module[-1]) for module in self._modules]
         self._text("text", report.text)
         self._text("title", report.title)
         self._text("prose", report.prose)
-        self._similar_tests()
+        self._similar_tests(hits, weights)
         self._phrases()
         self._names()
         self._places()
         self._priors()
 
     def _text(self, key: str, text: str) -> None:
-        codes, weights = query(text)
-        asked = set(codes.tolist())
-        hits = self._index.with_terms(codes).within(self.candidates)
-        by_file = grouped(hits, self._index.file_of[hits.part])
-        self.files[key] = scaled(bm25(by_file, weights, self._sizes))
-        self._add(f"{key} of part", scaled(bm25(hits, weights, self._lengths)))
-        in_paths = [set(terms_in(" ".join(module))) for module in self._modules]
+        """`text` is some of the report's."""
+        codes, counted = query(text)
+        asked, weights = set(codes.tolist()), np.zeros(len(self._codes))
+        weights[np.searchsorted(self._codes, codes)] = counted
+        self.files[key] = scaled(bm25(self._by_file, weights, self._sizes))
+        self._add(f"{key} of part", scaled(bm25(self._by_part, weights, self._lengths)))
+        in_paths = self._in_paths
         users = Counter(term for file, own in enumerate(in_paths) if self._sizes[file] for term in own)
         worth = {term: math.log(1 + users.total() / users[term]) for term in users if term in asked}
-        stems = (terms_in(module[-1]) for module in self._modules)
-        named = [sum(worth.get(term, 0) for term in own) / max(1, len(own)) for own in stems]
+        named = [sum(worth.get(term, 0) for term in own) / max(1, len(own)) for own in self._in_names]
         self.files[f"{key} in file name"] = scaled(np.array(named) * (self._sizes > 0))
         anywhere = [math.fsum(worth.get(term, 0) for term in own) for own in in_paths]
         self.files[f"{key} in path"] = scaled(np.array(anywhere) * (self._sizes > 0))
 
-    def _similar_tests(self) -> None:
+    def _similar_tests(self, hits: Hits, weights: Scores) -> None:
         """A test that reads like the report points at the module that its file is named after."""
         index = self._index
         in_tests = index.tests[index.file_of]
-        codes, weights = query(self._report.text)
-        hits = index.with_terms(codes).within(in_tests)
+        hits = hits.within(in_tests)
         best = np.zeros(len(self._sizes))
         np.maximum.at(best, index.file_of, scaled(bm25(hits, weights, index.lengths * in_tests)))
         scores = self.files["similar tests"] = np.zeros(len(self._sizes))
@@ -82,7 +86,7 @@ class Signals:
 
     def _phrases(self) -> None:
         """A phrase says more the fewer parts have it. Each further one in a part adds less."""
-        codes = np.unique(phrases(WORD.findall(self._report.text)))
+        codes = np.array(sorted(set(phrases(WORD.findall(self._report.text)).tolist())), np.uint32)
         hits = self._index.with_phrases(codes).within(self.candidates)
         hits = grouped(hits, hits.part)
         total = np.bincount(hits.part, 1 / np.bincount(hits.which)[hits.which], len(self._lengths))
