@@ -101,10 +101,12 @@ def rank(index: Index, report: str, *, top: int = 50, covered: Sequence[Suspecte
     files, parts = _shares(index, signals)
     by_file = {index.paths[n]: float(files[n]) for n in np.flatnonzero(files)}
     # Alone, only the best parts matter. Coverage may lift any.
-    numbers = np.argsort(-parts, kind="stable")[: None if covered else top].tolist()
-    by_place = {(index.path_of(n), *index.parts[n][1:]): (float(parts[n]), n) for n in numbers if parts[n]}
-    scores = {key: score for key, (score, _) in by_place.items()}
-    lines = {key: signals.lines[n] for key, (_, n) in by_place.items() if n in signals.lines}
+    scores: dict[_Key, float] = {}
+    lines: dict[_Key, list[int]] = {}
+    for number in np.argsort(-parts, kind="stable")[: np.count_nonzero(parts)][: None if covered else top]:
+        _, name, first, last = index.parts[number]
+        key = index.path_of(number), name, first, last
+        scores[key], lines[key] = float(parts[number]), signals.lines.get(number, [])
     if covered:
         run_files: dict[str, float] = {}
         run_places: dict[_Key, float] = {}
