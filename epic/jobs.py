@@ -25,10 +25,12 @@ class _Job(Protocol):
 
 
 def resume(folder: Path, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    if fixed := sorted(changes.keys() - RunSettings.ADJUSTABLE):
+    if fixed := sorted(changes.keys() - RunSettings.ADJUSTABLE - {"scheduler"}):
         adjustable = ", ".join(sorted(RunSettings.ADJUSTABLE))
         raise InputError(f"{fixed[0]} cannot change when a run resumes. These can: {adjustable}.")
     with RunStore.open(folder) as store:
+        if "scheduler" in changes and store.identity.get("job") != "sweep":
+            raise InputError("--scheduler is for studies made by `epic sweep`. Leave it out.")
         return _job(store).resume(store, changes, watcher)
 
 

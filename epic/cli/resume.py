@@ -1,6 +1,7 @@
 """`epic resume`: continue a run that stopped."""
 
 from contextlib import closing
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,9 @@ def resume(
     base_url: options.BaseUrl = None,
     workers: options.Workers = None,
     cache: options.Cache = None,
+    scheduler: Annotated[
+        str | None, options.option("For a study: a Dask scheduler, or '' for this machine.", "ADDRESS")
+    ] = None,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:

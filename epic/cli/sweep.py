@@ -26,6 +26,9 @@ def sweep(
     base_url: options.BaseUrl = None,
     context: options.Context = None,
     workers: options.Workers = None,
+    scheduler: Annotated[
+        str | None, option("Make the calls and run the tests on this Dask scheduler's workers.", "ADDRESS")
+    ] = None,
     allowance: Annotated[int | None, option("Tokens for each search, cache hits included.", "N")] = None,
     budget_tokens: options.BudgetTokens = None,
     budget_usd: options.BudgetUsd = None,
@@ -47,10 +50,10 @@ def sweep(
     from epic.experiments.sweep import job
     from epic.experiments.sweep.study import Study
 
-    chosen = Study.read(study).overridden(options.with_config(command, "study")[0])
+    chosen = Study.read(study).overridden(options.with_config(command, "study", "scheduler")[0])
     if dry_run:
         sweep_table.show_estimate(job.estimate(chosen), as_json=as_json)
         return
     with closing(Progress(verbose=verbose)) as progress:
-        ended = job.start(chosen, out, progress)
+        ended = job.start(chosen, out, progress, scheduler)
     raise typer.Exit(closing_table.show_run(ended, as_json=as_json))

@@ -40,7 +40,7 @@ class Gateway:
         self._retries = retries or RetryPolicy()
         self._retrier = Retrier(self._retries, self._halt)
         self._in_flight: set[str] = set()
-        self._whole = True
+        self._part_seed: int | None = None
 
     def to_model(self, model: Model | None, facts: Ledger, budget: Budget) -> Self:
         """The way to another model, under the same caps. `budget` gives that model's price."""
@@ -49,10 +49,10 @@ class Gateway:
         other._retrier = Retrier(self._retries, self._halt)
         return other
 
-    def within(self, ledger: Ledger) -> Self:
+    def within(self, ledger: Ledger, seed: int) -> Self:
         """For one part of the run, with that part's ledger. All parts share the caps and their replies."""
         part = copy.copy(self)
-        part._ledger, part._whole = ledger, False
+        part._ledger, part._part_seed = ledger, seed
         return part
 
     def account(self, scope: str, allowance: int | None = None) -> Account:
@@ -75,18 +75,20 @@ class Gateway:
         for request in requests:
             with suppress(TaskError):  # It would never be sent.
                 fitted = fit_context(request, self._model)
-                key = call_key(model.identity, fitted)
+                key = self._key(model, fitted)
                 if self._known_reply(key) is None:
                     bounds[key] = self._budget.cost(_bound(model, fitted))
         if bounds:
             self._meter.require([*bounds.values(), *map(self._budget.cost, then)])
 
     def totals(self) -> Totals:
-        return (self._meter if self._whole else Meter(self._budget, self._ledger, self._halt)).totals()
+        whole = self._part_seed is None
+        return (self._meter if whole else Meter(self._budget, self._ledger, self._halt)).totals()
 
     def stop(self) -> None:
-        """Start no more calls. Those in flight still settle."""
-        self._halt.set(Paused("interrupted", "Interrupted. Continue with `epic resume`."))
+        """Start no more calls. Those in flight still settle. One part cannot stop the others."""
+        if self._part_seed is None:
+            self._halt.set(Paused("interrupted", "Interrupted. Continue with `epic resume`."))
 
     def _answer(self, scope: str, position: int, purpose: str, request: Request) -> Call:
         if self._halt.interrupted:
@@ -107,8 +109,10 @@ class Gateway:
 
     def _answer_anew(self, scope: str, position: int, purpose: str, request: Request) -> Call:
         model = self._model.live(f"call {position + 1} of {scope}")
-        key = call_key(model.identity, request)
+        key = self._key(model, request)
         with self._alone(key):
+            if key != self._key(model, request):  # The call that we waited for found the temperature refused.
+                return self._answer_anew(scope, position, purpose, request)
             call = Call(scope, position, purpose, key, request, self._known_reply(key))
             if call.reply is None:
                 try:
@@ -118,6 +122,13 @@ class Gateway:
             self._ledger.record(call)
             self._meter.count(call)
             return call
+
+    def _key(self, model: Model, request: Request) -> str:
+        """If the server picks the temperature, every reply is a sample, which seeds must not share."""
+        sampled = model.adaptations.get("temperature", "").startswith("not sent")
+        if sampled and self._part_seed is not None and not request.temperature:
+            return call_key(f"{model.identity} seed {self._part_seed}", request)
+        return call_key(model.identity, request)
 
     def _known_reply(self, key: str) -> Reply | None:
         return self._ledger.reply(key) or (self._cache.get(key) if self._cache is not None else None)
@@ -145,7 +156,8 @@ class Gateway:
             try:
                 if self._budget.capped:
                     self._ledger.sync()
-                return self._settle(charge, bound, call, model.complete(call.request))
+                reply = model.complete(call.request)
+                return self._settle(charge, bound, replace(call, key=self._key(model, call.request)), reply)
             except BaseException as error:
                 billed = _may_be_billed(error)
                 if billed:

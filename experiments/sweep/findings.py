@@ -56,10 +56,10 @@ class Findings:
     def _describe(self, labels: Sequence[str]) -> dict[str, Any]:
         if (key := tuple(labels)) not in self._described:
             scores = self._pool(labels)
-            seeds, tasks = list(scores), list(next(iter(scores.values()), ()))
-            figures: dict[str, Any] = {"seeds": len(seeds), "tasks": len(tasks), **dict.fromkeys(MEASURES)}
-            for index, measure in enumerate(MEASURES if seeds else ()):
-                by_seed, by_task = _margins(scores, seeds, tasks, index)
+            figures: dict[str, Any] = {"seeds": len(scores), "tasks": _task_count(scores)}
+            figures |= dict.fromkeys(MEASURES)
+            for index, measure in enumerate(MEASURES if scores else ()):
+                by_seed, by_task = _margins(scores, index)
                 interval = (
                     _share_interval(by_task, by_seed) if measure == "solved" else mean_interval(by_task)
                 )
@@ -70,30 +70,50 @@ class Findings:
     def _versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
         """A copy, since each family of comparisons has its own correction."""
         if (key := (tuple(labels), tuple(reference))) not in self._compared:
-            self._compared[key] = _compare(self._pool(labels), self._pool(reference))
+            self._compared[key] = _compare(
+                self._pool(labels), self._pool(reference), tasks_are_independent=self._layout.job != "tune"
+            )
         found = self._compared[key]
         return found and found | {measure: dict(found[measure]) for measure in MEASURES}
 
     def _pool(self, labels: Sequence[str]) -> Scores:
         """The mean of several settings, on the seeds and tasks that all of them have."""
-        first, *others = parts = [self._scores[label] for label in labels]
-        pooled: Scores = {}
-        for seed in (seed for seed in first if all(seed in other for other in others)):
-            cells = [part[seed] for part in parts]
-            if tasks := [task for task in first[seed] if all(task in cell for cell in cells)]:
-                pooled[seed] = {
-                    task: (fmean(cell[task][0] for cell in cells), fmean(cell[task][1] for cell in cells))
-                    for task in tasks
-                }
-        return pooled
+        parts = _shared([self._scores[label] for label in labels])
+
+        def mean(seed: int, task: str, index: int) -> float:
+            return fmean(part[seed][task][index] for part in parts)
+
+        return {
+            seed: {task: (mean(seed, task, 0), mean(seed, task, 1)) for task in cell}
+            for seed, cell in parts[0].items()
+        }
 
 
-def _margins(
-    scores: Scores, seeds: list[int], tasks: list[str], index: int
-) -> tuple[list[float], list[float]]:
-    """Each seed's mean over the tasks, and each task's mean over the seeds."""
-    table = [[scores[seed][task][index] for task in tasks] for seed in seeds]
-    return [fmean(row) for row in table], [fmean(column) for column in zip(*table, strict=True)]
+def _margins(scores: Scores, index: int) -> tuple[list[float], list[float]]:
+    """Each seed's mean over its tasks, and each task's mean over its seeds."""
+    by_task: dict[str, list[float]] = {}
+    for cell in scores.values():
+        for task, score in cell.items():
+            by_task.setdefault(task, []).append(score[index])
+    by_seed = [fmean(score[index] for score in cell.values()) for cell in scores.values()]
+    return by_seed, list(map(fmean, by_task.values()))
+
+
+def _task_count(scores: Scores) -> int:
+    """A tuning's test split differs by seed."""
+    return len({task for cell in scores.values() for task in cell})
+
+
+def _shared(parts: Sequence[Scores]) -> list[Scores]:
+    """Each part on the seeds and tasks that all of them have, in one order."""
+    common = {
+        seed: [task for task in cell if all(task in part.get(seed, ()) for part in parts)]
+        for seed, cell in parts[0].items()
+    }
+    return [
+        {seed: {task: part[seed][task] for task in tasks} for seed, tasks in common.items() if tasks}
+        for part in parts
+    ]
 
 
 def _share_interval(by_task: list[float], by_seed: list[float]) -> tuple[float, float]:
@@ -103,18 +123,20 @@ def _share_interval(by_task: list[float], by_seed: list[float]) -> tuple[float, 
     return wilson(floor(solved), len(trials))[0], wilson(ceil(solved), len(trials))[1]
 
 
-def _compare(ours: Scores, theirs: Scores) -> dict[str, Any] | None:
-    seeds = [seed for seed in ours if seed in theirs]
-    tasks = [task for task in ours[seeds[0]] if task in theirs[seeds[0]]] if seeds else []
-    if not tasks:
+def _compare(ours: Scores, theirs: Scores, *, tasks_are_independent: bool) -> dict[str, Any] | None:
+    ours, theirs = _shared([ours, theirs])
+    if not ours:
         return None
-    comparison: dict[str, Any] = {"seeds": len(seeds), "tasks": len(tasks)}
+    # A project has one bug, and one tuning decides all of its tasks. Then only the seeds repeat.
+    by_task = tasks_are_independent and _task_count(ours) > 1
+    comparison: dict[str, Any] = {
+        "seeds": len(ours),
+        "tasks": _task_count(ours),
+        "paired_by": "task" if by_task else "seed",
+    }
     for index, measure in enumerate(MEASURES):
-        (a_seeds, a_tasks), (b_seeds, b_tasks) = (
-            _margins(side, seeds, tasks, index) for side in (ours, theirs)
-        )
-        # With one task, as in a project, only the seeds repeat.
-        a, b = (a_tasks, b_tasks) if len(tasks) > 1 else (a_seeds, b_seeds)
+        (a_seeds, a_tasks), (b_seeds, b_tasks) = _margins(ours, index), _margins(theirs, index)
+        a, b = (a_tasks, b_tasks) if by_task else (a_seeds, b_seeds)
         difference, low, high = paired_difference(a, b, seed=0)
         comparison[measure] = {
             "difference": difference,

@@ -11,7 +11,7 @@ from epic.core.seeds import digest
 from epic.experiments.sweep.design import Design, Point
 from epic.experiments.sweep.kinds import KINDS
 from epic.experiments.sweep.layout import Layout, Setting
-from epic.experiments.sweep.models import Models
+from epic.experiments.sweep.models import Models, equipment
 from epic.experiments.sweep.outputs import Results
 from epic.experiments.sweep.plans import Plans, dials
 from epic.experiments.sweep.session import Session, unsettled
@@ -28,7 +28,7 @@ from epic.store.run import RunStore
 def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | None = None) -> Ended:
     """Run the study. Cells that `out` already holds are not run again."""
     design, plans, materials = _read(study)
-    with closing(Models()) as models:
+    with equipment(scheduler) as (models, workshop):
         settings = [_bind(*pair, plans, models) for pair in zip(design.points, materials, strict=True)]
         notes = (note for plan in plans.materials.values() for note in plans.kind.notes(plan))
         layout = Layout(
@@ -51,17 +51,18 @@ def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | Non
         ) as store:
             plans.record(store)
             return _carry_on(
-                layout, [point.settings for point in design.points], plans, store, models, watcher
+                layout, [point.settings for point in design.points], plans, store, models, workshop, watcher
             )
 
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    layout = Layout.recorded(store)
+    layout, changes = Layout.recorded(store), dict(changes)
+    layout = replace(layout, scheduler=changes.pop("scheduler", layout.scheduler))
     settings = _settings(layout, changes)
     if next(unsettled(layout, store), None) is None:
         return _close(layout, Run(store), None)
     plans = _recorded_plans(layout, store)
-    with closing(Models()) as models:
+    with equipment(layout.scheduler) as (models, workshop):
         for setting, live in zip(layout.settings, settings, strict=True):
             now = plans.kind.resources(plans.plan(setting.material, live), models.get(live))
             for name, was in setting.resources.items():
@@ -71,7 +72,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
                     )
         values = [_public(live, models) for live in settings]
         changed = [replace(setting, values=new) for setting, new in zip(layout.settings, values, strict=True)]
-        return _carry_on(replace(layout, settings=changed), settings, plans, store, models, watcher)
+        return _carry_on(replace(layout, settings=changed), settings, plans, store, models, workshop, watcher)
 
 
 def replay(store: RunStore, out: Path | None) -> Ended:
@@ -151,12 +152,13 @@ def _carry_on(
     plans: Plans,
     store: RunStore,
     models: Models,
+    workshop: Workshop,
     watcher: Watcher,
 ) -> Ended:
     # If any model has no price, the study has none.
     lead = min(settings, key=lambda one: models.budget(one).price is not None)
     layout.record(store)
-    with live_run(store, models.get(lead), lead) as run, closing(Workshop()) as workshop:
+    with live_run(store, models.get(lead), lead) as run:
         return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(workshop, watcher))
 
 

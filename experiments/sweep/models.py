@@ -1,16 +1,24 @@
 """The models that a study uses: each is opened once, however many cells call it."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from epic.core.calls import Model
+from epic.core.errors import InputError
+from epic.experiments.sweep.workshop import Workshop
 from epic.models.budget import Budget
 from epic.models.factory import open_model
 from epic.runs.settings import RunSettings
 
+if TYPE_CHECKING:
+    from epic.experiments.sweep.cluster import Cluster
+
 
 class Models:
-    def __init__(self, *, check: bool = True) -> None:
-        self._check = check
+    def __init__(self, cluster: "Cluster | None" = None, *, check: bool = True) -> None:
+        self._cluster, self._check = cluster, check
         self._models: dict[tuple[Any, ...], Model] = {}
         self._budgets: dict[tuple[Any, ...], Budget] = {}
 
@@ -21,6 +29,8 @@ class Models:
             self._models[key] = model = open_model(*key)
             if self._check:
                 model.check()
+            if self._cluster:
+                self._models[key] = self._cluster.serving(model, settings.context)
         return self._models[key]
 
     def budget(self, settings: RunSettings) -> Budget:
@@ -29,6 +39,26 @@ class Models:
             self._budgets[key] = settings.budget()
         return self._budgets[key]
 
+    def adaptations(self) -> dict[str, str]:
+        return {name: how for model in self._models.values() for name, how in model.adaptations.items()}
+
     def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
         for model in self._models.values():
             model.close()
+
+
+@contextmanager
+def equipment(scheduler: str | None) -> Iterator[tuple[Models, Workshop]]:
+    """On this machine, or on the workers of a Dask scheduler."""
+    cluster = None
+    if scheduler:
+        if not find_spec("distributed"):
+            raise InputError("--scheduler needs Dask. Install it with `pip install 'epic-prompts[dask]'`.")
+        from epic.experiments.sweep.cluster import Cluster
+
+        cluster = Cluster(scheduler)
+    elsewhere = cluster.run_tests if cluster else None
+    with closing(Models(cluster)) as models, closing(Workshop(elsewhere)) as workshop:
+        yield models, workshop

@@ -41,6 +41,7 @@ class Session:
 
     def carry_on(self, workshop: Workshop, watcher: Watcher) -> Paused | None:
         layout, store = self._layout, self._run.store
+        self._heed_adaptations()
         order = Order(layout.seeds, unsettled(layout, store))
         if not self._run.gateway.totals().calls:
             self._require_means(workshop)
@@ -50,6 +51,7 @@ class Session:
         def work(_: int) -> None:
             with order.take() as (cell, unit):
                 result, outcome = self._try(cell, unit, workshop, _InCell(watcher, cell))
+            self._heed_adaptations()
             part = store.within(cell.key)
             part.put("result", unit, result)
             part.put("outcome", unit, asdict(outcome))
@@ -81,6 +83,21 @@ class Session:
                 raise pause
         return sorted(found)
 
+    def _heed_adaptations(self) -> None:
+        """Record what the endpoints refused, and refuse to vary it: the cells would differ in name alone."""
+        assert self._models
+        store = self._run.store
+        known = store.get("run", "adaptations") or {}
+        if (adaptations := known | self._models.adaptations()) != known:
+            store.put("run", "adaptations", adaptations)
+        for field, instead in adaptations.items():
+            varied = [name for name in self._layout.columns if f"_{name}".endswith(f"_{field}")]
+            if varied and instead.startswith(("not sent", "capped")):
+                raise InputError(
+                    f"The endpoint refused `{field}` ({instead}), so a sweep over {varied[0]} would measure "
+                    "nothing. Remove it from the study, or use another model."
+                )
+
     def _require_means(self, workshop: Workshop) -> None:
         assert self._models
         for setting in self._layout.settings:
@@ -105,7 +122,7 @@ class Session:
 
     def _part(self, cell: Cell) -> Run:
         store = self._run.store.within(cell.key)
-        return Run(store, gateway=self._gateway(cell.setting).within(store.ledger))
+        return Run(store, gateway=self._gateway(cell.setting).within(store.ledger, cell.seed))
 
     def _gateway(self, setting: Setting) -> Gateway:
         """One for each model, so that a rate limit slows all of its cells."""

@@ -1,0 +1,32 @@
+"""Small studies, run against a scripted endpoint."""
+
+import csv
+
+from epic.experiments.sweep import job
+from epic.experiments.sweep.study import Study
+from epic.runs.watcher import Watcher
+from tests.solve.kit import write_tasks
+
+BASE = '[base]\nmutator = "model"\ngenerations = 2\npopulation_size = 2\n'
+VARY = '[vary]\npopulation_size = [3]\nmethod = ["retry"]\n'
+
+
+def write_study(folder, body=BASE + VARY, seeds=(0, 1), tasks=3):
+    write_tasks(folder / "tasks.jsonl", tasks)
+    path = folder / "study.toml"
+    path.write_text(f'tasks = "tasks.jsonl"\nseeds = {list(seeds)}\n{body}')
+    return path
+
+
+def sweep(path, out, server, scheduler=None, watcher=None, **options):
+    options = {"model": "scripted", "base_url": server.url, "cache": False, **options}
+    return job.start(Study.read(str(path)).overridden(options), out, watcher or Watcher(), scheduler)
+
+
+def table(out):
+    with (out / "results.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def results(out):
+    return (out / "results.csv").read_text()
