@@ -66,9 +66,8 @@ class Design:
     def _one_at_a_time(self) -> None:
         base = self._add({}, "[base]")
         for name, values in self._study.vary.items():
-            self._place(name, base)
-            for value in values:
-                self._place(name, self._add({name: value}, "[vary]"))
+            for point in [base, *(self._add({name: value}, "[vary]") for value in values)]:
+                self._place(name, point)
 
     def _grid(self) -> None:
         for values in itertools.product(*self._study.vary.values()):

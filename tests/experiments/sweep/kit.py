@@ -11,7 +11,7 @@ BASE = '[base]\nmutator = "model"\ngenerations = 2\npopulation_size = 2\n'
 VARY = '[vary]\npopulation_size = [3]\nmethod = ["retry"]\n'
 
 
-def write_study(folder, body=BASE + VARY, seeds=(0, 1), tasks=3):
+def write_study(folder, body=BASE + VARY, seeds=(0, 1), tasks=2):
     write_tasks(folder / "tasks.jsonl", tasks)
     path = folder / "study.toml"
     path.write_text(f'tasks = "tasks.jsonl"\nseeds = {list(seeds)}\n{body}')

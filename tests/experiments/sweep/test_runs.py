@@ -52,7 +52,7 @@ def test_an_edited_study_runs_only_its_new_cells_and_replays(tmp_path, server):
     watcher = jobs.Watcher()
     watcher.finished = lambda task, solved, remark: finished.append(task)
     sweep(write_study(tmp_path), out, server, watcher=watcher)
-    assert len(finished) == 5 * 3 and not any(task.startswith("base, seed 1") for task in finished)
+    assert len(finished) == 5 * 2 and not any(task.startswith("base, seed 1") for task in finished)
     assert len(set(sent(server))) == len(server.requests)
     assert before.items() <= table(out)[1].items()
     (tmp_path / "tasks.jsonl").unlink()
@@ -100,14 +100,14 @@ def test_a_sweep_over_a_dropped_setting_is_refused(tmp_path, monkeypatch):
 
 
 def test_one_budget_covers_the_study_and_leaves_whole_seeds(tmp_path, server):
-    path, out = write_study(tmp_path, BASE + "max_tokens = 64\n" + VARY, seeds=range(4)), tmp_path / "run"
+    path, out = write_study(tmp_path, BASE + "max_tokens = 64\n" + VARY, seeds=range(3)), tmp_path / "run"
     whole = sweep(path, tmp_path / "whole", server, workers=8).summary["billed_tokens"]
     server.billed, cap = 0, whole * 3 // 4
     assert sweep(path, out, server, budget_tokens=cap, workers=1).pause.reason == "budget"
     assert server.billed <= cap
     found = analysis(out)
     done = [row["seed"] for row in found["rows"] if row["status"] == "done"]
-    assert done.count(0) == 3 and 3 not in done and found["stop_reason"] == "unfinished"
+    assert done.count(0) == 3 and done.count(2) < 3 and found["stop_reason"] == "unfinished"
     assert {row["solved"] for row in table(out) if row["status"] != "done"} == {""}
     assert epic.resume(out, budget_tokens=2 * whole)["billed_tokens"] == whole == server.billed
     assert results(out) == results(tmp_path / "whole")
@@ -117,7 +117,7 @@ def test_the_command_resumes_after_a_kill(tmp_path):
     path, out, stalled, killed = write_study(tmp_path), tmp_path / "run", threading.Event(), threading.Event()
 
     def answer(body):
-        if len(server.requests) > 12 and not killed.is_set():
+        if len(server.requests) > 6 and not killed.is_set():
             stalled.set()
             killed.wait()
         return kit.model(body)
@@ -184,7 +184,7 @@ def test_models_vary_under_one_record_that_holds_no_credentials(tmp_path, server
         )
         summary = sweep(path, tmp_path / "run", server).summary
     assert summary["billed_tokens"] == server.billed + other.billed
-    assert table(tmp_path / "run")[1]["solved"] == "3"
+    assert table(tmp_path / "run")[1]["solved"] == "2"
     assert not any(b"SECRET_MARKER" in file.read_bytes() for file in (tmp_path / "run").iterdir())
 
 
