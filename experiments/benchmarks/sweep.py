@@ -1,4 +1,4 @@
-"""Time and memory of `epic sweep` when the cache has every reply, by number of cells. It measures plumbing."""
+"""Time and memory of `epic sweep` when the cache has every reply, by number of cells."""
 
 import argparse
 import json
@@ -25,6 +25,7 @@ def write_study(folder: Path, cells: int) -> Path:
 
 def sweep(folder: Path, cells: int, server: Loopback) -> dict[str, float]:
     out, before = folder / f"run-{cells}", len(server.arrivals)
+    cpu = -sum(os.times()[2:4])
     seconds, megabytes = measure(
         ["sweep", str(write_study(folder, cells)), "--out", str(out), *server.options]
     )
@@ -35,6 +36,7 @@ def sweep(folder: Path, cells: int, server: Loopback) -> dict[str, float]:
         "calls_to_the_endpoint": len(server.arrivals) - before,
         "seconds": round(seconds, 1),
         "seconds_a_cell": round(seconds / cells, 4),
+        "cpu_seconds": round(cpu + sum(os.times()[2:4]), 1),
         "peak_mb": round(megabytes),
     }
 

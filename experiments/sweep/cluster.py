@@ -4,6 +4,8 @@ The searches, the record and the budget stay in this process. So workers need no
 loses only the calls that it had in flight.
 """
 
+# mypy: allow-untyped-calls
+
 import logging
 import threading
 import time
@@ -41,7 +43,7 @@ class Cluster:
         self._tickets: deque[tuple[float, str]] = deque()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address}: {error}. Check that it runs, and --scheduler."

@@ -1,5 +1,7 @@
 """What runs on a Dask worker: model calls and tests. It keeps no record, and uses its own API key."""
 
+# mypy: allow-untyped-calls
+
 import os
 import threading
 from contextlib import ExitStack

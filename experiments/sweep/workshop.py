@@ -5,19 +5,23 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from epic.core.seeds import digest
+from epic.core.suites import PatchVerdict
 from epic.core.task import Suite
 from epic.core.verdict import Outcome
 from epic.repair.benches import Bench, FunctionBench
 from epic.repair.plan import Plan
+from epic.repair.search import Case
 from epic.sandbox.functions import Sandbox, usable_cores
 
 Outcomes = tuple[Outcome, ...]
 RunTests = Callable[..., Outcomes]
 """Takes a program, a suite and the sandbox's options."""
 _REMEMBERED = 20_000
+_PROJECT_COPIES = 16
 
 
 class SharedSandbox(Sandbox):
@@ -47,26 +51,71 @@ class SharedSandbox(Sandbox):
         return verdict.result()
 
 
+class _ProjectBench:
+    """One setting's copy of a project, for all of its seeds."""
+
+    def __init__(self, plan: Plan, room: threading.Semaphore) -> None:
+        self.users = 0
+        self._plan, self._room = plan, room
+        self._bench: Bench | None = None
+        self._resources = ExitStack()
+        self._opening = threading.Lock()
+
+    def case(self, bug_id: str) -> Case:
+        return self._opened().case(bug_id)
+
+    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
+        bench = self._opened()
+        with self._room:
+            return bench.check(bug_id, path, contents)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _opened(self) -> Bench:
+        with self._opening:
+            if self._bench is None:
+                with self._room:
+                    self._bench = self._resources.enter_context(self._plan.bench())
+            return self._bench
+
+
 class Workshop:
     def __init__(self, elsewhere: RunTests | None = None) -> None:
         self.sandbox = SharedSandbox(elsewhere)
-        self._projects: set[Bench] = set()
+        self._projects: dict[str, _ProjectBench] = {}
+        self._aborts: list[Callable[[], None]] = []
+        self._lock = threading.Lock()
         # More test suites at once than cores would run into their time limits.
         self._room = threading.Semaphore(usable_cores())
 
     @contextmanager
     def bench(self, plan: Plan) -> Iterator[Bench]:
-        if not plan.project:
+        if not (plan.project or getattr(plan, "checkout", None)):
             yield FunctionBench((solved.bug for solved in plan.bugs), plan.settings, self.sandbox)
             return
-        with self._room, plan.bench() as bench:
-            self._projects.add(bench)
-            try:
-                yield bench
-            finally:
-                self._projects.remove(bench)
+        key = digest(plan.checksum, plan.settings.model_dump(exclude={"seed"}))
+        with self._lock:
+            bench = self._projects.setdefault(key, _ProjectBench(plan, self._room))
+            bench.users += 1
+        try:
+            yield bench
+        finally:
+            with self._lock:
+                bench.users -= 1
+                if not bench.users and len(self._projects) > _PROJECT_COPIES:
+                    self._projects.pop(key).close()
+
+    @contextmanager
+    def aborting(self, abort: Callable[[], None]) -> Iterator[None]:
+        """Tests that a job runs by itself must also end when the workshop closes."""
+        self._aborts.append(abort)
+        try:
+            yield
+        finally:
+            self._aborts.remove(abort)
 
     def close(self) -> None:
         self.sandbox.close()
-        for bench in list(self._projects):
-            bench.close()
+        for end in [*self._aborts, *(bench.close for bench in list(self._projects.values()))]:
+            end()
