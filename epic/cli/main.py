@@ -16,6 +16,7 @@ COMMANDS = (
     "select",
     "repair",
     "locate",
+    "bugs",
     "grade",
     "sweep",
     "resume",

@@ -30,7 +30,7 @@ PROJECT = "project"
 
 class Bench(Protocol):
     def case(self, bug_id: str) -> Case:
-        """Run the tests on the buggy code."""
+        """The bug as a search sees it. This may run the tests on the buggy code."""
 
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict: ...
 
@@ -45,7 +45,7 @@ class FunctionBench:
 
     def case(self, bug_id: str) -> Case:
         bug = self._bugs[bug_id]
-        sites = _in_mode(bug_sites(bug), self._settings)
+        sites = in_mode(bug_sites(bug), self._settings)
         return Case(bug.id, {bug.path: bug.program.encode()}, sites, self._baseline(bug)[1])
 
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
@@ -78,15 +78,8 @@ class FunctionBench:
 
 class ProjectBench:
     def __init__(self, root: Path, settings: RepairSettings) -> None:
-        assert settings.test
         self._settings = settings
-        self._runner = ProjectRunner(
-            root,
-            settings.test,
-            network=settings.allow_network,
-            paths=[Path(path) for path in settings.allow_path],
-            timeout=settings.test_timeout,
-        )
+        self._runner = open_runner(root, settings)
 
     @cached_property
     def checksum(self) -> str:
@@ -136,12 +129,21 @@ class ProjectBench:
             sites = given_sites(given.path, texts[given.path], region, min(given.lines), max(given.lines))
         else:
             sites = list(suspected_sites(suspects, texts))
-        sites = _in_mode(sites, self._settings)
+        sites = in_mode(sites, self._settings)
         sources = {site.path: sources[site.path] for site in sites}
-        return Case(PROJECT, sources, sites, self._baseline.failures[0], guessed=not given)
+        failures = self._baseline.failures
+        return Case(PROJECT, sources, sites, failures[0], guessed=not given, failing=len(failures))
 
 
-def _in_mode(sites: Sequence[Site], settings: RepairSettings) -> list[Site]:
+def open_runner(root: Path, settings: RepairSettings) -> ProjectRunner:
+    assert settings.test
+    paths = [Path(path) for path in settings.allow_path]
+    return ProjectRunner(
+        root, settings.test, network=settings.allow_network, paths=paths, timeout=settings.test_timeout
+    )
+
+
+def in_mode(sites: Sequence[Site], settings: RepairSettings) -> list[Site]:
     """As many as there are rounds. If the mode leaves none, the other mode has to do."""
     unwanted = {"auto": (), "infill": ("function",), "function": ("line", "hunk")}[settings.mode]
     return list(islice([site for site in sites if site.mode not in unwanted] or sites, settings.rounds))

@@ -7,15 +7,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.seeds import digest
-from epic.core.task import Suite
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
+from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.ids import TaskIds
 from epic.repair.benches import PROJECT, Bench, FunctionBench, ProjectBench
-from epic.repair.settings import BENCHMARK_ONLY, PROJECT_ONLY, RepairSettings
+from epic.repair.made_bench import MadeBench
+from epic.repair.settings import BENCHMARK_ONLY, NOT_FOR_MADE_BUGS, PROJECT_ONLY, RepairSettings
+from epic.repair.stored_bugs import record_bugs, recorded_bugs
 from epic.repair.templates import Templates
 from epic.store.run import RunStore
 
@@ -29,6 +30,8 @@ class Plan:
     project: str | None = None
     """Its folder. None for a benchmark."""
     bugs: Sequence[SolvedBug] = ()
+    checkout: Checkout | None = None
+    """The healthy project, for a benchmark that `epic bugs` made."""
 
     @property
     def ids(self) -> list[str]:
@@ -46,13 +49,15 @@ class Plan:
         if plan is None or settings is None:
             raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
         templates = Templates.parse(tomllib.loads(plan["templates"]), str(store.folder))
-        bugs = [_solved_bug(record) for _, record in store.items("bug")]
-        return cls(RepairSettings.parse(settings | changes), **plan | {"templates": templates, "bugs": bugs})
+        checkout = Checkout(**plan["checkout"]) if plan.get("checkout") else None
+        typed = {"templates": templates, "bugs": recorded_bugs(store), "checkout": checkout}
+        return cls(RepairSettings.parse(settings | changes), **plan | typed)
 
     def record(self, store: RunStore) -> None:
-        store.put_many("bug", ((solved.bug.id, asdict(solved)) for solved in self.bugs))
+        record_bugs(store, self.bugs)
         plan = {"name": self.name, "checksum": self.checksum, "project": self.project}
-        store.put("run", "plan", plan | {"templates": self.templates.to_toml()})
+        checkout = self.checkout and asdict(self.checkout)
+        store.put("run", "plan", plan | {"templates": self.templates.to_toml(), "checkout": checkout})
 
     def identity(self) -> dict[str, Any]:
         """What decides the results, but for the model's own identity."""
@@ -66,8 +71,14 @@ class Plan:
     @contextmanager
     def bench(self) -> Iterator[Bench]:
         """For a recorded plan. Refuses a project that has changed."""
+        bugs = [solved.bug for solved in self.bugs]
+        if self.checkout:
+            self.checkout.texts("Put it back, or give the run's command again.")
+            with closing(MadeBench(Path(self.checkout.folder), bugs, self.settings)) as made:
+                yield made
+            return
         if self.project is None:
-            with closing(FunctionBench((solved.bug for solved in self.bugs), self.settings)) as functions:
+            with closing(FunctionBench(bugs, self.settings)) as functions:
                 yield functions
             return
         if not Path(self.project).is_dir():
@@ -89,21 +100,28 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
     templates = Templates.load(settings.templates)
     root = Path(source).expanduser()
     benchmark = None if settings.test and root.is_dir() else load_bugs(source)
-    _refuse(
-        settings, PROJECT_ONLY if benchmark else BENCHMARK_ONLY, "a benchmark" if benchmark else "a project"
-    )
     if benchmark:
-        bugs = _picked(benchmark, settings)
-        plan = Plan(settings, benchmark.name, templates, digest(bugs)[:16], bugs=bugs)
-        with plan.bench() as functions:
-            yield plan, functions
+        plan = _benchmark_plan(benchmark, settings, templates)
+        with plan.bench() as ready:
+            yield plan, ready
         return
+    _refuse(settings, BENCHMARK_ONLY, "a project")
     settings = settings.model_copy(update={"test": settings.test or "pytest -q"})
     root = root.resolve()
     with closing(ProjectBench(root, settings)) as bench:
         plan = Plan(settings, root.name, templates, bench.checksum, str(root))
         bench.case()
         yield plan, bench
+
+
+def _benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
+    checkout = benchmark.checkout
+    _refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
+    bugs = _picked(benchmark, settings)
+    if checkout:
+        settings = settings.model_copy(update={"test": settings.test or checkout.test})
+    checksum = digest(bugs, checkout.files) if checkout else digest(bugs)
+    return Plan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
 
 
 def _refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:
@@ -122,13 +140,3 @@ def _picked(benchmark: Benchmark, settings: RepairSettings) -> list[SolvedBug]:
     if settings.location == "hidden":
         return [replace(solved, bug=replace(solved.bug, location=None)) for solved in bugs]
     return bugs
-
-
-def _solved_bug(record: dict[str, Any]) -> SolvedBug:
-    bug, suite = record["bug"], record["bug"]["suite"]
-    typed = {
-        "suite": Suite(**suite | {"cases": tuple(suite["cases"])}),
-        "assertions": tuple(bug["assertions"]),
-        "location": bug["location"] and tuple(bug["location"]),
-    }
-    return SolvedBug(Bug(**bug | typed), record["fix"])

@@ -31,6 +31,8 @@ class Case:
     failure: Failure
     guessed: bool = False
     """The sites come from a ranking, so most of them are wrong."""
+    failing: int = 1
+    """How many tests fail with the bug. 1 where the bench stops at the first."""
 
     def phrasings(self, templates: Templates, gauge: Gauge, max_tokens: int | None) -> Iterator[Phrasing]:
         """One for each round, going through the sites for ever. Any too long for the model is left out."""

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from epic.runs.settings import Count, RunSettings
 
 PROJECT_ONLY = ("test", "at", "allow_network", "allow_path")
+NOT_FOR_MADE_BUGS = ("at",)
 BENCHMARK_ONLY = ("location", "task", "every", "limit")
 
 

@@ -62,6 +62,19 @@ def bug_sites(bug: Bug) -> list[Site]:
     return given_sites(bug.path, bug.program, next(around, whole), first, last)
 
 
+def made_sites(bug: Bug) -> list[Site]:
+    """In a project's file. With no location the function is still given, or all that share its name."""
+    named = [region for region in regions.functions(bug.path, bug.program) if region.name == bug.function]
+    whole = Region(regions.MODULE, 1, len(split_lines(bug.program)))
+    if bug.location is None:
+        named.sort(key=lambda region: region.first - region.last)
+        return [_whole(bug.path, bug.program, region) for region in named or [whole]]
+    first, last = bug.location
+    around = (r for r in named if r.first <= first and last <= r.last)
+    region = next(around, None) or regions.enclosing(bug.path, bug.program, min(first, last), last)
+    return given_sites(bug.path, bug.program, region, first, last)
+
+
 def _infill(path: str, region: Region, first: int, last: int) -> Site:
     mode: Mode = "line" if first == last else "hunk"
     return Site(path, region.name, mode, first, last, min(first, region.first), max(last, region.last))

@@ -20,10 +20,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
+from epic.bugs.faults import Fault, draw_faults
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.suites import Baseline
-from epic.repair.faults import Fault, draw_faults
 from epic.repair.locating import locate
 from epic.repair.outlines import Outline
 from epic.sandbox.project.protected import is_protected

@@ -1,8 +1,8 @@
 import pytest
 
+from epic.bugs.faults import Fault
 from epic.core.suites import Baseline, Failure
 from epic.experiments.benchmarks.locating import judge, ochiai, tops
-from epic.repair.faults import Fault
 
 RUNS = {"a": {2, 4}, "b": {6}, "c": {2, 4, 6}}
 BASELINE = Baseline(

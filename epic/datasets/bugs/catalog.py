@@ -1,11 +1,11 @@
 """Load a benchmark of bugs by name or by path."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epic.core.errors import InputError
-from epic.datasets.bugs import humanevalfix, quixbugs
+from epic.datasets.bugs import humanevalfix, made, quixbugs
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import read_records
 
@@ -14,6 +14,8 @@ from epic.datasets.files import read_records
 class Benchmark:
     name: str
     bugs: tuple[SolvedBug, ...]
+    checkout: made.Checkout | None = None
+    """For the bugs that `epic bugs` made."""
 
 
 def load_bugs(source: str) -> Benchmark | None:
@@ -21,8 +23,8 @@ def load_bugs(source: str) -> Benchmark | None:
     path = Path(source).expanduser()
     if source.casefold() == "humanevalfix":
         public = humanevalfix.SOURCE
-        records = public.records(public.find() or public.download())
-        return _checked("humanevalfix", tuple(map(humanevalfix.solved_bug, records)))
+        found = public.records(public.find() or public.download())
+        return _checked("humanevalfix", tuple(map(humanevalfix.solved_bug, found)))
     if source.casefold() == "quixbugs" and not path.is_dir():
         path = Path(os.environ.get("EPIC_DATA", ""), "QuixBugs").expanduser()
         if not quixbugs.is_checkout(path):
@@ -40,7 +42,11 @@ def load_bugs(source: str) -> Benchmark | None:
         raise InputError(
             f"{source} is a file. Name the project's folder, and the place with --at FILE:LINES."
         )
-    return _checked(path.name, tuple(map(humanevalfix.solved_bug, read_records(path))))
+    records = list(read_records(path))
+    if made.is_made(records):
+        checkout, bugs = made.read(path, records)
+        return replace(_checked(path.name, bugs), checkout=checkout)
+    return _checked(path.name, tuple(map(humanevalfix.solved_bug, records)))
 
 
 def _checked(name: str, bugs: tuple[SolvedBug, ...]) -> Benchmark:

@@ -10,6 +10,7 @@ from typing import Self
 from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.datasets.syntax import parse
+from epic.source.regions import functions
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,9 @@ class SolvedBug:
         first = faulty[0] if faulty else last + 1
         lines = bug.program.split("\n")
         lines[first - 1 : last] = corrected.split("\n")[right[0] - 1 : right[-1]] if right else []
-        return cls(replace(bug, location=(first, last)), "\n".join(lines))
+        around = (r.name for r in functions(bug.path, bug.program) if r.first <= last <= r.last)
+        function = next(around, bug.suite.entry_point)
+        return cls(replace(bug, location=(first, last), function=function), "\n".join(lines))
 
 
 def _code_lines(program: str, place: str) -> dict[int, list[str]]:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from epic.core.errors import InputError
+from epic.core.suites import Baseline
 from epic.sandbox.project.protected import named_as_test
 from epic.sandbox.project.results import WHOLE, Result, Run
 from epic.sandbox.project.workspace import Workspace
@@ -42,6 +43,27 @@ def examine(run: Run, command: str, workspace: Workspace, patience: float) -> No
         what = "skips every test" if run.results and WHOLE not in run.results else "collects no tests"
         raise InputError(f"`{command}` {what} in {workspace.original}. Give a command that runs them.{said}")
     _check_imports(run, workspace)
+
+
+def require_health(baseline: Baseline, command: str) -> None:
+    """Raises InputError unless a test's failure could be blamed on a fault that is put in."""
+    if failures := baseline.failures:
+        more = f" So do {len(failures) - 1:,} more." if failures[1:] else ""
+        raise InputError(
+            f"`{command}` must pass before bugs are put in, but {failures[0].test} fails.{more} "
+            "Fix that, or leave it out of the test command, as pytest's --deselect does. "
+            f"{_SANDBOX}\n  {failures[0].message.partition(chr(10))[0]}"
+        )
+    if flaky := baseline.flaky:
+        raise InputError(
+            f"`{command}` is flaky: {', '.join(flaky[:3])}{', ...' * bool(flaky[3:])} passed in one run and "
+            "not in another. Fix that, or leave it out of the test command, as pytest's --deselect does."
+        )
+    if baseline.coverage is None:
+        raise InputError(
+            f"`{command}` does not show which lines each test runs, and bugs are made only in those. "
+            'Give a command that calls pytest or unittest itself, such as --test "pytest -q".'
+        )
 
 
 def _cannot_start(run: Run, command: str) -> bool:

@@ -17,6 +17,7 @@ from epic.sandbox.scratch import empty
 
 _TICK = 0.05
 _WALL_FACTOR, _GRACE = 3, 2.0
+_TIGHT_WAIT = 10.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Plan:
     """Tests whose failures do not count towards that."""
     trace: bool = False
     modules: bool = False
+    seeded: bool = False
+    """Each test starts with the same state of `random`."""
+    tight: bool = False
+    """The limits are short, so they hold even within C code, and waiting gets more time than they give."""
 
 
 class Executor:
@@ -109,7 +114,7 @@ class Executor:
     def _watch(self, process: Process, plan: Plan, run: Run, *, warm: bool) -> None:
         events = Events(self.scratch.events, run)
         heard = time.monotonic()
-        running = True
+        running, grace = True, _GRACE + _TIGHT_WAIT * plan.tight
         while running:
             if self.stopping.is_set():
                 raise interrupted()
@@ -120,10 +125,10 @@ class Executor:
                 run.longest_wait = max(run.longest_wait, waited)
             if events.read():
                 heard = time.monotonic()
-            elif waited > (plan.patience if events.test is None else _WALL_FACTOR * events.limit + _GRACE):
+            elif waited > (plan.patience if events.test is None else _WALL_FACTOR * events.limit + grace):
                 break
         if events.test is not None:
-            events.cut("timeout" if running else "died")
+            events.cut("timeout" if running or process.overran else "died")
         else:
             run.hung = running
 

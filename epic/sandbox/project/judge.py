@@ -23,12 +23,17 @@ class Judge:
         self._confirmed: set[tuple[str, object]] = set()
         self._passes_alone: dict[str, int] = {}
 
-    def check(self, baseline: Baseline, files: Patch) -> PatchVerdict:
+    def refusal(self, baseline: Baseline, files: Patch) -> PatchVerdict | None:
         for path in files:
             if not self._executor.workspace.can_hold(path) or is_protected(path, baseline):
                 return _refusal(f"{path} is a test, test configuration, a link or outside the project.")
         if changes.alters_doctests(baseline, self._pristine, files):
             return _refusal("The patch changes a doctest that the suite runs.")
+        return None
+
+    def check(self, baseline: Baseline, files: Patch) -> PatchVerdict:
+        if refusal := self.refusal(baseline, files):
+            return refusal
         failing = [name for name in self._survey.alike_alone if name not in baseline.flaky]
         first = self._some(failing, files)
         if first.hung or first.failed(baseline.flaky):
@@ -39,6 +44,9 @@ class Judge:
             if second.failed() and all(self._alone(name) == _REPEATS for name in second.failed()):
                 second.results = first.results | second.results
                 return self._rejection(baseline, second, set(baseline.flaky))
+        return self.check_whole(baseline, files)
+
+    def check_whole(self, baseline: Baseline, files: Patch) -> PatchVerdict:
         return self._judge_whole(baseline, files, self._whole(baseline, files))
 
     def _some(self, tests: Sequence[str], files: Patch) -> Run:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -40,6 +41,7 @@ class Process:
         self.status: int | None = None
         """The exit status, once the command and all that it started have ended."""
         self.forked = False
+        self._fork_signal = 0
         self._head, self._tail = b"", b""
         self._warden, warden_end = socket.socketpair()
         self._server, server_end = socket.socketpair()
@@ -68,6 +70,11 @@ class Process:
     def output(self) -> str:
         """Its beginning and its end."""
         return (self._head + self._tail).decode(errors="replace")
+
+    @property
+    def overran(self) -> bool:
+        """The last run was killed by the limit on its processor time."""
+        return signal.SIGVTALRM in (self._fork_signal, -(self.status or 0), (self.status or 0) - 128)
 
     def fork(self) -> None:
         self.forked = True
@@ -108,7 +115,8 @@ class Process:
 
     def _end_fork(self) -> None:
         with contextlib.suppress(OSError):
-            if self._server.recv(1):
+            if ending := self._server.recv(1):
+                self._fork_signal = ending[0]
                 self._send("sweep")
                 while self._hear() == "started":
                     continue

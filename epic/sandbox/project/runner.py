@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Self
 
 from epic.core.errors import InputError
-from epic.core.suites import Baseline, PatchVerdict
+from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.sandbox import scratch
 from epic.sandbox.client import fault, interrupted
+from epic.sandbox.project.diagnosis import require_health
 from epic.sandbox.project.executor import Executor
 from epic.sandbox.project.judge import Judge
 from epic.sandbox.project.survey import Surveyor
+from epic.sandbox.project.trials import Trials
 from epic.sandbox.project.wording import Wording
 from epic.sandbox.project.workspace import Workspace
 
@@ -40,6 +42,8 @@ class ProjectRunner:
         self._turn = threading.RLock()
         self._busy = False
         self._judge: Judge | None = None
+        self._trials: Trials | None = None
+        self._command, self._timeout = command, timeout
         with _faults(), contextlib.ExitStack() as undo:
             self._folder = Path(tempfile.mkdtemp(prefix="epic-")).resolve()
             undo.callback(scratch.remove, self._folder)
@@ -72,6 +76,27 @@ class ProjectRunner:
             if self._judge is None:  # The baseline comes from an earlier run.
                 self._judge = Judge(self._executor, self._wording, self._surveyor.survey(coverage=False))
             return self._judge.check(baseline, files)
+
+    def healthy(self) -> Baseline:
+        """The baseline that `try_fault` and `check_fault` need. Raises InputError if it is red or flaky."""
+        with self._call():
+            survey = self._surveyor.survey(coverage=True)
+            require_health(survey.baseline, self._command)
+            self._surveyor.warm(survey)
+            self._trials = Trials(self._executor, self._wording, survey, self._timeout)
+            return survey.baseline
+
+    def try_fault(self, files: Mapping[str, bytes], tests: Sequence[str]) -> tuple[Failure, ...]:
+        """Which of these tests reliably fail with these contents. None, if the fault hangs or cannot load."""
+        with self._call():
+            assert self._trials
+            return self._trials.failures(files, tests)
+
+    def check_fault(self, failing: Sequence[str], files: Mapping[str, bytes]) -> PatchVerdict:
+        """Judge new contents as a patch for the fault that made these tests fail."""
+        with self._call():
+            assert self._trials
+            return self._trials.check(failing, files)
 
     def close(self) -> None:
         """Kill whatever runs and delete the copy. Calls that are running raise Paused("interrupted")."""

@@ -67,6 +67,14 @@ class Surveyor:
             baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
         )
 
+    def warm(self, survey: Survey) -> None:
+        """With no failing test to go by, choose the quickest way to run tests that lets one pass."""
+        plan = replace(survey.partial, only=survey.baseline.passing[:1])
+        for libraries, project in self._preloads(survey.run):
+            self._executor.preload(libraries, project)
+            if self._executor.run(plan, {}).passed():
+                return
+
     def _complete(self, plan: Plan) -> Run:
         """A run in which every test has its turn, even after one that takes the process with it."""
         run = last = self._executor.run(plan, {})

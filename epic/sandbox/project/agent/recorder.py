@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import random
 import signal
 import sys
 import threading
@@ -14,11 +15,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from . import errors, places
+from . import errors, leash, places
 from .tracer import Tracer
 
 PLUGIN = f"{__package__}.pytest_hooks"
-_CLOCKS = ((signal.ITIMER_PROF, signal.SIGPROF, 1), (signal.ITIMER_REAL, signal.SIGALRM, 3))
+_TIGHT_WAIT = 10.0
 _AGAIN_SECONDS = 0.2
 # Tests replace these, to freeze time or fake the file system.
 _cpu_time, _open, _write, _close, _exit, _pid = (
@@ -97,6 +98,8 @@ class Recorder:
         limit = self._plan["limits"].get(test, self._plan["limit"])
         if test.partition("[")[0] in self._hung:
             limit = min(limit, self._plan["limit"] / 10)  # Where one case of a test hangs, most tend to.
+        if self._plan["seeded"]:
+            random.seed(test)
         self.emit("start", test=test, limit=limit)
         self._began = _cpu_time()
         self._set_clocks(limit)
@@ -144,10 +147,16 @@ class Recorder:
     def _set_clocks(self, limit: float) -> None:
         """Processor time counts first, so that a busy machine does not fail a test."""
         if threading.current_thread() is threading.main_thread():
-            for clock, number, factor in _CLOCKS:
+            wait = _TIGHT_WAIT if self._plan["tight"] and limit else 0
+            if self._plan["tight"]:
+                leash.tighten(limit)
+            for clock, number, seconds in (
+                (signal.ITIMER_PROF, signal.SIGPROF, limit),
+                (signal.ITIMER_REAL, signal.SIGALRM, 3 * limit + wait),
+            ):
                 if limit:
                     signal.signal(number, self._on_timeout)
-                signal.setitimer(clock, limit * factor, _AGAIN_SECONDS if limit else 0)
+                signal.setitimer(clock, seconds, _AGAIN_SECONDS if limit else 0)
 
     def _on_timeout(self, number: int, frame: FrameType | None) -> None:
         stack = [(places.relative(f.f_code.co_filename), line) for f, line in traceback.walk_stack(frame)]

@@ -15,7 +15,10 @@ from . import places
 
 
 def serve(channel: int) -> None:
-    """Fork for each byte that arrives, and answer with the child's exit status. Returns only in a child."""
+    """Fork for each byte that arrives, and answer with the signal that ended the child, or 0.
+
+    Returns only in a child.
+    """
     wanted = json.loads(Path(os.environ.pop("EPIC_PRELOAD")).read_bytes())
     _preload(wanted["libraries"])
     held = places.loaded_modules()
@@ -30,7 +33,7 @@ def serve(channel: int) -> None:
             for folder in [folder for folder in sys.path_importer_cache if folder.startswith(places.COPY)]:
                 del sys.path_importer_cache[folder]
             return
-        os.write(channel, b"\1" if os.waitpid(pid, 0)[1] else b"\0")
+        os.write(channel, bytes([os.waitpid(pid, 0)[1] & 0x7F]))
     os._exit(0)
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from epic.bugs.slips import Slip, slips
 from epic.core.seeds import derive_seed
-from epic.repair.slips import Slip, slips
 from epic.source.edits import split_lines
 from epic.source.syntax import Function, Source, parse
 from epic.source.trees import tree_digest
@@ -31,31 +31,34 @@ class Fault:
 
 
 def draw_faults(texts: Mapping[str, str], lines: Mapping[str, Collection[int]], seed: int) -> Iterator[Fault]:
-    """Every distinct fault in these lines of these files, in an order that the seed alone decides.
-
-    Each line has its turn before any has a second. Within a line, every kind is as likely.
-    """
+    """Every distinct fault in these lines of these files, in an order that the seed alone decides."""
     chance = random.Random(derive_seed("faults", seed))
     pools = [
         faults
         for path in sorted(lines)
-        for line, faults in sorted(_faults_by_line(path, texts[path]).items())
+        for line, faults in sorted(faults_by_line(path, texts[path]).items())
         if line in lines[path]
     ]
     seen = {(path, tree_digest(path, texts[path])) for path in lines}
+    for fault in in_turn(pools, chance):
+        tree = tree_digest(fault.path, fault.apply(texts[fault.path]))
+        if tree and (fault.path, tree) not in seen:
+            seen.add((fault.path, tree))
+            yield fault
+
+
+def in_turn(pools: list[list[Fault]], chance: random.Random) -> Iterator[Fault]:
+    """Each line's pool has its turn before any has a second. Within a line, every kind is as likely."""
     while pools := [pool for pool in pools if pool]:
         chance.shuffle(pools)
         for pool in pools:
             kind = chance.choice(sorted({fault.kind for fault in pool}))
             fault = chance.choice([fault for fault in pool if fault.kind == kind])
             pool.remove(fault)
-            tree = tree_digest(fault.path, fault.apply(texts[fault.path]))
-            if tree and (fault.path, tree) not in seen:
-                seen.add((fault.path, tree))
-                yield fault
+            yield fault
 
 
-def _faults_by_line(path: str, text: str) -> dict[int, list[Fault]]:
+def faults_by_line(path: str, text: str) -> dict[int, list[Fault]]:
     tree, source, lines = parse(text), Source(text), split_lines(text)
     found: dict[int, list[Fault]] = {}
     for kind, node, code in _all_slips(tree, source) if tree else ():

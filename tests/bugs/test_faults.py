@@ -1,6 +1,6 @@
 from itertools import islice
 
-from epic.repair.faults import draw_faults
+from epic.bugs.faults import draw_faults
 from epic.source.trees import tree_digest
 
 CODE = '''\

@@ -1,0 +1,1 @@
+"""Makes bugs with known fixes from a healthy project."""

@@ -1,0 +1,117 @@
+"""Makes a file of bugs from a project whose tests pass."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from epic.bugs import commits
+from epic.bugs.injecting import injected
+from epic.bugs.mining import mined
+from epic.bugs.sieve import Sieve
+from epic.bugs.subject import Subject
+from epic.core.errors import InputError
+from epic.datasets.bugs import made
+from epic.datasets.bugs.made import Checkout, MadeBug
+from epic.datasets.files import read_records
+from epic.runs.ending import write_bytes
+from epic.sandbox.project.runner import ProjectRunner
+
+_NOTE_EVERY = 10
+
+
+def make_bugs(
+    project: Path,
+    out: Path,
+    *,
+    test: str,
+    limit: int,
+    seed: int,
+    allow_network: bool = False,
+    allow_path: Sequence[str | Path] = (),
+    test_timeout: float | None = None,
+    note: Callable[[str], None],
+) -> dict[str, Any]:
+    """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them."""
+    project, out = project.expanduser(), out.expanduser()
+    _require_room(out, limit)
+    paths = [Path(path).expanduser() for path in allow_path]
+    with ProjectRunner(project, test, network=allow_network, paths=paths, timeout=test_timeout) as runner:
+        note(f"Running `{test}` on a copy of {project.resolve()}")
+        baseline = runner.healthy()
+        subject = Subject(runner.root, baseline)
+        if not any(subject.functions.values()):
+            raise InputError(
+                f"The tests run no function of {project} outside the test files, so no bug can be made. "
+                "Give a --test command that does."
+            )
+        note(f"{len(baseline.passing):,} tests pass. Looking for {limit:,} bugs that they catch.")
+        sieve, bugs = Sieve(subject, runner), list[MadeBug]()
+        history = filter(None, map(sieve.attempt, mined(subject, commits.fixes(project))))
+        for bug in islice(_alternating(history, injected(subject, seed, sieve.attempt)), limit):
+            bugs.append(bug)
+            if len(bugs) % _NOTE_EVERY == 0:
+                note(f"{len(bugs):,} of {limit:,} bugs, from {sieve.tried:,} changes tried")
+    if not bugs:
+        raise InputError(
+            f"The tests caught none of {sieve.tried:,} changes to the code, so there is no bug to write. "
+            "Add tests that check the functions' results, or choose another --test."
+        )
+    checksums = {path: made.checksum(file.text) for path, file in subject.files.items()}
+    _write(out, "".join(made.to_lines(out, Checkout(str(project.resolve()), test, checksums), seed, bugs)))
+    return {"out": str(out), "tests": len(baseline.passing), "tried": sieve.tried} | _counts(bugs)
+
+
+def _alternating(*streams: Iterator[MadeBug]) -> Iterator[MadeBug]:
+    """One from each in turn. No bug is made before it is asked for."""
+    left = list(streams)
+    while left:
+        stream = left.pop(0)
+        if bug := next(stream, None):
+            left.append(stream)
+            yield bug
+
+
+def _counts(bugs: Sequence[MadeBug]) -> dict[str, Any]:
+    kinds = Counter(bug.source for bug in bugs if bug.origin == "injected")
+    return {
+        "bugs": len(bugs),
+        "mined": len(bugs) - kinds.total(),
+        "injected": kinds.total(),
+        "functions": len({(bug.path, bug.function) for bug in bugs}),
+        "files": len({bug.path for bug in bugs}),
+        "kinds": dict(kinds.most_common()),
+    }
+
+
+def _require_room(out: Path, limit: int) -> None:
+    """Said now, and not after minutes of work."""
+    if limit < 1:
+        raise InputError(f"--limit must be 1 or more, not {limit}.")
+    if out.suffix != ".jsonl" or out.is_dir():
+        raise InputError(f"--out {out} must name a file that ends in .jsonl, such as bugs.jsonl.")
+    if out.exists() and not _is_replaceable(out):
+        raise InputError(
+            f"{out} exists and is not a file of `epic bugs`. Remove it, or choose another --out."
+        )
+    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write in {folder}. Choose another --out.")
+
+
+def _is_replaceable(out: Path) -> bool:
+    try:
+        first = list(islice(read_records(out), 1))
+    except InputError:
+        return False
+    return not first or made.is_made(first)
+
+
+def _write(out: Path, text: str) -> None:
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(out.resolve(), text.encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error

@@ -1,0 +1,173 @@
+"""The file that `epic bugs` writes: a line about the project, then a line for each bug."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from epic.core.bug import Bug
+from epic.core.errors import InputError
+from epic.core.seeds import digest
+from epic.core.suites import Failure, Frame
+from epic.datasets.bugs.solved import SolvedBug
+from epic.datasets.files import Record
+from epic.source.textfile import TextFile
+
+FORMAT, VERSION = "epic-bugs", 1
+_AGAIN = "make the bugs again with `epic bugs`"
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """The healthy project that some bugs belong to."""
+
+    folder: str
+    test: str
+    files: Mapping[str, str]
+    """The checksum of each file that the tests ran."""
+
+    def texts(self, if_moved: str) -> dict[str, str]:
+        """Raises InputError unless the files are as they were."""
+        if not Path(self.folder).is_dir():
+            raise InputError(f"The bugs' project is not at {self.folder}. {if_moved}")
+        texts = {path: _text(Path(self.folder, path)) for path in self.files}
+        if changed := [path for path, text in texts.items() if checksum(text) != self.files[path]]:
+            listed = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if changed[3:] else "")
+            raise InputError(
+                f"{self.folder} has changed since the bugs were made: {listed}. Undo that, or {_AGAIN}."
+            )
+        return texts
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """From `line` on, the healthy file has the lines of `fix`, and the buggy one those of `buggy`."""
+
+    line: int
+    fix: tuple[str, ...]
+    buggy: tuple[str, ...]
+
+    @classmethod
+    def between(cls, healthy: str, buggy: str) -> "Edit":
+        old, new = healthy.split("\n"), buggy.split("\n")
+        head = _shared(old, new)
+        tail = _shared(old[head:][::-1], new[head:][::-1])
+        return cls(head + 1, tuple(old[head : len(old) - tail]), tuple(new[head : len(new) - tail]))
+
+    def apply(self, healthy: str) -> str:
+        lines = healthy.split("\n")
+        lines[self.line - 1 : self.line - 1 + len(self.fix)] = self.buggy
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, slots=True)
+class MadeBug:
+    id: str
+    path: str
+    function: str
+    origin: str
+    """Either "injected" or "commit"."""
+    source: str
+    """The kind of fault, or the commit's hash."""
+    report: str
+    edit: Edit
+    failing: tuple[str, ...]
+    failure: Failure
+
+
+def checksum(text: str) -> str:
+    return digest(text)[:16]
+
+
+def to_lines(out: Path, checkout: Checkout, seed: int, bugs: Iterable[MadeBug]) -> Iterator[str]:
+    project = Path(os.path.relpath(checkout.folder, out.resolve().parent)).as_posix()
+    head = {"format": FORMAT, "version": VERSION, "project": project, "test": checkout.test, "seed": seed}
+    yield json.dumps(head | {"files": checkout.files}) + "\n"
+    for bug in bugs:
+        yield json.dumps(asdict(bug)) + "\n"
+
+
+def is_made(records: Sequence[Record]) -> bool:
+    """A file that has lost its first line counts too, so that the message can say so."""
+    return bool(records) and (records[0].fields.get("format") == FORMAT or records[0].has("edit"))
+
+
+def read(path: Path, records: Sequence[Record]) -> tuple[Checkout, tuple[SolvedBug, ...]]:
+    checkout = _checkout(path, records[0])
+    texts = checkout.texts(f'If it has moved, correct "project" in the first line of {path}.')
+    return checkout, tuple(_solved(record, texts) for record in records[1:])
+
+
+def load_failure(fields: Mapping[str, Any]) -> Failure:
+    frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
+    return Failure(str(fields["test"]), str(fields["message"]), str(fields["assertion"]), frames)
+
+
+def _checkout(path: Path, head: Record) -> Checkout:
+    if head.fields.get("format") != FORMAT:
+        raise InputError(f"{path} lacks its first line, which names the project. Restore it, or {_AGAIN}.")
+    if (version := head.fields.get("version")) != VERSION:
+        raise InputError(
+            f"{path} has version {version}, and this EPiC reads {VERSION}. Upgrade, or {_AGAIN}."
+        )
+    files = head.fields.get("files")
+    if not isinstance(files, dict) or not all(map(_is_inside, files)):
+        raise head.wrong("files", "an object of checksums by paths within the project")
+    if "\0" in (project := head.text("project")):
+        raise head.wrong("project", "a folder's path")
+    return Checkout(str((path.resolve().parent / project).resolve()), head.text("test"), files)
+
+
+def _solved(record: Record, texts: Mapping[str, str]) -> SolvedBug:
+    if (path := record.text("path")) not in texts:
+        raise record.wrong("path", 'one of the "files" in the first line')
+    edit = _edit(record, texts[path])
+    if not (failing := record.texts("failing")):
+        raise record.wrong("failing", "a list of one test or more")
+    try:
+        failure = load_failure(record.fields["failure"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise record.wrong("failure", "an object with test, message, assertion and frames") from None
+    bug = Bug(
+        record.text("id"),
+        path,
+        edit.apply(texts[path]),
+        location=(edit.line, edit.line + len(edit.buggy) - 1),
+        function=record.text("function"),
+        report=record.text("report", ""),
+        failing=tuple(dict.fromkeys(failing)),
+        failure=failure,
+    )
+    return SolvedBug(bug, texts[path])
+
+
+def _edit(record: Record, healthy: str) -> Edit:
+    fields = record.fields.get("edit")
+    if not isinstance(fields, dict):
+        raise record.wrong("edit", "an object with line, fix and buggy")
+    inner, lines = Record(fields, record.place), healthy.split("\n")
+    if type(line := fields.get("line")) is not int or not 1 <= line <= len(lines):
+        raise inner.wrong("line", f"a number from 1 to {len(lines)}")
+    edit = Edit(line, inner.texts("fix"), inner.texts("buggy"))
+    if edit.fix == edit.buggy or tuple(lines[line - 1 : line - 1 + len(edit.fix)]) != edit.fix:
+        raise InputError(f"{record.place}: the edit does not fit its file. Remove this bug, or {_AGAIN}.")
+    return edit
+
+
+def _is_inside(path: str) -> bool:
+    pure = PurePosixPath(path)
+    return not pure.is_absolute() and ".." not in pure.parts and "\0" not in path
+
+
+def _text(path: Path) -> str:
+    try:
+        return TextFile.of(path.read_bytes()).text
+    except OSError:
+        return "\0"  # Unlike any source file.
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))

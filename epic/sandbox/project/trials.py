@@ -1,0 +1,101 @@
+"""Many faults, and many patches for each, tried against one survey of a healthy project."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from epic.core.suites import Failure, PatchVerdict
+from epic.sandbox.project import changes
+from epic.sandbox.project.executor import Executor
+from epic.sandbox.project.judge import Judge, Patch
+from epic.sandbox.project.results import TIMEOUT, Result, Run
+from epic.sandbox.project.survey import Survey
+from epic.sandbox.project.wording import Wording
+
+_LEAST_SECONDS, _SLACK = 0.5, 10
+_FAILURES_SHOWN = 3
+_NEVER = 10**9
+Status = Literal["failing", "regression", "broken", "timeout", "fewer tests"]
+
+
+class Trials:
+    def __init__(self, executor: Executor, wording: Wording, survey: Survey, timeout: float | None) -> None:
+        self._executor, self._wording, self._baseline = executor, wording, survey.baseline
+        self._judge = Judge(executor, wording, replace(survey, whole=replace(survey.whole, seeded=True)))
+        # Each test has passed here, so its time is known, and a loop need not be given long.
+        limit = timeout or _LEAST_SECONDS
+        needs = {name: _SLACK * result.seconds for name, result in survey.run.results.items()}
+        slow = {name: seconds for name, seconds in needs.items() if seconds > limit}
+        self._plan = replace(survey.partial, limit=limit, limits=slow, seeded=True, tight=True)
+        self._sound: dict[tuple[str, ...], bool] = {}
+
+    def failures(self, files: Patch, tests: Sequence[str]) -> tuple[Failure, ...]:
+        """Those of the tests that a fault makes fail.
+
+        None do if it hangs, if it stops the suite from loading, or if they could not judge its patches:
+        by themselves they must fail again in the same way, and pass without the fault.
+        """
+        first = self._run(tests, files)
+        failures = self._wording.failures(first.failed())
+        if not failures or _mishap(first):
+            return ()
+        failing = tuple(failure.test for failure in failures)
+        again = self._wording.failures(self._run(failing, files).failed())
+        same = again[:1] == failures[:1] and tuple(failure.test for failure in again) == failing
+        return failures if same and self._pass_unpatched(failing) else ()
+
+    def check(self, failing: Sequence[str], files: Patch) -> PatchVerdict:
+        """Judge a patch for the fault that made these tests fail. One that fixes none meets no other test."""
+        if refusal := self._judge.refusal(self._baseline, files):
+            return refusal
+        own = self._run(failing, files)
+        fixed = len(set(failing).intersection(own.passed()))
+        if not fixed or _mishap(own):
+            return self._rejection(own, "failing", fixed)
+        covering = changes.covering(self._baseline, self._executor.workspace.pristine, files)
+        others = self._run(sorted(set(covering).difference(failing)), files, stop_after=1)
+        if others.failed() and self._pass_unpatched(tuple(others.results)):
+            return self._rejection(others, "regression", fixed)
+        if fixed < len(failing):
+            return self._rejection(own, "failing", fixed)
+        verdict = self._judge.check_whole(self._baseline, files)
+        unfixed = [failure for failure in verdict.failures if failure.test in failing]
+        if verdict.status == "regression" and len(unfixed) == len(verdict.failures):
+            verdict = replace(verdict, status="failing")
+        return replace(verdict, fixed=fixed - len(unfixed))
+
+    def _run(self, tests: Sequence[str], files: Patch, stop_after: int = _NEVER) -> Run:
+        """It ends at the first timeout."""
+        if not tests:
+            return Run()
+        run = self._executor.run(replace(self._plan, only=tests, stop_after=stop_after), files)
+        for name, result in list(run.results.items()):
+            # Whether a loop runs out of time or of memory first is chance, and so is what follows.
+            if result.outcome == "timeout" or result.message.startswith("MemoryError"):
+                before = list(run.results)[: list(run.results).index(name)]
+                run.results = {test: run.results[test] for test in before} | {
+                    name: Result("timeout", TIMEOUT)
+                }
+                break
+        return run
+
+    def _pass_unpatched(self, tests: tuple[str, ...]) -> bool:
+        """A test may need others to run before it, or more memory than a partial run has."""
+        if tests not in self._sound:
+            self._sound[tests] = set(tests) <= set(self._run(tests, {}).passed())
+        return self._sound[tests]
+
+    def _rejection(self, run: Run, status: Status, fixed: int) -> PatchVerdict:
+        failed = dict(list(run.failed().items())[:_FAILURES_SHOWN])
+        status = _mishap(run) or (status if failed else "fewer tests")
+        return PatchVerdict(status, self._wording.failures(failed), fixed)
+
+
+def _mishap(run: Run) -> Status | None:
+    """What kept the tests from ending as tests do."""
+    failed = run.failed().values()
+    if run.hung or any(result.outcome == "timeout" for result in failed):
+        return "timeout"
+    if not run.results or any(result.group for result in failed):
+        return "broken"
+    return "fewer tests" if any(result.outcome == "died" for result in failed) else None
