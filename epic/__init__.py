@@ -9,16 +9,27 @@ from typing import TYPE_CHECKING, Any
 from epic.core.errors import EpicError, InputError, Paused
 
 if TYPE_CHECKING:
-    from epic.api import repair_bugs, resume, solve_tasks
+    from epic.api import repair_bugs, resume, solve_tasks, tune_templates
     from epic.engine.evolve import Evolved, evolve
 
-__all__ = ["EpicError", "Evolved", "InputError", "Paused", "evolve", "repair_bugs", "resume", "solve_tasks"]
+__all__ = [
+    "EpicError",
+    "Evolved",
+    "InputError",
+    "Paused",
+    "evolve",
+    "repair_bugs",
+    "resume",
+    "solve_tasks",
+    "tune_templates",
+]
 _HOMES = {
     "Evolved": "engine.evolve",
     "evolve": "engine.evolve",
     "repair_bugs": "api",
     "resume": "api",
     "solve_tasks": "api",
+    "tune_templates": "api",
 }
 
 

@@ -11,6 +11,8 @@ from epic.runs.ending import Ended
 from epic.runs.watcher import Watcher
 from epic.solve import job
 from epic.solve.settings import SolveSettings
+from epic.tune import job as tune_job
+from epic.tune.settings import TuneSettings
 
 PathLike = str | os.PathLike[str]
 
@@ -30,6 +32,12 @@ def repair_bugs(source: PathLike, out: PathLike, *, apply: bool = False, **setti
     """
     checked = RepairSettings.parse(_plain(settings))
     return _summary(repair_job.start(os.fspath(source), Path(out), checked, Watcher(), apply=apply))
+
+
+def tune_templates(source: PathLike, out: PathLike, **settings: Any) -> dict[str, Any]:
+    """`epic tune`, with its options as keywords. Returns and raises as `solve_tasks` does."""
+    checked = TuneSettings.parse(_plain(settings))
+    return _summary(tune_job.start(os.fspath(source), Path(out), checked, Watcher()))
 
 
 def resume(run: PathLike, **settings: Any) -> dict[str, Any]:

@@ -15,6 +15,7 @@ COMMANDS = (
     "solve",
     "select",
     "repair",
+    "tune",
     "locate",
     "bugs",
     "grade",

@@ -45,13 +45,19 @@ class Plan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        plan, settings = store.get("run", "plan"), store.get("run", "settings")
-        if plan is None or settings is None:
+        if (settings := store.get("run", "settings")) is None:
             raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        return cls.from_store(store, RepairSettings.parse(settings | changes))
+
+    @classmethod
+    def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
+        plan: Any = store.get("run", "plan")
         templates = Templates.parse(tomllib.loads(plan["templates"]), str(store.folder))
         checkout = Checkout(**plan["checkout"]) if plan.get("checkout") else None
         typed = {"templates": templates, "bugs": recorded_bugs(store), "checkout": checkout}
-        return cls(RepairSettings.parse(settings | changes), **plan | typed)
+        if checkout:
+            settings = settings.model_copy(update={"test": settings.test or checkout.test})
+        return cls(settings, **plan | typed)
 
     def record(self, store: RunStore) -> None:
         record_bugs(store, self.bugs)

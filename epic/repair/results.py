@@ -88,7 +88,7 @@ def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: 
         case = recorded_case(run.store, bug_id, bench)
     except TaskError as error:
         return BugResult(bug_id, error=str(error))
-    judge = partial(_recorded_verdict, run.store, bench, bug_id)
+    judge = partial(recorded_verdict, run.store, bench, bug_id)
     search = Search(case, plan.settings, plan.templates, account, judge, partial(watcher.noted, bug_id))
     reason, problem = "limit", ""
     try:
@@ -112,7 +112,7 @@ def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: 
     )
 
 
-def _recorded_verdict(
+def recorded_verdict(
     store: RunStore, bench: Bench | None, bug_id: str, path: str, data: bytes
 ) -> PatchVerdict:
     def check() -> dict[str, Any]:

@@ -12,6 +12,14 @@ NOT_FOR_MADE_BUGS = ("at",)
 BENCHMARK_ONLY = ("location", "task", "every", "limit")
 
 
+def absolute_paths(value: object) -> object:
+    """A run may be resumed from another folder."""
+    paths = [value] if isinstance(value, str) else value
+    if isinstance(paths, list | tuple) and all(isinstance(path, str | Path) for path in paths):
+        return [str(Path(path).expanduser().absolute()) for path in paths]
+    return value
+
+
 class RepairSettings(RunSettings):
     allowance: Count = 30_000
     strategy: Literal["cigar", "chatrepair"] = "cigar"
@@ -29,11 +37,4 @@ class RepairSettings(RunSettings):
 
     location: Literal["given", "hidden"] = "given"
 
-    @field_validator("allow_path", mode="before")
-    @classmethod
-    def _absolute(cls, value: object) -> object:
-        """A run may be resumed from another folder."""
-        paths = [value] if isinstance(value, str) else value
-        if isinstance(paths, list | tuple) and all(isinstance(path, str | Path) for path in paths):
-            return [str(Path(path).expanduser().absolute()) for path in paths]
-        return value
+    _absolute = field_validator("allow_path", mode="before")(absolute_paths)

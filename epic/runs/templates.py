@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,15 @@ class Kind:
         require_names(settings, tuple(self.settings), place, "setting", self.bundled)
         for name, value in settings.items():
             try:
-                TypeAdapter(self.settings[name]).validate_python(value, strict=True)
+                _adapter(self.settings[name]).validate_python(value, strict=True)
             except ValidationError as error:
                 problem = error.errors()[0]["msg"].removeprefix("Input ")
                 raise InputError(f"{place}: {name} {problem}, not {value!r}.") from None
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def mode_of(section: Section) -> str:

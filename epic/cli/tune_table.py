@@ -1,0 +1,79 @@
+"""What `epic tune` prints on standard output."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from epic.cli.closing_table import Figures
+from epic.cli.progress import printable
+from epic.runs.ending import Ended
+
+
+def show_details(ended: Ended) -> None:
+    """Each cell of figures has the number solved, and the tokens for each bug or task."""
+    table = Table("template", "training", "validation", "changes", box=box.SIMPLE_HEAD, pad_edge=False)
+    for template in ended.summary["templates"]:
+        won = template["number"] == ended.summary["winner"]
+        table.add_row(
+            Text(
+                f"#{template['number']}" + " front" * template["front"] + " winner" * won,
+                "green" if won else "",
+            ),
+            *(_scored(template[split]) for split in ("training", "validation")),
+            Text(printable(", ".join(template["changes"])) or "the default"),
+        )
+    for column in table.columns[:3]:
+        column.no_wrap = True
+    Console(highlight=False).print(table)
+
+
+def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    s = ended.summary
+    noun, solved = ("bug", "fixed") if s["tunes"] == "repair" else ("task", "solved")
+    if "test" not in s:
+        yield from costs
+        return
+    test = s["test"]
+    yield "test", f"{s['tasks']} {noun}s that the search never saw"
+    for side in ("default", "winner")[: 1 + s["improved"]]:
+        each = test[side]["tokens_per_solved"]
+        yield side, f"{test[side]['solved']} {solved}" + (f", at {each:,.0f} tokens for each" if each else "")
+    if s["improved"]:
+        yield from _comparison(test, f"{solved} {noun}")
+    else:
+        yield "result", "nothing beat the default, so it is kept"
+    repaid = "; the test shows no saving to repay them" * s["improved"]
+    if test["payback"]:
+        repaid = f"; it pays for itself after {test['payback']:,} {solved} {noun}s"
+    yield "tuning", f"{s['tuning_tokens']:,} tokens{repaid}"
+    if s["errors"]:
+        yield "errors", f"{s['errors']} in the test, counted as not {solved}; see tasks.jsonl"
+    yield from costs
+    yield "use", f"epic {s['tunes']} ... --templates {shlex.quote(str(ended.folder / 'templates.toml'))}"
+    if len(s["templates"]) > 1:
+        yield "others", "templates-N.toml, beside it, holds template #N"
+
+
+def exit_status(ended: Ended) -> int:
+    return 0
+
+
+def _scored(score: dict[str, Any] | None) -> str:
+    return f"{score['solved']}/{score['tasks']} at {score['tokens'] / score['tasks']:,.0f}" if score else ""
+
+
+def _comparison(test: dict[str, Any], unit: str) -> Iterator[tuple[str, str]]:
+    if gain := test["solved_gain"]:
+        value, low, high = (f"{100 * share:+.1f}" for share in gain)
+        yield "gain", f"{value} points (paired 95% interval {low} to {high})"
+    if saving := test["saving"]:
+        value, low, high = ("unbounded" if share is None else f"{share:.0%}" for share in saving)
+        yield "saving", f"{value} of the tokens for each {unit} (paired 95% interval {low} to {high})"
+    bounds = [interval[1] for interval in (gain, saving) if interval and interval[1] is not None]
+    if not any(bound > 0 for bound in bounds):
+        yield "result", "the test does not show that the winner is better than the default"

@@ -1,0 +1,1 @@
+"""`epic tune`: evolves one template for many bugs or tasks."""

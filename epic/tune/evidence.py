@@ -1,0 +1,58 @@
+"""What the test split says of a template, beside the default."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epic.tune.workload import Trial
+
+Rows = NDArray[np.float64]
+
+
+def totals(trials: Sequence[Trial]) -> dict[str, Any]:
+    solved, tokens = sum(trial.solved for trial in trials), sum(trial.tokens for trial in trials)
+    return {"solved": solved, "tokens": tokens, "tokens_per_solved": tokens / solved if solved else None}
+
+
+def compare(
+    default: Sequence[Trial], other: Sequence[Trial], groups: Sequence[str], seed: int
+) -> dict[str, Any]:
+    """With paired 95% intervals. Bugs in one function are alike, so whole functions are resampled."""
+    from scipy.stats import bootstrap  # It is slow to import.
+
+    sums: dict[str, Rows] = {}
+    for group, old, new in zip(groups, default, other, strict=True):
+        sums[group] = sums.get(group, 0) + np.array(
+            [1, old.solved, old.tokens, new.solved, new.tokens], float
+        )
+    columns = tuple(np.array(list(sums.values())).T)
+    if len(sums) < 2:
+        return {"solved_gain": None, "saving": None}
+    resampled = bootstrap(
+        columns, _figures, paired=True, method="percentile", random_state=np.random.default_rng(seed)
+    ).bootstrap_distribution
+    gain, saving = _figures(*columns)
+    return {"solved_gain": _interval(gain, resampled[0]), "saving": _interval(saving, resampled[1])}
+
+
+def payback(tuning_tokens: int, default: Sequence[Trial], other: Sequence[Trial]) -> int | None:
+    """After how many fixes the saving equals what tuning took. None if it never does."""
+    old, new = totals(default)["tokens_per_solved"], totals(other)["tokens_per_solved"]
+    return math.ceil(tuning_tokens / (old - new)) if old and new and new < old else None
+
+
+def _figures(*columns: Rows, axis: int = -1) -> Rows:
+    """The gain in the share solved, and the share saved of the tokens for each one solved."""
+    count, old_solved, old_tokens, new_solved, new_tokens = (column.sum(axis) for column in columns)
+    # Resamples in which one side solves nothing get an extreme saving, since they must not be left out.
+    ratio = (new_tokens * np.maximum(old_solved, 1e-9)) / np.maximum(old_tokens * new_solved, 1e-9)
+    return np.array([(new_solved - old_solved) / count, 1 - ratio])
+
+
+def _interval(value: float, resampled: Rows) -> list[float | None] | None:
+    """A bound is None where too little was solved to give one."""
+    low, high = (float(bound) if bound > -1000 else None for bound in np.percentile(resampled, [2.5, 97.5]))
+    return [float(value), low, high] if value > -1000 else None

@@ -1,0 +1,101 @@
+"""Starts, resumes and replays tunings."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from epic.core.calls import Model
+from epic.core.errors import InputError, Paused
+from epic.core.seeds import digest
+from epic.operators.words.mutator import WordMutator
+from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
+from epic.runs.watcher import Watcher
+from epic.store.run import RunStore
+from epic.tune.costs import require_means
+from epic.tune.course import Course
+from epic.tune.outputs import outcome, output_files, summarise
+from epic.tune.plan import Plan
+from epic.tune.settings import TuneSettings
+from epic.tune.sources import with_bugs
+from epic.tune.trials import Trials
+
+Method = Callable[[Course], dict[str, Any]]
+
+
+def start(
+    source: str, out: Path | None, settings: TuneSettings, watcher: Watcher, method: Method = Course.run
+) -> Ended:
+    """Run the job. If `out` already holds this very run, continue it. Benchmarks pass a rival `method`."""
+    settings.budget()
+    with checked_model(settings) as model:
+        resources = _resources(settings, model)
+        source, out = with_bugs(source, out, settings)
+        plan = Plan.read(source, settings)
+        identity = plan.identity() | resources
+        with RunStore.start(
+            out or default_folder(f"{Path(plan.job.name).stem}-tune", identity), identity
+        ) as store:
+            plan.record(store)
+            return _carry_on(plan, store, model, watcher, method)
+
+
+def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
+    plan = Plan.recorded(store, **changes)
+    if outcome(store):
+        return _close(plan, Run(store), None)
+    with checked_model(plan.settings) as model:
+        require_same(store, _resources(plan.settings, model))
+        return _carry_on(plan, store, model, watcher, Course.run)
+
+
+def replay(store: RunStore, out: Path | None) -> Ended:
+    """Search again on the recorded replies and verdicts, and check every trial and the outcome."""
+    plan, run = Plan.recorded(store), Run(store)
+    if (recorded := outcome(store)) is None:
+        raise InputError(f"The tuning is unfinished. Use `epic resume {store.folder}` first.")
+    with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
+        again = _course(plan, Trials(workload, run, plan.settings, abort), store, Watcher()).run()
+    if fields := [name for name, value in json.loads(json.dumps(again)).items() if recorded[name] != value]:
+        raise InputError(f"The replay differs from the record in {', '.join(fields)}.")
+    return end_replay(store.folder, out, summarise(plan, run, None), output_files(store))
+
+
+def _resources(settings: TuneSettings, model: Model) -> dict[str, Any]:
+    return {
+        "model identity": model.identity,
+        "word data": WordMutator(settings.mutation_probability).sources(),
+    }
+
+
+def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher, method: Method) -> Ended:
+    with live_run(store, model, plan.settings) as run:
+        if outcome(store):
+            return _close(plan, run, None)
+        with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
+            if not run.gateway.totals().calls:
+                require_means(plan, workload, model, run.gateway)
+            watcher.started(store.folder, 1, [], run.gateway.totals)
+            course = _course(plan, Trials(workload, run, plan.settings, abort), store, watcher)
+
+            def work(course: Course) -> None:
+                store.put("run", "outcome", method(course))
+
+            return _close(plan, run, run.work_through([course], work, 1, abort))
+
+
+def _course(plan: Plan, trials: Trials, store: RunStore, watcher: Watcher) -> Course:
+    mutator = WordMutator(plan.settings.mutation_probability)
+
+    def reword(text: str, seed: int) -> str:
+        # Recorded, so that a replay needs no word data.
+        return store.memo("mutation", digest(text, seed), partial(mutator.mutate, text, Random(seed)))
+
+    return Course(trials, plan.splits, reword, store, partial(watcher.noted, plan.job.name))
+
+
+def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:
+    return end_run(run.store, summarise(plan, run, pause), output_files(run.store), pause)

@@ -1,0 +1,119 @@
+"""The search for a template: the engine breeds, and races on the training split do the scoring."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from epic.core.errors import AllowanceSpent, InputError
+from epic.core.seeds import derive_seed
+from epic.engine.evolution import Evolution, Operators
+from epic.engine.individual import Individual
+from epic.engine.stopping import StoppingRule
+from epic.operators import selection, structure
+from epic.operators.rewording import Reword
+from epic.tune import racing
+from epic.tune.trials import Trials
+from epic.tune.variation import Variation
+
+FINALISTS = 3
+_CROSSOVER = 0.4
+_SELECTIONS = {
+    "weighted": (selection.select_weighted, selection.fittest),
+    "nsga2": (selection.select_nsga2, selection.least_dominated),
+}
+
+
+class Search:
+    """It is given the training split, and only the size of the validation split."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        training: Sequence[str],
+        validation_size: int,
+        reword: Reword,
+        on_race: Callable[[list[Individual]], None],
+    ) -> None:
+        self.trials, self.training, self.settings = trials, training, trials.settings
+        self.variation = Variation(trials, training, reword)
+        self.proven: list[Individual] = []
+        """Those that met the whole training split, from the default on. Only they can be compared."""
+        self._validation_size, self._on_race = validation_size, on_race
+        self._select, self._keep = _SELECTIONS[self.settings.selection]
+
+    def evolve(self) -> str:
+        """Return why the search ended."""
+        settings, variation = self.settings, self.variation
+        operators = Operators(
+            variation.first_population,
+            variation.mutate,
+            self._select,
+            cross=structure.cross,
+            crossover_probability=_CROSSOVER,
+        )
+        rule, size = StoppingRule(settings.generations), settings.population_size
+        evolution = Evolution(self.trials.workload.default, operators, size, rule, settings.seed)
+        try:
+            while generation := evolution.ask():
+                if not self.race(generation):
+                    return "nothing new"
+                parents = self._keep(self.proven, max(2, size // 3))
+                evolution.tell((parent, parent.score) for parent in parents)
+                if not evolution.stop_reason and not self.affords_a_race():
+                    return "allowance"
+        except AllowanceSpent:
+            if not self.proven:
+                raise InputError(
+                    "--allowance does not cover the default template's trials. Raise it."
+                ) from None
+            return "allowance"
+        return str(evolution.stop_reason)
+
+    def race(self, generation: Sequence[Individual]) -> bool:
+        """Return whether it held a new template."""
+        known = {one.prompt for one in self.proven}
+        if not (new := list({one.prompt: one for one in generation if one.prompt not in known}.values())):
+            return False
+        solvable = {item for (_, item), trial in self.trials.known.items() if trial.solved}
+        order = racing.telling_first(self.training, solvable, derive_seed(self.settings.seed, new[0].number))
+        raced = racing.race(new, order, self.trials.score, self._keep)
+        self.proven += [one for one in raced if one.score.evidence["tasks"] == len(self.training)]
+        self._on_race(raced)
+        if all(trial.error for trial in self.trials.known.values()):
+            first = next(iter(self.trials.known.values()))
+            raise InputError(f"Every trial ended in an error. The first: {first.error}")
+        return True
+
+    def finalists(self) -> list[Individual]:
+        """The default, and the best few that beat it in training."""
+        default = self.proven[0]
+        better = [one for one in self.proven if one.score.objectives[0] > max(0, default.score.objectives[0])]
+        return [default, *selection.fittest(better, FINALISTS)]
+
+    def affords_a_race(self) -> bool:
+        """Going by the tokens that the best template takes, and leaving enough to validate."""
+        best = selection.fittest(self.proven, 1)[0]
+        racing_cost = racing.trials_needed(self.settings.population_size, len(self.training)) * _tokens(best)
+        validated = [*self.finalists(), best][: FINALISTS + 1]
+        return self.trials.room >= racing_cost + self._validation_size * sum(map(_tokens, validated))
+
+
+def validate(trials: Trials, finalists: Sequence[Individual], items: Sequence[str]) -> list[Individual]:
+    """Score them anew, in order, as far as the allowance goes. With no rival the default needs no score."""
+    validated: list[Individual] = []
+    try:
+        for one in finalists if len(finalists) > 1 else ():
+            validated.append(replace(one, score=trials.score([one.prompt], items)[0]))
+    except AllowanceSpent:
+        pass
+    return validated
+
+
+def winner(default: Individual, validated: Sequence[Individual]) -> Individual:
+    """Only a higher fitness, with something solved, displaces the default."""
+    bar = max(0.0, validated[0].score.objectives[0]) if validated else 0.0
+    better = [one for one in validated if one.score.objectives[0] > bar]
+    return selection.fittest(better, 1)[0] if better else default
+
+
+def _tokens(one: Individual) -> float:
+    return -one.score.objectives[2]

@@ -1,0 +1,53 @@
+"""Tells what `epic tune` was pointed at, and makes a project's bugs."""
+
+from pathlib import Path
+
+from epic.bugs.making import make_bugs
+from epic.core.notices import log
+from epic.core.seeds import digest
+from epic.datasets.bugs import made, quixbugs
+from epic.datasets.files import read_records
+from epic.runs.run import default_folder
+from epic.store.database import write_error
+from epic.store.run import FILE_NAME
+from epic.tune.settings import TuneSettings
+
+BUGS_A_PROJECT = 200
+_TASKS_BY_NAME = ("examples", "humaneval", "mbpp")
+
+
+def holds_bugs(source: str) -> bool:
+    path = Path(source).expanduser()
+    if source.casefold() in ("humanevalfix", "quixbugs") or quixbugs.is_checkout(path):
+        return True
+    if not path.is_file() or not {".json", ".jsonl"} & set(path.suffixes):
+        return False
+    first = list(read_records(path))[:1]
+    return made.is_made(first) or any(record.has("buggy_solution") for record in first)
+
+
+def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[str, Path | None]:
+    """For a project: its bugs' file, and the run's folder, which holds it. Any other source stays."""
+    project = Path(source).expanduser()
+    if not project.is_dir() or source in _TASKS_BY_NAME or (not settings.test and holds_bugs(source)):
+        return source, out
+    chosen = settings.model_dump(exclude=set(TuneSettings.ADJUSTABLE))
+    out = out or default_folder(f"{project.resolve().name}-tune", {"settings": digest(chosen)})
+    bugs = out / "bugs.jsonl"
+    if not (bugs.exists() and (out / FILE_NAME).exists()):
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise write_error(out, error) from error
+        make_bugs(
+            project,
+            bugs,
+            test=settings.test or "pytest -q",
+            limit=settings.limit or BUGS_A_PROJECT,
+            seed=settings.seed,
+            allow_network=settings.allow_network,
+            allow_path=settings.allow_path,
+            test_timeout=settings.test_timeout,
+            note=log.info,
+        )
+    return str(bugs), out

@@ -1,0 +1,46 @@
+"""Training, validation and test splits that share no function."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from random import Random
+
+from epic.core.errors import InputError
+from epic.core.seeds import derive_seed
+
+SHARES = (0.2, 0.2, 0.6)
+"""Only two templates ever meet the test split, so its size costs least."""
+FEWEST = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Splits:
+    training: list[str]
+    validation: list[str]
+    test: list[str]
+    groups: dict[str, str]
+    """Each item's function."""
+
+
+def by_function(groups: Mapping[str, str], seed: int, noun: str, advice: str) -> Splits:
+    """Each function in turn goes, whole, to the split that is furthest below its share."""
+    members: dict[str, list[str]] = {}
+    for item, group in groups.items():
+        members.setdefault(group, []).append(item)
+    functions = list(members.values())
+    Random(derive_seed(seed, "splits")).shuffle(functions)
+    parts: tuple[list[str], ...] = ([], [], [])
+    # The largest go first, or one could not be balanced any more.
+    for items in sorted(functions, key=lambda items: len(items) < len(groups) / 10):
+        parts[min(range(3), key=lambda index: len(parts[index]) / SHARES[index])].extend(items)
+    return checked(Splits(parts[0], parts[1], parts[2], dict(groups)), noun, advice)
+
+
+def checked(splits: Splits, noun: str, advice: str) -> Splits:
+    sizes = len(splits.training), len(splits.validation), len(splits.test)
+    if min(sizes) < FEWEST:
+        raise InputError(
+            f"There are too few {noun}s to tune on: {sum(sizes)}, in {len(set(splits.groups.values()))} "
+            f"functions. Training, validation and test each need {FEWEST}, and would get "
+            f"{sizes[0]}, {sizes[1]} and {sizes[2]}. {advice}"
+        )
+    return splits

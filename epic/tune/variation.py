@@ -1,0 +1,73 @@
+"""Makes templates that are valid, and that send something no earlier one has."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+
+from epic.core.prompt import Prompt
+from epic.core.seeds import derive_seed, digest
+from epic.operators import structure
+from epic.operators.reflecting import Reflector
+from epic.operators.rewording import Reword, keeps_placeholders
+from epic.tune.trials import Trials
+
+Edit = Callable[[Prompt, Random], Prompt]
+_TRIES = 20
+_PROBES = 8
+"""Templates that send the same requests for this many items are taken to be the same."""
+
+
+class Variation:
+    def __init__(self, trials: Trials, training: Sequence[str], reword: Reword) -> None:
+        self._trials, self._training, self._reword = trials, training, reword
+        workload, account = trials.workload, trials.rewriting_account()
+        self.reflector = Reflector(
+            account, trials.settings.max_tokens or (64 if account.can_prefill else 512)
+        )
+        self._seen = {self._behaviour(workload.default)}
+        self._weights: dict[Edit, int] = {
+            partial(structure.change_setting, workload.choices): 8,
+            structure.drop: 4,
+            structure.shorten: 3,
+            partial(structure.restore, workload.default): 1,
+            structure.reorder: 1,
+            self._similar_words: 1,
+        }
+
+    def first_population(self, default: Prompt, size: int, seed: int) -> list[Prompt]:
+        return [self.mutate(default, derive_seed(seed, number), most_edits=6) for number in range(size)]
+
+    def mutate(self, parent: Prompt, seed: int, most_edits: int = 3) -> Prompt:
+        """The parent itself if nothing new is found."""
+        weights = self._weights | {partial(self._reflect, parent): 1}
+        for attempt in range(_TRIES):
+            rng, child = Random(derive_seed(seed, attempt)), parent
+            for edit in rng.choices(list(weights), list(weights.values()), k=rng.randint(1, most_edits)):
+                if child.sections and self._trials.workload.accepts(changed := edit(child, rng)):
+                    child = changed
+            if (
+                self._trials.workload.accepts(child)
+                and (behaviour := self._behaviour(child)) not in self._seen
+            ):
+                self._seen.add(behaviour)
+                return child
+        return parent
+
+    def _similar_words(self, template: Prompt, rng: Random) -> Prompt:
+        section = rng.choice(template.sections)
+        text = self._reword(section.text, rng.getrandbits(31))
+        return (
+            structure.reworded(template, section, text)
+            if keeps_placeholders(section.text, text)
+            else template
+        )
+
+    def _reflect(self, parent: Prompt, template: Prompt, rng: Random) -> Prompt:
+        """A crossed parent has no failures of its own yet, so the default's serve."""
+        known, default = self._trials.known, self._trials.workload.default
+        trials = (known.get((parent, item)) or known[default, item] for item in self._training)
+        self.reflector.asker = self._trials.rewriting_account()
+        return self.reflector.rewrite(template, [trial.wrong for trial in trials if trial.wrong], rng)
+
+    def _behaviour(self, template: Prompt) -> str:
+        return digest([self._trials.requests(template, item) for item in self._training[:_PROBES]])

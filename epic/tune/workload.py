@@ -1,0 +1,42 @@
+"""What the tuner needs to know of the bugs or tasks that a template is for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from epic.core.calls import Asker, Request
+from epic.core.prompt import Prompt
+from epic.operators.structure import Value
+from epic.repair.phrasing import Gauge
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One template on one item."""
+
+    solved: bool = False
+    progress: float = 0.0
+    tokens: int = 0
+    wrong: str = ""
+    """A failed attempt, for the model to learn from. It holds no true fix and no hidden test."""
+    error: str = ""
+
+
+class Workload(Protocol):
+    @property
+    def default(self) -> Prompt:
+        """The template to beat, with only the parts that a trial uses."""
+
+    @property
+    def choices(self) -> Mapping[str, Sequence[Value]]:
+        """The values that each setting may be given. Numbers ascend."""
+
+    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
+        """The calls that a trial may make, without what they learn from each other. May raise TaskError."""
+
+    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
+        """Its sampling seeds depend on the item, and not on the template."""
+
+    def accepts(self, template: Prompt) -> bool: ...
+
+    def to_toml(self, template: Prompt) -> str: ...

@@ -1,0 +1,114 @@
+"""GEPA as a rival tuner. It is no dependency of the project: install `gepa==0.1.4`.
+
+It gets the same model, splits, trials and allowance, and may change every section and setting.
+A proposal that would be invalid is mended, and a trial that it repeats is counted once.
+"""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from epic.core.calls import Message, Request
+from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.prompt import Prompt
+from epic.core.seeds import derive_seed
+from epic.operators.structure import Value, base_name, differences
+from epic.runs.templates import PLACEHOLDER
+from epic.tune.course import Course
+from epic.tune.workload import Workload
+
+_OBJECTIVE = "Improve one part of a prompt template, so that a small model fixes more bugs for fewer tokens."
+_BACKGROUND = "Keep placeholders such as {code}. A setting must stay one number or word."
+_REPLY_TOKENS = 160
+_REFUSED = -1.0
+
+
+def gepa(course: Course) -> dict[str, Any]:
+    api = import_module("gepa.optimize_anything")
+    trials, splits, workload = course.trials, course.splits, course.trials.workload
+    [default] = trials.score([workload.default], splits.validation)
+    # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
+    token_price = trials.settings.token_weight * default.evidence["progress"] / -default.objectives[2]
+    reflections = itertools.count()
+
+    def evaluate(pairs: Sequence[tuple[dict[str, str], str]]) -> list[tuple[float, dict[str, Any]]]:
+        wanted = [(_template(candidate, workload), item) for candidate, item in pairs]
+        try:
+            trials.run(wanted)
+        except AllowanceSpent:
+            return [(_REFUSED, {})] * len(pairs)
+        return [
+            (
+                t.progress - token_price * t.tokens,
+                {"fixed": t.solved, "tokens": t.tokens, "wrong patch": t.wrong},
+            )
+            for t in map(trials.known.__getitem__, wanted)
+        ]
+
+    def reflect(prompt: str) -> str:
+        account = trials.rewriting_account()
+        start, stop = ("```\n", ("```",)) if account.can_prefill else ("", ())
+        seed = derive_seed(trials.settings.seed, next(reflections))
+        try:
+            reply = account.ask(
+                Request((Message("user", prompt),), _REPLY_TOKENS, 0.8, 1, seed, start, stop), "rewrite"
+            )
+        except (AllowanceSpent, TaskError):
+            return ""
+        return start + reply.samples[0].text
+
+    def spent(_: object) -> bool:
+        return trials.room < -default.objectives[2] * 8
+
+    seed_candidate = {section.name: section.text for section in workload.default.sections}
+    result = api.optimize_anything(
+        seed_candidate | {name: str(value) for name, value in workload.default.settings},
+        batch_evaluator=evaluate,
+        dataset=splits.training,
+        valset=splits.validation,
+        objective=_OBJECTIVE,
+        background=_BACKGROUND,
+        config=api.GEPAConfig(
+            engine=api.EngineConfig(seed=trials.settings.seed, max_candidate_proposals=10_000),
+            reflection=api.ReflectionConfig(reflection_lm=reflect),
+            stop_callbacks=spent,
+        ),
+    )
+    chosen = _template(result.best_candidate, workload)
+    changes = differences(workload.default, chosen)
+    return {
+        "winner": result.best_idx,
+        "templates": [{"number": result.best_idx, "changes": changes, "toml": workload.to_toml(chosen)}],
+        "rival": {"reflections": next(reflections), "validation_scores": result.val_aggregate_scores},
+        **course.examine(chosen),
+    }
+
+
+def _template(candidate: Mapping[str, str], workload: Workload) -> Prompt:
+    """Each part that GEPA wrote replaces the default's, if the template stays valid."""
+    template = workload.default
+    for section in template.sections:
+        changed = template.with_text(section.name, _mended(candidate[section.name], section.text))
+        template = changed if workload.accepts(changed) else template
+    for name, old in template.settings:
+        new = _value(candidate[name], old, workload.choices[base_name(name)])
+        changed = replace(template, settings=tuple((dict(template.settings) | {name: new}).items()))
+        template = changed if workload.accepts(changed) else template
+    return template
+
+
+def _mended(text: str, original: str) -> str:
+    """With the original's placeholders, and no others."""
+    slots = PLACEHOLDER.findall(original)
+    text = PLACEHOLDER.sub(lambda found: found[0] * (found[1] in slots), text)
+    return text + "".join(f"\n{{{slot}}}" for slot in slots if f"{{{slot}}}" not in text)
+
+
+def _value(text: str, old: Value, choices: Sequence[Value]) -> Value:
+    found = re.search("|".join(map(str, choices)) if isinstance(old, str) else r"\d{1,4}(\.\d+)?", text)
+    if found is None:
+        return old
+    return found[0] if isinstance(old, str) else type(old)(float(found[0]))

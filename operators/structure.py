@@ -1,0 +1,123 @@
+"""Changes to a template's sections and settings. They call no model.
+
+A template may join several prompts, with names such as `initiation.role` and `improvement.role`.
+Namesakes change together, since one trial says something about both.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from random import Random
+
+from epic.core.prompt import Prompt, Section
+from epic.operators.words.guards import placeholders
+
+Value = str | int | float | bool
+_CLAUSE = re.compile(r"(?<=[.,;:])\s+|\n")
+_FILLER = re.compile(r"\b(?:an?|the|this|these|please|just|only|very)\s+(?=\w)", re.IGNORECASE)
+
+
+def base_name(name: str) -> str:
+    return name.partition(".")[2] or name
+
+
+def part(name: str) -> str:
+    """Which of the joined prompts the name belongs to."""
+    return name.partition(".")[0] if "." in name else ""
+
+
+def drop(prompt: Prompt, rng: Random) -> Prompt:
+    name = base_name(rng.choice(prompt.sections).name)
+    return replace(prompt, sections=tuple(s for s in prompt.sections if base_name(s.name) != name))
+
+
+def restore(original: Prompt, prompt: Prompt, rng: Random) -> Prompt:
+    """Bring back a section that was dropped or reworded."""
+    lost = [section for section in original.sections if section not in prompt.sections]
+    name = base_name(rng.choice(lost).name) if lost else None
+    for section in lost:
+        if base_name(section.name) == name:
+            prompt = with_section(prompt, section, original)
+    return prompt
+
+
+def with_section(prompt: Prompt, section: Section, order: Prompt) -> Prompt:
+    """A section that is new to the prompt goes after the one that it follows in `order`."""
+    names = [s.name for s in prompt.sections]
+    if section.name in names:
+        return prompt.with_text(section.name, section.text)
+    earlier = [s.name for s in order.sections[: order.sections.index(section)] if s.name in names]
+    at = names.index(earlier[-1]) + 1 if earlier else 0
+    return replace(prompt, sections=(*prompt.sections[:at], section, *prompt.sections[at:]))
+
+
+def reorder(prompt: Prompt, rng: Random) -> Prompt:
+    moved = rng.choice(prompt.sections)
+    rest = [section for section in prompt.sections if section != moved]
+    beside = [index for index, section in enumerate(rest) if part(section.name) == part(moved.name)]
+    if not beside:
+        return prompt
+    rest.insert(rng.choice([*beside, beside[-1] + 1]), moved)
+    return replace(prompt, sections=tuple(rest))
+
+
+def change_setting(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: Random) -> Prompt:
+    """A number moves to one of the four choices nearest to it."""
+    name, old = rng.choice([setting for setting in prompt.settings if base_name(setting[0]) in choices])
+    others = [value for value in choices[base_name(name)] if value != old]
+    if not isinstance(old, str):
+        lower, higher = [v for v in others if float(v) < old], [v for v in others if float(v) > old]
+        others = lower[-2:] + higher[:2]
+    new = rng.choice(others)
+    settings = ((n, new if base_name(n) == base_name(name) else value) for n, value in prompt.settings)
+    return replace(prompt, settings=tuple(settings))
+
+
+def shorten(prompt: Prompt, rng: Random) -> Prompt:
+    """Cut one clause from a section, or its filler words."""
+    section = rng.choice(prompt.sections)
+    text, starts = section.text, [0, *(gap.end() for gap in _CLAUSE.finditer(section.text))]
+    versions = [
+        (text[:start] + text[end:]).strip().removesuffix(",")
+        for start, end in zip(starts, [*starts[1:], len(text)], strict=True)
+        if not re.search(r"[{`]", text[start:end])
+    ]
+    bare = _FILLER.sub("", text)
+    versions += [bare[:1].upper() + bare[1:]] * (bare != text and placeholders(bare) == placeholders(text))
+    usable = [version for version in versions if version]
+    return reworded(prompt, section, rng.choice(usable)) if usable else prompt
+
+
+def reworded(prompt: Prompt, section: Section, text: str) -> Prompt:
+    for other in prompt.sections:
+        if (base_name(other.name), other.text) == (base_name(section.name), section.text):
+            prompt = prompt.with_text(other.name, text)
+    return prompt
+
+
+def cross(one: Prompt, other: Prompt, seed: int) -> Prompt:
+    """Each section, or its absence, and each setting comes from either parent. The order is the first's."""
+    rng, theirs = Random(seed), dict(other.settings)
+    names = [*(section.name for section in (*one.sections, *other.sections)), *theirs]
+    taken = {name for name in dict.fromkeys(map(base_name, names)) if rng.random() < 0.5}
+    present = {section.name for section in other.sections}
+    child = Prompt(
+        tuple(s for s in one.sections if s.name in present or base_name(s.name) not in taken),
+        tuple((name, theirs[name] if base_name(name) in taken else value) for name, value in one.settings),
+    )
+    for section in other.sections:
+        if base_name(section.name) in taken:
+            child = with_section(child, section, other)
+    return child
+
+
+def differences(before: Prompt, after: Prompt) -> list[str]:
+    """What changed, in words."""
+    old, new = ({section.name: section.text for section in prompt.sections} for prompt in (before, after))
+    was = dict(before.settings)
+    found = [f"{base_name(n)} {was[n]} -> {value}" for n, value in after.settings if was[n] != value]
+    found += [f"dropped {base_name(name)}" for name in old if name not in new]
+    found += [f"restored {base_name(name)}" for name in new if name not in old]
+    found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]
+    moved = [name for name in old if name in new] != [name for name in new if name in old]
+    return list(dict.fromkeys(found)) + ["reordered"] * moved

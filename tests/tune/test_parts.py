@@ -1,0 +1,86 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from epic import InputError
+from epic.core.prompt import Prompt
+from epic.engine.individual import Individual, Score
+from epic.operators.selection import fittest, least_dominated
+from epic.tune import evidence, racing
+from epic.tune.search import validate, winner
+from epic.tune.splits import by_function
+from epic.tune.workload import Trial
+
+
+def individual(number, *objectives):
+    return Individual(number, 1, Prompt.of(str(number)), "mutation", score=Score(objectives))
+
+
+@given(st.lists(st.integers(1, 6), min_size=30, max_size=60), st.integers(0, 99))
+def test_no_function_is_in_two_splits(sizes, seed):
+    groups = {f"{f}/{n}": str(f) for f, size in enumerate(sizes) for n in range(size)}
+    splits = by_function(groups, seed, "bug", "")
+    parts = (splits.training, splits.validation, splits.test)
+    assert sorted(item for part in parts for item in part) == sorted(groups)
+    assert sum(len({groups[item] for item in part}) for part in parts) == len(sizes)
+    assert len(splits.test) > max(len(splits.training), len(splits.validation))
+
+
+def test_many_bugs_in_two_functions_are_too_few():
+    with pytest.raises(InputError, match=r"too few bugs.*50, in 2 functions.*Add more"):
+        by_function({str(n): str(n % 2) for n in range(50)}, 0, "bug", "Add more.")
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 8, 16])
+def test_a_race_gives_more_items_only_to_survivors(size):
+    items, met = list(map(str, range(40))), set()
+
+    def score(prompts, batch):
+        met.update((prompt.text, item) for prompt in prompts for item in batch)
+        return [Score((float(prompt.text),), {"tasks": len(batch)}) for prompt in prompts]
+
+    raced = racing.race([individual(n) for n in range(size)], items, score, fittest)
+    assert (raced[0].number, raced[0].score.evidence["tasks"], len(raced)) == (size - 1, 40, size)
+    assert len(met) == racing.trials_needed(size, 40)
+    assert size < 8 or len(met) <= size * 40 / 3
+
+
+def test_items_that_can_be_solved_come_early():
+    order = racing.telling_first(list("abcdefghi"), set("ghi"), 0)
+    assert [item in "ghi" for item in order] == [True, True, False, True] + [False] * 5
+
+
+def test_nsga2_keeps_the_cheap_end_of_the_front():
+    cheap, best, dominated = (
+        individual(0, 0.1, 0.1, -10),
+        individual(1, 0.5, 0.5, -900),
+        individual(2, 0.4, 0.4, -950),
+    )
+    assert {one.number for one in least_dominated([dominated, cheap, best], 2)} == {0, 1}
+    assert least_dominated([cheap, best], 1) == [best]
+
+
+def test_validation_overrules_training():
+    default, rival = individual(0, 0.2), individual(1, 0.9)
+    trials = SimpleNamespace(score=lambda prompts, items: [Score((0.3,))])
+    assert winner(default, validate(trials, [default, rival], ["x"])) is default
+    assert winner(default, [individual(0, -0.1), individual(1, 0.0)]) is default
+    assert winner(default, [default, rival]) is rival
+
+
+def test_the_interval_resamples_functions_and_payback_counts_fixes():
+    old = [Trial(n % 2 == 0, tokens=100) for n in range(40)]
+    new = [Trial(n % 2 == 0 or n < 10, tokens=50) for n in range(40)]
+    apart, together = (evidence.compare(old, new, [str(n // size) for n in range(40)], 0) for size in (1, 10))
+    assert apart["solved_gain"][0] == together["solved_gain"][0] == 5 / 40
+    assert apart["saving"][0] == pytest.approx(1 - 80 / 200)
+    assert together["solved_gain"][1] == 0 < apart["solved_gain"][1]
+    assert evidence.payback(1000, old, new) == 9
+    assert evidence.payback(1000, new, old) is None
+
+
+def test_nothing_solved_gives_no_saving():
+    found = evidence.compare([Trial(True, tokens=9)] * 4, [Trial(tokens=1)] * 4, list("abcd"), 0)
+    assert found == {"solved_gain": [-1, -1, -1], "saving": None}
