@@ -40,7 +40,8 @@ class Progress(Watcher):
         self._tasks, self._done, self._earlier, self._totals = tasks, done, len(done), totals
         self._start = self._last_line = time.monotonic()
         earlier = f", {len(done)} done earlier" if done else ""
-        self._say(Text(f"{tasks} task{'s' * (tasks != 1)}{earlier}. Writing to {folder}"))
+        counted = f"{tasks} task{'s' * (tasks != 1)}{earlier}. " if tasks else ""
+        self._say(Text(f"{counted}Writing to {folder}"))
         if self._console.is_terminal:
             self._live = Live(
                 console=self._console, get_renderable=self._bar, refresh_per_second=2, transient=True
@@ -54,8 +55,8 @@ class Progress(Watcher):
             self._show_life()
 
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
-        if self._verbose or (self._tasks == 1 and not detail):
-            self._say(Text(printable(f"{task_id}: {remark}"), "dim" if detail else ""))
+        if self._verbose or (self._tasks <= 1 and not detail):
+            self._say(Text(printable(f"{task_id}: {remark}" if task_id else remark), "dim" if detail else ""))
         else:
             self._show_life()
 
@@ -80,7 +81,7 @@ class Progress(Watcher):
 
     def _status(self) -> str:
         done, totals = len(self._done), self._totals()
-        parts = [f"{done}/{self._tasks} tasks"]
+        parts = [f"{done}/{self._tasks} tasks"] if self._tasks else []
         if graded := done - self._done.count(None):
             parts.append(f"{self._done.count(True) / graded:.0%} pass")
         parts.append(f"{totals.tokens:,} tokens")
@@ -93,7 +94,7 @@ class Progress(Watcher):
 
     def _bar(self) -> RenderableType:
         row = Table.grid(padding=(0, 1))
-        row.add_row(ProgressBar(self._tasks, len(self._done), width=20), self._status())
+        row.add_row(ProgressBar(self._tasks or None, len(self._done), width=20), self._status())
         return row
 
     def _describe(self, task_id: str, individual: IndividualRecord) -> Text:

@@ -107,7 +107,7 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
     root = Path(source).expanduser()
     benchmark = None if settings.test and root.is_dir() else load_bugs(source)
     if benchmark:
-        plan = _benchmark_plan(benchmark, settings, templates)
+        plan = benchmark_plan(benchmark, settings, templates)
         with plan.bench() as ready:
             yield plan, ready
         return
@@ -120,7 +120,7 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
         yield plan, bench
 
 
-def _benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
+def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
     checkout = benchmark.checkout
     _refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
     bugs = _picked(benchmark, settings)

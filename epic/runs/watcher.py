@@ -13,7 +13,10 @@ class Watcher:
     def started(
         self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], Totals]
     ) -> None:
-        """`done` says of each task that finished earlier whether it was solved, if that is known."""
+        """`done` says of each task that finished earlier whether it was solved, if that is known.
+
+        A job that is one long search has no `tasks`, and its remarks have no task's id.
+        """
 
     def scored(self, task_id: str, individual: IndividualRecord) -> None:
         pass

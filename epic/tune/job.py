@@ -78,7 +78,7 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher, metho
         with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
             if not run.gateway.totals().calls:
                 require_means(plan, workload, model, run.gateway)
-            watcher.started(store.folder, 1, [], run.gateway.totals)
+            watcher.started(store.folder, 0, [], run.gateway.totals)
             course = _course(plan, Trials(workload, run, plan.settings, abort), store, watcher)
 
             def work(course: Course) -> None:
@@ -94,7 +94,7 @@ def _course(plan: Plan, trials: Trials, store: RunStore, watcher: Watcher) -> Co
         # Recorded, so that a replay needs no word data.
         return store.memo("mutation", digest(text, seed), partial(mutator.mutate, text, Random(seed)))
 
-    return Course(trials, plan.splits, reword, store, partial(watcher.noted, plan.job.name))
+    return Course(trials, plan.splits, reword, store, partial(watcher.noted, ""))
 
 
 def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:

@@ -9,11 +9,13 @@ from typing import Any, Self
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
+from epic.datasets.bugs.catalog import load_bugs
 from epic.repair import plan as repair
 from epic.repair.phrasing import Gauge
 from epic.repair.results import recorded_case, recorded_verdict
 from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
+from epic.repair.templates import Templates
 from epic.sandbox.functions import Sandbox
 from epic.solve import plan as solve
 from epic.solve.settings import SolveSettings
@@ -36,9 +38,9 @@ class Plan:
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
-        if holds_bugs(source):
-            with repair.prepare(source, _for_repair(settings)) as (bugs, _):
-                groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
+        if holds_bugs(source) and (benchmark := load_bugs(source)):
+            bugs = repair.benchmark_plan(benchmark, _for_repair(settings), Templates.load(settings.templates))
+            groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
         if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
