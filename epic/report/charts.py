@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from epic.report.blocks import Estimate
+from epic.report.blocks import Estimate, Status
 from epic.report.svg import GRID, INK, MUTED, WIDTH, Axis, Canvas, colour, shortened, text_width
 
 _RIGHT = WIDTH - 18
@@ -31,8 +31,8 @@ class Series:
 
 class Row(NamedTuple):
     label: str
-    value: Estimate | str
-    """A text stands where there is nothing to draw."""
+    value: Estimate | Status
+    """A status stands where there is nothing to draw."""
     style: int = 0
 
 
@@ -40,6 +40,7 @@ def plot(series: Sequence[Series], across: Axis, up: Axis) -> str:
     """Lines, and marks with intervals."""
     canvas, left = Canvas(), 58
     top = canvas.legend([(s.label, s.index, colour(s.index)) for s in series if s.label], left)
+    top += 10 * any(mark.label for s in series for mark in s.marks)
     bottom = top + 220
     points = [point for s in series for point in s.line]
     points += [(m.x, value) for s in series for m in s.marks for value in m.y if value is not None]
@@ -57,6 +58,7 @@ def plot(series: Sequence[Series], across: Axis, up: Axis) -> str:
     for s in series:
         for mark in s.marks:
             _mark(canvas, mark, s.index, x(mark.x), y)
+    _labels(canvas, [(x(m.x), y(m.y.value), m.label) for s in series for m in s.marks if m.label])
     return canvas.finish(bottom + _AXIS_HEIGHT)
 
 
@@ -86,10 +88,16 @@ def bars(rows: Mapping[str, Mapping[str, float]], across: Axis, kinds: Sequence[
     return canvas.finish(bottom + _AXIS_HEIGHT)
 
 
-def intervals(rows: Sequence[Row], across: Axis, reference: float | None = None) -> str:
-    """For each row, a value and its interval. `reference` is marked across them all."""
+def intervals(
+    rows: Sequence[Row], across: Axis, reference: float | None = None, *, tall: bool = False
+) -> str:
+    """For each row, a value and its interval. `reference` is marked across them all.
+
+    A `tall` chart stands beside a plot.
+    """
     canvas, left, top = Canvas(), _margin([row.label for row in rows]), 6
-    bottom = top + 28 * len(rows) + 8
+    pitch = min(72, max(28, 212 * tall // len(rows)))
+    bottom = top + pitch * len(rows) + 8
     values = [v for row in rows if isinstance(row.value, Estimate) for v in row.value if v is not None]
     ticks = across.ticks(values if reference is None else [*values, reference])
     x = across.scale(ticks, left, _RIGHT)
@@ -97,10 +105,17 @@ def intervals(rows: Sequence[Row], across: Axis, reference: float | None = None)
     if reference is not None:
         canvas.line([(x(reference), top), (x(reference), bottom)], MUTED, 1, "4 3")
     for number, (label, value, index) in enumerate(rows):
-        y = top + 28 * number + 18
+        y = top + pitch * (number + 0.5) + 4
         canvas.text(left - 10, y, shortened(label, 30), "end")
-        if isinstance(value, str):
-            canvas.text(left + 6, y, value, "start", fill=_FAILED, font_style="italic")
+        if isinstance(value, Status):
+            canvas.text(
+                left + 6,
+                y,
+                value.text,
+                "start",
+                fill=_FAILED if value.good is False else MUTED,
+                font_style="italic",
+            )
             continue
         if value.low is not None and value.high is not None:
             canvas.line([(x(value.low), y), (x(value.high), y)], colour(index), 2)
@@ -117,9 +132,19 @@ def _mark(canvas: Canvas, mark: Mark, index: int, x: float, y: Callable[[float],
         for end in (low, high):
             canvas.line([(x - 3, y(end)), (x + 3, y(end))], colour(index))
     canvas.marker(x, y(value), index, colour(index), mark.hint)
-    if mark.label:
-        fits = x + 9 + text_width(mark.label) < WIDTH
-        canvas.text(x + (9 if fits else -9), y(value) - 9, mark.label, "start" if fits else "end")
+
+
+def _labels(canvas: Canvas, labels: Sequence[tuple[float, float, str]]) -> None:
+    """Those that would overlap are joined, in the order of their marks."""
+    groups: dict[tuple[float, float], str] = {}
+    for x, y, label in sorted(labels):
+        touching = (
+            at for at, text in groups.items() if abs(at[1] - y) < 11 and x < at[0] + text_width(text) + 6
+        )
+        place = next(touching, (x, y))
+        groups[place] = f"{groups[place]}, {label}" if place in groups else label
+    for (x, y), text in groups.items():
+        canvas.text(min(x + 4, WIDTH - 2 - text_width(text)), y - 12, text, "start")
 
 
 def _margin(labels: Sequence[str]) -> float:

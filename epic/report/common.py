@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
 from epic.report import charts
-from epic.report.blocks import Block, Cell, Column, Figure, Note, Section, Table, Tile, counted
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Section, Table, Tile, counted
 from epic.report.reading import RunView
 from epic.report.scores import Score
 from epic.report.svg import Axis
@@ -30,7 +30,7 @@ def _notes(run: RunView) -> Iterator[Note]:
     if (reason := summary.get("stop_reason")) != "done":
         state = f"This run has not ended ({reason}). The figures are those so far; epic resume continues it."
         yield Note(state, warning=True)
-    if errors := sum(bool(result.get("error")) for result in run.results.values()):
+    if errors := summary.get("errors"):
         yield Note(f"{counted(errors, 'task')} ended in an error.", warning=True)
     if summary.get("estimated"):
         yield Note("Some token counts are estimated: the server gave none.", warning=True)
@@ -39,6 +39,20 @@ def _notes(run: RunView) -> Iterator[Note]:
     if not run.store:
         yield Note("This folder has no run.sqlite, so only the final results are shown.")
     yield from map(Note, summary.get("notes") or ())
+
+
+def in_turn(runs: Sequence[RunView], sections: Callable[[RunView], list[Section]]) -> list[Section]:
+    """For a job whose runs share no figure."""
+    return [
+        Section(f"{run.label}: {section.title}" if len(runs) > 1 else section.title, section.blocks)
+        for run in runs
+        for section in sections(run)
+    ]
+
+
+def estimate(value: float, low: float | None = None, high: float | None = None) -> Estimate:
+    """Without an interval that has no width: with no spread to resample, a bootstrap claims certainty."""
+    return Estimate(value) if low is None or high is None or low == high else Estimate(value, low, high)
 
 
 def cost_tiles(run: RunView) -> list[Tile]:
@@ -52,7 +66,7 @@ def cost_tiles(run: RunView) -> list[Tile]:
     return [
         Tile("Tokens", f"{summary['tokens']:,}", f"in {counted(summary['calls'], 'call')}, cached or not"),
         Tile("Billed", f"{summary['billed_tokens']:,}", f"tokens{dollars}{lost}"),
-        Tile("Time", str(timedelta(seconds=round(summary.get("seconds") or 0))), "summed over resumes"),
+        Tile("Time", str(timedelta(seconds=round(summary.get("seconds") or 0))), "h:mm:ss"),
     ]
 
 
@@ -112,17 +126,18 @@ def _by_outcome(score: Score) -> dict[str, float]:
 
 
 def settings(runs: Sequence[RunView]) -> Section:
-    """What differs between the runs comes first."""
     values = [run.identity | {"versions": run.summary.get("versions")} for run in runs]
     names = dict.fromkeys(name for value in values for name in value)
     rows = [[name, *(spelled(value.get(name)) for value in values)] for name in names]
-    rows = sorted((row for row in rows if any(row[1:])), key=lambda row: len(set(row[1:])) == 1)
-    for row in rows:
-        if len(runs) > 1 and len(set(row[1:])) == 1:
-            row[2:] = ["the same"] * (len(runs) - 1)
+    differing = [row for row in rows if len(set(row[1:])) > 1]
+    shared = [row[:2] for row in rows if row[1] and row not in differing]
     columns = [Column("Setting"), *(Column(run.label) for run in runs)]
-    caption = "All that decides the results." + " Those that differ come first." * (len(runs) > 1)
-    return Section("Settings", [Table("settings", "Settings", caption, columns, rows)])
+    title = "Shared settings" if len(runs) > 1 else "Settings"
+    tables = (
+        Table("differing-settings", "Settings that differ", "", columns, differing),
+        Table("settings", title, "", [columns[0], Column("Value")], shared),
+    )
+    return Section("Settings", [table for table in tables if table.rows])
 
 
 def spelled(value: Any) -> str:

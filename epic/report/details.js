@@ -51,7 +51,7 @@ function patchLines(lines) {
   return rows;
 }
 
-function lineage({ nodes, chosen }) {
+function lineage({ nodes, chosen, measure }) {
   const byNumber = new Map(nodes.map((node) => [node.number, node]));
   const view = html("div", {});
   const first = byNumber.get(chosen) ?? nodes.at(-1);
@@ -69,7 +69,9 @@ function lineage({ nodes, chosen }) {
       return button;
     });
     const names = Object.keys({ ...base.prompt, ...node.prompt }).filter((name) => base.prompt[name] || node.prompt[name]);
-    const prompt = names.map((name) => ({
+    // Of a template's many sections, the changes alone.
+    const shown = names.filter((name) => names.length < 4 || base === node || base.prompt[name] !== node.prompt[name]);
+    const prompt = shown.map((name) => ({
       kind: "change",
       title: `Prompt: ${name}${base === node ? "" : `, against #${base.number}`}`,
       old: base.prompt[name] ?? "",
@@ -84,7 +86,7 @@ function lineage({ nodes, chosen }) {
   }
 
   show(first);
-  const key = "Lineage by generation. Each box is a prompt with its fitness, and ★ was returned. Choose one to read it.";
+  const key = `Each box is a prompt with its ${measure}${chosen === null ? "" : ", and ★ was returned"}. Choose one to read it.`;
   return html("div", {}, nodes.length > 1 ? titled(key, html("div", { class: "tree" }, tree.element)) : [], view);
 }
 
@@ -100,7 +102,10 @@ function familyTree(nodes, byNumber, chosen, show) {
     node.parents.filter((number) => byNumber.has(number)).map((number) => {
       const [[x0, y0], [x1, y1]] = [places.get(byNumber.get(number)), places.get(node)];
       const bend = (x0 + wide + x1) / 2;
-      return [node, svg("path", { d: `M${x0 + wide},${y0}C${bend},${y0} ${bend},${y1} ${x1},${y1}` })];
+      // An edge that skips a generation dips below it, or it would seem to come from there.
+      const [low, middle] = [36 + 28 * tallest, wide / 2];
+      const dip = `M${x0 + middle},${y0}C${x0 + middle},${low} ${x1 + middle},${low} ${x1 + middle},${y1}`;
+      return [node, svg("path", { d: x1 - x0 > step ? dip : `M${x0 + wide},${y0}C${bend},${y0} ${bend},${y1} ${x1},${y1}` })];
     }),
   );
   const boxes = nodes.map((node) => {
@@ -119,7 +124,8 @@ function familyTree(nodes, byNumber, chosen, show) {
     return box;
   });
   const titles = generations.map((generation, i) => svg("text", { x: 2 + step * i + wide / 2, y: 12 }, `generation ${generation}`));
-  const size = { width: step * (columns.length - 1) + wide + 4, height: 22 + 28 * tallest };
+  const [width, height] = [step * (columns.length - 1) + wide + 4, 32 + 28 * tallest];
+  const size = { width, height, viewBox: `0 0 ${width} ${height}` };
 
   function select(selected) {
     const trail = new Set([selected]);

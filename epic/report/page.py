@@ -68,14 +68,14 @@ class Page:
         return (block for section in self.sections for block in section.blocks)
 
     def _data(self) -> str:
-        """Prompts repeat their parents, so they compress about tenfold."""
+        """Prompts repeat their parents, so they compress well even at the fastest level."""
         data = {
             "files": self.exports,
             "details": {block.name: block.details for block in self._blocks() if isinstance(block, Table)},
             "panels": [block.parts for block in self._blocks() if isinstance(block, Panel)],
         }
         text = json.dumps(data, separators=(",", ":"), check_circular=False)
-        return base64.b64encode(zlib.compress(text.encode(), 3)).decode()
+        return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
 
 def _asset(name: str) -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import sqrt
 
-from epic.report import charts
+from epic.report import charts, common
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Table
-from epic.report.scores import Outcome, Score
-from epic.report.svg import Axis, shortened
+from epic.report.scores import Z_95, Outcome, Score
+from epic.report.svg import GREY, Axis, shortened
 from epic.stats.intervals import paired_difference
+from epic.stats.significance import holm, paired
 
 MOST_FOR_ALL_PAIRS = 4
 """More runs than this are each compared with the first alone."""
@@ -27,20 +29,23 @@ class Pair:
         differing = [a.solved for a, b in self.outcomes if a.solved != b.solved]
         return sum(differing), len(differing) - sum(differing)
 
-    def difference(self, field: str) -> Estimate:
-        a, b = ([getattr(outcome, field) for outcome in side] for side in zip(*self.outcomes, strict=True))
-        mean, low, high = paired_difference(a, b, 0)
-        # With no spread to resample, a bootstrap would claim certainty.
-        return Estimate(mean, low, high) if low < high else Estimate(mean)
+    def gain(self) -> Estimate:
+        """With Bonett and Price's interval. A bootstrap's is too narrow when few tasks differ."""
+        (ours, theirs), count = self.only, len(self.outcomes)
+        a, b = (ours + 1) / (count + 2), (theirs + 1) / (count + 2)
+        margin = Z_95 * sqrt((a + b - (a - b) ** 2) / (count + 2))
+        return Estimate((ours - theirs) / count, max(-1.0, a - b - margin), min(1.0, a - b + margin))
 
-    def p_value(self) -> float:
-        from scipy.stats import binomtest
+    def extra_tokens(self) -> Estimate:
+        a, b = ([outcome.tokens for outcome in side] for side in zip(*self.outcomes, strict=True))
+        return common.estimate(*paired_difference(a, b, 0))
 
-        return float(binomtest(self.only[0], sum(self.only)).pvalue) if any(self.only) else 1.0
+    def p_value(self) -> float | None:
+        return paired(*([outcome.solved for outcome in side] for side in zip(*self.outcomes, strict=True)))
 
-    def verdict(self, p: float) -> str:
+    def verdict(self, p: float | None) -> str:
         better = self.a if self.only[0] > self.only[1] else self.b
-        return f"{better.run.label} solves more" if p < _LEVEL else "cannot be told apart"
+        return f"{better.run.label} solves more" if p is not None and p < _LEVEL else "cannot be told apart"
 
 
 def compare(scores: Sequence[Score], noun: str) -> tuple[list[Block], list[Block]]:
@@ -56,8 +61,7 @@ def compare(scores: Sequence[Score], noun: str) -> tuple[list[Block], list[Block
     ]
     if not pairs:
         return [], notes
-    gains = [pair.difference("solved") for pair in pairs]
-    return [_figure(pairs, gains, noun)], [_table(pairs, gains, noun), *notes]
+    return [_figure(pairs, noun)], [_table(pairs, noun), *notes]
 
 
 def _obstacle(score: Score, noun: str) -> str:
@@ -79,47 +83,41 @@ def _shared(a: Score, b: Score) -> list[str]:
     return [task for task in both if (a.run.record(a.records, task) or 0) == b.run.record(b.records, task)]
 
 
-def _figure(pairs: Sequence[Pair], gains: Sequence[Estimate], noun: str) -> Figure:
-    rows = [
-        charts.Row(f"{shortened(p.a.run.label, 13)} \N{MINUS SIGN} {shortened(p.b.run.label, 13)}", gain, 6)
-        for p, gain in zip(pairs, gains, strict=True)
-    ]
+def _figure(pairs: Sequence[Pair], noun: str) -> Figure:
+    def label(pair: Pair) -> str:
+        return " \N{MINUS SIGN} ".join(shortened(score.run.label, 13) for score in (pair.a, pair.b))
+
+    rows = [charts.Row(label(pair), pair.gain(), GREY) for pair in pairs]
     return Figure(
         "paired-differences",
         "Paired differences",
         f"The first run's share of solved {noun}s less the second's, on the {noun}s that both have, with a "
-        f"95% bootstrap interval over {noun}s. Each run is one seed, so another seed may differ by more.",
-        charts.intervals(rows, Axis("Difference in solved (percentage points)", "points"), 0),
+        "95% Bonett-Price interval. Each run is one seed, and the interval does not cover other seeds.",
+        charts.intervals(rows, Axis("Difference in solved (percentage points)", "points"), 0, tall=True),
     )
 
 
-def _table(pairs: Sequence[Pair], gains: Sequence[Estimate], noun: str) -> Table:
+def _table(pairs: Sequence[Pair], noun: str) -> Table:
     rows: list[list[Cell]] = [
         [
             pair.a.run.label,
             pair.b.run.label,
             len(pair.outcomes),
             *pair.only,
-            gain,
-            pair.difference("tokens"),
+            pair.gain(),
+            pair.extra_tokens(),
             p,
             pair.verdict(p),
         ]
-        for pair, gain, p in zip(pairs, gains, holm([pair.p_value() for pair in pairs]), strict=True)
+        for pair, p in zip(pairs, holm([pair.p_value() for pair in pairs]), strict=True)
     ]
     counts = [Column(title, ",") for title in (f"{noun.title()}s", "Only A", "Only B")]
     differences = [Column("Solved, A less B", "+.1%"), Column(f"Tokens per {noun}, A less B", "+,.0f")]
     return Table(
         "paired-differences",
         "Run against run",
-        f"Brackets are 95% bootstrap intervals, each for itself. The verdict follows p, from McNemar's "
-        f"exact test on the {noun}s that only one run solved, with Holm's correction, at {_LEVEL}.",
-        [Column("A"), Column("B"), *counts, *differences, Column("p", ".2g"), Column("Verdict")],
+        "Brackets are paired 95% intervals, with no correction; for tokens, by bootstrap. The verdict "
+        f"follows McNemar's exact test, with Holm's correction, at {_LEVEL}.",
+        [Column("A"), Column("B"), *counts, *differences, Column("p", ".2g"), Column("Verdict on solved")],
         rows,
     )
-
-
-def holm(values: Sequence[float]) -> list[float]:
-    ranked = sorted(values)
-    scaled = [min(1.0, p * (len(ranked) - rank)) for rank, p in enumerate(ranked)]
-    return [max(scaled[: ranked.index(p) + 1]) for p in values]

@@ -6,6 +6,7 @@ A large run holds tens of thousands of prompts, so the browser compares only tho
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from epic.core.prompt import Prompt
 from epic.store.run import IndividualRecord
 
 Part = dict[str, Any]
@@ -44,22 +45,26 @@ def folded(title: str, parts: Sequence[Part]) -> Part:
     return {"kind": "folded", "title": title, "parts": parts}
 
 
+def texts(prompt: Prompt) -> dict[str, str]:
+    found = {section.name: section.text for section in prompt.sections}
+    if prompt.settings:
+        found["settings"] = "\n".join(f"{name} = {value}" for name, value in prompt.settings)
+    return found
+
+
 def node(individual: IndividualRecord, fitness: float | None, remark: str, parts: Sequence[Part]) -> Part:
     """A prompt in a lineage. `fitness` lies in 0..1."""
-    prompt = {section.name: section.text for section in individual.prompt.sections}
-    if individual.prompt.settings:
-        prompt["settings"] = "\n".join(f"{name} = {value}" for name, value in individual.prompt.settings)
     return {
         "number": individual.number,
         "generation": individual.generation,
         "parents": individual.parents,
         "operator": individual.operator,
-        "prompt": prompt,
+        "prompt": texts(individual.prompt),
         "fitness": fitness,
         "remark": remark,
         "parts": parts,
     }
 
 
-def lineage(nodes: Iterable[Part], chosen: int | None) -> Part:
-    return {"kind": "lineage", "nodes": list(nodes), "chosen": chosen}
+def lineage(nodes: Iterable[Part], chosen: int | None, measure: str = "fitness") -> Part:
+    return {"kind": "lineage", "nodes": list(nodes), "chosen": chosen, "measure": measure}

@@ -42,13 +42,16 @@ class RunView:
     @cached_property
     def identity(self) -> Record:
         """All that affects the results."""
-        if self.store:
-            return self.store.identity
+        known = self.store.identity if self.store else {"job": self._written.get("job")}
+        # A study's identity leaves out its settings, which may grow. `base` has those that do not vary.
+        if self.store and known.get("job") != "sweep":
+            return known
         from epic.runs.settings import RunSettings
 
-        settings = self._written.get("settings") or {}
-        kept = {name: value for name, value in settings.items() if name not in RunSettings.ADJUSTABLE}
-        return {"job": self._written.get("job"), **kept}
+        settings = self._written.get("base" if known.get("job") == "sweep" else "settings") or {}
+        return known | {
+            k: v for k, v in settings.items() if k not in known and k not in RunSettings.ADJUSTABLE
+        }
 
     @property
     def job(self) -> str:
@@ -82,12 +85,13 @@ class RunView:
         if not self.store:
             return self._written
         calls, finished = sum(map(len, self.spending.values())), len(self.results)
-        if self._written.get("calls") == calls and self._written.get("finished", finished) == finished:
+        if self._written.get("calls") == calls and finished in (0, self._written.get("finished")):
             return self._written
         return {
             **asdict(Meter(Budget(), self.store.ledger, Halt()).totals()),
             **{name: self.record("run", name) for name in ("seconds", "adaptations", "versions")},
             "dataset": (self.record("run", "plan") or {}).get("name"),
+            "errors": sum(bool(result.get("error")) for result in self.results.values()),
             "stop_reason": NO_ENDING,
         }
 

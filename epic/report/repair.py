@@ -63,7 +63,7 @@ def _results(scores: Sequence[Score]) -> list[Block]:
     blocks: list[Block] = [_headline(scores[0])] if len(runs) == 1 else []
     blocks += common.notes(runs)
     if all(map(_is_project, runs)):
-        return blocks + [_table(scores)] * (len(runs) > 1)
+        return [*blocks, _table(scores)] if len(runs) > 1 else blocks
     figures, comparisons = pairs.compare(scores, "bug")
     blocks.append(_table(scores))
     if any(score.outcomes for score in scores):

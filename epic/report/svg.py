@@ -12,13 +12,15 @@ WIDTH = 480
 INK, MUTED, GRID = "#1c2430", "#5b6675", "#e6e9ee"
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+GREY = -1
+"""The index for marks that stand for no run."""
 _LETTER = 6.5
 """About how wide a letter is."""
 Unit = Literal["number", "count", "share", "points", "log"]
 
 
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return "#7b8696" if index == GREY else _COLOURS[index % len(_COLOURS)]
 
 
 def text_width(text: str) -> float:
@@ -103,7 +105,9 @@ class Canvas:
 
     def marker(self, x: float, y: float, index: int, fill: str, hint: str = "", size: float = 4.5) -> None:
         """Each index has its own shape, for readers of a grey print."""
-        corners, turn, grow = ((16, 0, 1), (4, 0.5, 1.25), (3, 0, 1.4), (4, 0, 1.3), (3, 0.5, 1.4))[index % 5]
+        corners, turn, grow = ((16, 0, 1), (4, 0.5, 1.25), (3, 0, 1.4), (4, 0, 1.3), (3, 0.5, 1.4))[
+            max(index, 0) % 5
+        ]
         angles = (2 * math.pi * (corner + turn) / corners for corner in range(corners))
         path = (f"{x + size * grow * math.sin(a):.1f},{y - size * grow * math.cos(a):.1f}" for a in angles)
         self.add("polygon", hint, points=" ".join(path), fill=fill, stroke="#fff", stroke_width=0.8)

@@ -1,7 +1,9 @@
 """Writes the report of some runs."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
@@ -14,13 +16,27 @@ from epic.store.database import write_error
 from epic.store.folder import write_atomically
 
 FILE_NAME = "report.html"
-_JOBS = {"solve": "epic.report.solve", "repair": "epic.report.repair"}
+_JOBS = {"solve": "solve", "repair": "repair", "tune": "tune", "sweep": "study"}
+"""The module here that has each job's sections."""
 
 
 class _Job(Protocol):
     def sections(self, runs: Sequence[RunView]) -> list[Section]: ...
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A large run makes millions of objects and no cycles. Looking for some takes a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_no_collection()
 def write_report(runs: Sequence[Path], out: Path | None = None, *, export: Path | None = None) -> Path:
     """Write one HTML file for these run folders, and return its path.
 
@@ -55,7 +71,7 @@ def _page(runs: Sequence[RunView]) -> Page:
         by_job[run.job].append(run)
     sections = []
     for name, group in by_job.items():
-        job: _Job = import_module(_JOBS[name])
+        job: _Job = import_module(f"epic.report.{_JOBS[name]}")
         prefix = f"{name.title()}: " * (len(by_job) > 1)
         sections += [Section(prefix + section.title, section.blocks) for section in job.sections(group)]
     facts = (

@@ -2,6 +2,8 @@ import shutil
 
 from epic.report.writing import write_report
 from epic.store.run import RunStore
+from tests.endpoint import serve
+from tests.repair import kit as repairing
 from tests.report.kit import HOSTILE
 
 
@@ -63,3 +65,12 @@ def test_a_bug_opens_to_its_patches(runs, tmp_path, visit):
         "+    y = x + 1",
     ]
     assert "The closest patch, which does not pass" in opened(page, 1).inner_text()
+
+
+def test_a_projects_closest_patch_is_open_from_the_start(tmp_path, visit):
+    with serve(repairing.in_turn(["return 'closest'"])) as server:
+        project = repairing.sample_project(tmp_path)
+        repairing.repair(project, tmp_path / "run", server, test=repairing.UNITTEST, rounds=1, allowance=3000)
+    page = visit(write_report([tmp_path / "run"]))
+    assert "return 'closest'" in page.inner_text(".panel .plus")
+    assert "no fix" in page.inner_text(".tiles")

@@ -61,8 +61,10 @@ def test_runs_on_the_same_tasks_are_paired(runs, tmp_path):
     better, same, worse = table("paired-differences")
     assert (better["Only A"], better["Only B"], better["Solved, A less B"]) == ("8", "0", "1.0")
     assert float(better["p"]) == pytest.approx(3 * 2 / 2**8)
-    assert worse["Verdict"] == "other/right solves more"
-    assert (same["Verdict"], same["Solved, A less B low"]) == ("cannot be told apart", "")
+    assert worse["Verdict on solved"] == "other/right solves more"
+    assert same["Verdict on solved"] == "cannot be told apart"
+    assert float(same["Solved, A less B low"]) == pytest.approx(-1.96 * 0.02**0.5, abs=1e-4)
+    assert same["Tokens per task, A less B low"] == ""
 
 
 def test_tasks_pair_by_their_data_and_not_by_name(runs, tmp_path):

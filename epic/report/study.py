@@ -1,0 +1,174 @@
+"""The sections for `epic sweep`. Every statistic and verdict is the study's own."""
+
+from collections.abc import Iterator, Sequence
+
+from epic.experiments.sweep.layout import Layout
+from epic.experiments.sweep.outputs import Results
+from epic.report import charts, common
+from epic.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Figure,
+    Headline,
+    Note,
+    Section,
+    Status,
+    Table,
+    Tile,
+    counted,
+)
+from epic.report.reading import NO_ENDING, Record, RunView
+from epic.report.study_factors import Study, factors_section
+from epic.report.svg import GREY, Axis
+from epic.runs.run import Run
+
+_MOST_DRAWN = 24
+_MOST_NAMED = 5
+_TESTS = {"paired": "Paired", "wilcoxon": "Wilcoxon", "mann_whitney": "Mann-Whitney", "bartlett": "Bartlett"}
+
+
+def sections(runs: Sequence[RunView]) -> list[Section]:
+    return [*common.in_turn(runs, _sections), common.spending(runs), common.settings(runs)]
+
+
+def _sections(run: RunView) -> list[Section]:
+    summary, cells = run.summary, []
+    if run.store and run.record("run", "study"):
+        results = Results(Layout.recorded(run.store), Run(run.store))
+        cells = results.rows
+        if summary["stop_reason"] == NO_ENDING:
+            summary = results.summary(None)
+    if "factors" not in summary:
+        return [Section("Results", common.notes([run]))]
+    study = Study(summary)
+    overview: list[Block] = [_headline(run, summary), *common.notes([run]), *_failures(summary)]
+    return [
+        Section("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
+        factors_section(study),
+        Section("Tests", [_versus(summary, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]),
+        Section("Cells", [_cells(cells)] if cells else []),
+    ]
+
+
+def _headline(run: RunView, s: Record) -> Headline:
+    size = f"{counted(len(s['settings']), 'setting')}, {counted(len(s['seeds']), 'seed')}"
+    done = Tile("Cells done", f"{s['cells_done']:,} of {s['cells']:,}", size)
+    return Headline(
+        [
+            done,
+            Tile("Cells failed", f"{s['cells_failed']:,}", "left out of every mean"),
+            *common.cost_tiles(run),
+        ]
+    )
+
+
+def _failures(s: Record) -> Iterator[Note]:
+    for failure in s["failures"][:_MOST_NAMED]:
+        yield Note(f"Failed: {failure['setting']}, seed {failure['seed']}. {failure['error']}", warning=True)
+    if (more := len(s["failures"]) - _MOST_NAMED) > 0:
+        yield Note(f"{counted(more, 'more cell')} failed.", warning=True)
+
+
+def _findings(s: Record) -> Iterator[Note]:
+    compared = [setting for setting in s["settings"] if setting["versus"]]
+    wording = (("solved", "solves {} tasks", "tasks solved"), ("tokens", "takes {} tokens", "tokens"))
+    for measure, claim, noun in wording if compared else ():
+        apart = [
+            (one["setting"], one["versus"][measure])
+            for one in compared
+            if one["versus"][measure]["told_apart"]
+        ]
+        apart.sort(key=lambda pair: -abs(pair[1]["difference"]))
+        sentences = [
+            f"{name} {claim.format(v['verdict'])} than {s['reference']}." for name, v in apart[:_MOST_NAMED]
+        ]
+        if len(apart) > _MOST_NAMED:
+            sentences.append(f"{len(apart) - _MOST_NAMED} more differ.")
+        if rest := len(compared) - len(apart):
+            which = "any of the rest" if apart else "any setting"
+            sentences.append(f"In {noun}, the data cannot tell {which} from {s['reference']}.")
+        yield Note(" ".join(sentences) + " A difference not found may still exist." * bool(rest))
+
+
+def _settings(study: Study) -> Table:
+    rows: list[list[Cell]] = []
+    for number, one in enumerate(study.summary["settings"], 1):
+        spread = [one["solved"] and one["solved"][name] for name in ("median", "sd")]
+        solved, tokens = (study.mean(one, measure) for measure in ("solved", "tokens"))
+        rows.append([number, one["setting"], one["seeds"], solved, *spread, tokens])
+    shares = [Column(title, ".1%") for title in ("Solved", "Median", "SD")]
+    return Table(
+        "study",
+        "Each setting",
+        "Means over the seeds whose cells are done. Brackets are 95% intervals over tasks: Wilson's for "
+        "solved, a bootstrap for tokens. The median and the standard deviation are of solved, across seeds.",
+        [
+            Column("#", "d"),
+            Column("Setting"),
+            Column("Seeds", ","),
+            *shares,
+            Column("Tokens per task", ",.0f"),
+        ],
+        rows,
+    )
+
+
+def _figures(study: Study) -> Iterator[Figure]:
+    settings = study.summary["settings"]
+    few = len(settings) <= _MOST_DRAWN
+    marks = []
+    for number, one in enumerate(settings, 1):
+        if share := one["solved"]:
+            y = common.estimate(share["mean"], *(share["task_interval"] if few else ()))
+            marks.append(charts.Mark(one["tokens"]["mean"], y, one["setting"], str(number) if few else ""))
+    if marks:
+        caption = "A mark for each setting" + ", by its number in the table, with its interval" * few + "."
+        axes = Axis("Mean tokens per task", from_zero=False), Axis("Tasks solved", "share")
+        chart = charts.plot([charts.Series("", 0, marks=marks)], *axes)
+        yield Figure("solved-against-tokens", "Solved against tokens", caption, chart)
+    if few and any(one["versus"] for one in settings):
+        rows = [
+            charts.Row(f"{n}. {one['setting']}", study.difference(one, "solved"), GREY)
+            for n, one in enumerate(settings[1:], 2)
+        ]
+        caption = f"Each setting less {study.summary['reference']}, with a 95% bootstrap interval."
+        caption += " It is too narrow when few tasks differ, so go by the verdicts."
+        chart = charts.intervals(rows, Axis("Difference in solved (points)", "points"), 0, tall=True)
+        yield Figure("paired-differences", "Paired differences", caption, chart)
+
+
+def _versus(s: Record, measure: str) -> Table:
+    rows: list[list[Cell]] = []
+    for one in s["settings"][1:]:
+        found = one["versus"][measure] if one["versus"] else {}
+        tests = [found.get(f"{test}_p_holm") for test in _TESTS]
+        rows.append([one["setting"], Study(s).difference(one, measure), *tests, Study.verdict(one, measure)])
+    title, spec = ("Solved", "+.1%") if measure == "solved" else ("Tokens per task", "+,.0f")
+    return Table(
+        f"tests-of-{measure}",
+        f"{title}, against {s['reference']}",
+        "Each p has Holm's correction, and the verdict follows the paired test across tasks. Wilcoxon and "
+        "Mann-Whitney compare the seeds, and Bartlett their spread. An undefined test is blank.",
+        [
+            Column("Setting"),
+            Column("Difference", spec),
+            *(Column(f"{t} p", ".2g") for t in _TESTS.values()),
+            Column("Verdict"),
+        ],
+        rows,
+    )
+
+
+def _cells(cells: Sequence[Record]) -> Table:
+    fields = {"tasks": ",", "solved": ",", "solved_share": ".1%", "errors": ",", "calls": ",", "tokens": ","}
+    numbers = [Column(name.replace("_", " ").capitalize(), spec) for name, spec in fields.items()]
+    rows: list[list[Cell]] = []
+    for cell in cells:
+        state = ": ".join(filter(None, (cell["status"], cell["error"])))
+        status = Status(state, False if cell["status"] == "failed" else None)
+        rows.append([cell["setting"], cell["seed"], status, *(cell[name] for name in fields)])
+    columns = [Column("Setting"), Column("Seed", "d"), Column("Status"), *numbers]
+    return Table(
+        "cells", "Each cell", "One setting at one seed. A cell that is not done has no score.", columns, rows
+    )

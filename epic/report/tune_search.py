@@ -1,0 +1,143 @@
+"""How a tuning searched: the Pareto front, the template's changes and its lineage."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from epic.core.prompt import Prompt
+from epic.fitness.pareto import front
+from epic.report import charts, parts
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Panel, Section, Status, Table
+from epic.report.parts import Part
+from epic.report.reading import Record, RunView
+from epic.report.svg import GREY, Axis
+from epic.store.run import IndividualRecord
+
+_SCOPE = "templates"
+Scores = Mapping[int, Mapping[str, float]]
+"""By template number: its `tasks`, `solved`, `tokens` and `fitness` in training."""
+
+
+def sections(run: RunView, outcome: Record, noun: str) -> list[Section]:
+    raced, kept = run.individuals(_SCOPE), outcome.get("templates", [])
+    scores: Scores = {one.number: one.evidence for one in raced} or {t["number"]: t["training"] for t in kept}
+    if not scores:
+        return []
+    # The default is first, and meets the whole training split. Others may leave their race early.
+    proven = {n: score for n, score in scores.items() if score["tasks"] == scores[min(scores)]["tasks"]}
+    prompts, winner = {one.number: one.prompt for one in raced}, outcome.get("winner")
+    search: list[Block] = [_front(proven, winner, noun)]
+    if len(raced) > 1:
+        search.append(_fitness([one for one in raced if one.number in proven]))
+    if kept:
+        search.append(_templates(kept, winner, prompts, noun))
+    won = next((t for t in kept if t["number"] == winner and outcome["improved"]), None)
+    nodes = [_node(one, noun) for one in raced]
+    return [
+        Section("The winner's changes", [Panel(list(_changes(won, prompts)))] if won else []),
+        Section("Search", search),
+        Section("Lineage", [Panel([parts.lineage(nodes, winner, "share solved")])] if len(raced) > 1 else []),
+    ]
+
+
+def _front(scores: Scores, winner: int | None, noun: str) -> Figure:
+    def mark(number: int, label: str = "") -> charts.Mark:
+        score = scores[number]
+        hint = f"#{number}: {_remark(score, noun)}"
+        return charts.Mark(
+            score["tokens"] / score["tasks"], Estimate(score["solved"] / score["tasks"]), hint, label
+        )
+
+    best = front(list(scores), lambda n: scores[n]["solved"], lambda n: scores[n]["tokens"])
+    default, marks = min(scores), [mark(number) for number in best]
+    steps = [(m.x, level.y.value) for i, m in enumerate(marks) for level in marks[max(i - 1, 0) : i + 1]]
+    special = {default: "default"} | ({} if winner in (None, default) else {winner: "winner"})
+    series = [
+        charts.Series("dominated", GREY, marks=[mark(n) for n in scores if n not in (*best, *special)]),
+        charts.Series("Pareto front", 0, steps, [mark(n, f"#{n}") for n in best if n not in special]),
+        *(
+            charts.Series(name, i, marks=[mark(n, f"#{n}")])
+            for i, (n, name) in enumerate(special.items(), 1)
+            if n is not None
+        ),
+    ]
+    return Figure(
+        "pareto-front",
+        "Solved against tokens, in training",
+        "Each template that met the whole training split. No cheaper one solves as many as one on the front. "
+        "The search chose them on this split, so expect less on new ones.",
+        charts.plot(
+            [s for s in series if s.marks or s.line],
+            Axis(f"Mean tokens per {noun}", from_zero=False),
+            Axis(f"{noun.title()}s solved", "share"),
+        ),
+    )
+
+
+def _fitness(proven: Sequence[IndividualRecord]) -> Figure:
+    generations = sorted({one.generation for one in proven})
+    tops = (max(one.objectives[0] for one in proven if one.generation == number) for number in generations)
+    marks = [charts.Mark(one.generation, Estimate(one.objectives[0]), f"#{one.number}") for one in proven]
+    best = charts.Series("best so far", 0, list(zip(generations, accumulate(tops, max), strict=True)))
+    return Figure(
+        "fitness-by-generation",
+        "Fitness by generation",
+        "Fitness is progress on the tests, discounted by tokens. Those that left a race early are omitted.",
+        charts.plot(
+            [charts.Series("templates", GREY, marks=marks), best],
+            Axis("Generation", "count"),
+            Axis("Fitness"),
+        ),
+    )
+
+
+def _templates(kept: Sequence[Record], winner: int | None, prompts: Mapping[int, Prompt], noun: str) -> Table:
+    def cells(score: Record | None) -> list[Cell]:
+        if not score:
+            return [None] * 3
+        return [f"{score['solved']} of {score['tasks']}", score["tokens"] / score["tasks"], score["fitness"]]
+
+    def role(t: Record) -> Status:
+        roles = {"default": t is kept[0], "winner": t["number"] == winner, "front": t["front"]}
+        return Status(", ".join(filter(roles.get, roles)) or "finalist", roles["winner"] or None)
+
+    columns = [Column("Template"), Column("Role")]
+    for split in ("Training", "Validation"):
+        columns += [
+            Column(f"{split} solved", ","),
+            Column(f"{split} tokens", ",.0f"),
+            Column(f"{split} fitness", ".3f"),
+        ]
+    return Table(
+        "templates",
+        "Templates",
+        f"Tokens are means per {noun}. Validation chose the winner. Open a template for its changes; "
+        "templates-N.toml holds it.",
+        columns,
+        [[f"#{t['number']}", role(t), *cells(t["training"]), *cells(t["validation"])] for t in kept],
+        [list(_changes(template, prompts)) for template in kept],
+    )
+
+
+def _changes(template: Record, prompts: Mapping[int, Prompt]) -> Iterator[Part]:
+    yield parts.facts({"Changes": "; ".join(template["changes"]) or "none"})
+    if not prompts:
+        return
+    default, prompt = prompts[min(prompts)], prompts[template["number"]]
+    old, new = parts.texts(default), parts.texts(prompt)
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            yield parts.change(name, old.get(name, ""), new.get(name, ""))
+    yield parts.folded("The whole template", [parts.code(name, text) for name, text in new.items()])
+
+
+def _node(one: IndividualRecord, noun: str) -> Part:
+    score = one.evidence
+    node = parts.node(one, score["solved"] / score["tasks"], _remark(score, noun), [])
+    node["prompt"]["order"] = ", ".join(section.name for section in one.prompt.sections)
+    return node
+
+
+def _remark(score: Mapping[str, float], noun: str) -> str:
+    each = score["tokens"] / score["tasks"]
+    solved = f"solves {score['solved']} of {score['tasks']}"
+    return f"{solved}, at {each:,.0f} tokens a {noun}; fitness {score['fitness']:.3f}"
