@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/epic solve examples --limit 4 --population-size 3 --verbose
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from epic.core.errors import EpicError, InputError, Paused
 
 if TYPE_CHECKING:
-    from epic.api import repair_bugs, resume, solve_tasks, tune_templates
+    from epic.api import repair_bugs, resume, run_sweep, solve_tasks, tune_templates, write_report
     from epic.engine.evolve import Evolved, evolve
 
 __all__ = [
@@ -20,20 +20,14 @@ __all__ = [
     "evolve",
     "repair_bugs",
     "resume",
+    "run_sweep",
     "solve_tasks",
     "tune_templates",
+    "write_report",
 ]
-_HOMES = {
-    "Evolved": "engine.evolve",
-    "evolve": "engine.evolve",
-    "repair_bugs": "api",
-    "resume": "api",
-    "solve_tasks": "api",
-    "tune_templates": "api",
-}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'epic' has no attribute {name!r}")
-    return getattr(import_module(f"epic.{_HOMES[name]}"), name)
+    return getattr(import_module("epic.engine.evolve" if name in ("evolve", "Evolved") else "epic.api"), name)

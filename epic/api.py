@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from epic import jobs
+from epic.experiments.sweep import job as sweep_job
+from epic.experiments.sweep.study import Study
 from epic.repair import job as repair_job
 from epic.repair.settings import RepairSettings
+from epic.report import writing
 from epic.runs.ending import Ended
 from epic.runs.watcher import Watcher
 from epic.solve import job
@@ -38,6 +41,20 @@ def tune_templates(source: PathLike, out: PathLike, **settings: Any) -> dict[str
     """`epic tune`, with its options as keywords. Returns and raises as `solve_tasks` does."""
     checked = TuneSettings.parse(_plain(settings))
     return _summary(tune_job.start(os.fspath(source), Path(out), checked, Watcher()))
+
+
+def run_sweep(
+    study: PathLike, out: PathLike, *, scheduler: str | None = None, **settings: Any
+) -> dict[str, Any]:
+    """`epic sweep`, with its options as keywords. Returns and raises as `solve_tasks` does."""
+    chosen = Study.read(os.fspath(study)).overridden(_plain(settings))
+    return _summary(sweep_job.start(chosen, Path(out), Watcher(), scheduler))
+
+
+def write_report(*runs: PathLike, out: PathLike | None = None, export: PathLike | None = None) -> Path:
+    """`epic report`. Returns the path of the page."""
+    page, folder = (None if path is None else Path(path) for path in (out, export))
+    return writing.write_report([Path(run) for run in runs], page, export=folder)
 
 
 def resume(run: PathLike, **settings: Any) -> dict[str, Any]:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import sqrt
 
 from epic.report import charts, common
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Table
-from epic.report.scores import Z_95, Outcome, Score
+from epic.report.scores import Outcome, Score
 from epic.report.svg import GREY, Axis, shortened
-from epic.stats.intervals import paired_difference
+from epic.stats.intervals import paired_difference, paired_gain
 from epic.stats.significance import holm, paired
 
 MOST_FOR_ALL_PAIRS = 4
@@ -30,11 +29,8 @@ class Pair:
         return sum(differing), len(differing) - sum(differing)
 
     def gain(self) -> Estimate:
-        """With Bonett and Price's interval. A bootstrap's is too narrow when few tasks differ."""
-        (ours, theirs), count = self.only, len(self.outcomes)
-        a, b = (ours + 1) / (count + 2), (theirs + 1) / (count + 2)
-        margin = Z_95 * sqrt((a + b - (a - b) ** 2) / (count + 2))
-        return Estimate((ours - theirs) / count, max(-1.0, a - b - margin), min(1.0, a - b + margin))
+        a, b = ([bool(outcome.solved) for outcome in side] for side in zip(*self.outcomes, strict=True))
+        return Estimate(*paired_gain(a, b))
 
     def extra_tokens(self) -> Estimate:
         a, b = ([outcome.tokens for outcome in side] for side in zip(*self.outcomes, strict=True))

@@ -4,16 +4,13 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import sqrt
-from statistics import NormalDist
 from typing import NamedTuple
 
 from epic.report import charts
 from epic.report.blocks import Estimate, Figure
 from epic.report.reading import RunView
 from epic.report.svg import Axis
-
-Z_95 = NormalDist().inv_cdf(0.975)
+from epic.stats.intervals import wilson
 
 
 class Outcome(NamedTuple):
@@ -48,14 +45,7 @@ class Score:
 
     def share(self) -> Estimate | None:
         """Easy tasks finish first, so an unfinished run has none."""
-        return _wilson(self.solved, self.tasks) if self.whole else None
-
-
-def _wilson(solved: int, tasks: int) -> Estimate:
-    """In closed form, because importing SciPy takes longer than all the rest of a report."""
-    centre, margin = solved + Z_95**2 / 2, Z_95 * sqrt(solved * (tasks - solved) / tasks + Z_95**2 / 4)
-    low, high = (round((centre + side * margin) / (tasks + Z_95**2), 12) for side in (-1, 1))
-    return Estimate(solved / tasks, abs(low), high)
+        return Estimate(self.solved / self.tasks, *wilson(self.solved, self.tasks)) if self.whole else None
 
 
 def frontier(outcomes: Sequence[Outcome]) -> Iterator[tuple[int, int]]:

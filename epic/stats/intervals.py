@@ -1,17 +1,32 @@
-"""95% confidence intervals. SciPy is slow to import, so each function imports it when called."""
+"""95% confidence intervals. SciPy is slow to import, so it waits until a function needs it."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from math import sqrt
+from statistics import NormalDist, fmean
+
+_Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     """Wilson's score interval for a proportion. With no trials it spans everything."""
     if successes == trials == 0:
         return 0.0, 1.0
-    from scipy.stats import binomtest
+    centre = successes + _Z**2 / 2
+    margin = _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
+    low, high = (round((centre + side * margin) / (trials + _Z**2), 12) for side in (-1, 1))
+    return abs(low), high
 
-    interval = binomtest(successes, trials).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)
+
+def paired_gain(a: Sequence[bool], b: Sequence[bool]) -> tuple[float, float, float]:
+    """The share that `a` passes less the share that `b` does, with Bonett and Price's interval.
+
+    A bootstrap's is too narrow when few pairs differ.
+    """
+    pairs = list(zip(a, b, strict=True))
+    ours, theirs, count = pairs.count((True, False)), pairs.count((False, True)), len(pairs)
+    p, q = (ours + 1) / (count + 2), (theirs + 1) / (count + 2)
+    margin = _Z * sqrt((p + q - (p - q) ** 2) / (count + 2))
+    return (ours - theirs) / count, max(-1.0, p - q - margin), min(1.0, p - q + margin)
 
 
 def paired_difference(a: Sequence[float], b: Sequence[float], seed: int) -> tuple[float, float, float]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epic.stats.intervals import paired_gain
 from epic.tune.workload import Trial
 
 Rows = NDArray[np.float64]
@@ -34,8 +35,15 @@ def compare(
     resampled = bootstrap(
         columns, _figures, paired=True, method="percentile", random_state=np.random.default_rng(seed)
     ).bootstrap_distribution
-    gain, saving = _figures(*columns)
-    return {"solved_gain": _interval(gain, resampled[0]), "saving": _interval(saving, resampled[1])}
+    low, high = map(float, np.percentile(resampled[0], [2.5, 97.5]))
+    # A bootstrap alone is too sure of itself when few bugs differ.
+    gain, lowest, highest = paired_gain(
+        [trial.solved for trial in other], [trial.solved for trial in default]
+    )
+    return {
+        "solved_gain": [gain, min(low, lowest), max(high, highest)],
+        "saving": _interval(_figures(*columns)[1], resampled[1]),
+    }
 
 
 def payback(tuning_tokens: int, default: Sequence[Trial], other: Sequence[Trial]) -> int | None:

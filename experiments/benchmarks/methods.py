@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from epic.stats.intervals import paired_difference
+from epic.stats.intervals import paired_gain
 
 _SUMMARY = (
     "solved",
@@ -28,10 +28,10 @@ def compare(runs: list[Path]) -> dict[str, Any]:
         summary = json.loads((run / "summary.json").read_text())
         if summary["pass_at_1"] is None or [r["task_id"] for r in rows] != [r["task_id"] for r in tasks[0]]:
             raise SystemExit(f"{run} is unfinished, or has other tasks than {runs[0]}.")
-        solved, first = ([float(row["solved"]) for row in side] for side in (rows, tasks[0]))
+        solved, first = ([bool(row["solved"]) for row in side] for side in (rows, tasks[0]))
         figures[run.name] = {
             **{name: summary[name] for name in (*_SUMMARY, *_METHOD)},
-            "gain_over_first": paired_difference(solved, first, 0),
+            "gain_over_first": paired_gain(solved, first),
             "tasks": {
                 row["task_id"]: {"tests": len(row["tests"]), **{name: row[name] for name in _TASK}}
                 for row in rows

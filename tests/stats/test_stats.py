@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from epic.stats.intervals import paired_difference, wilson
+from epic.stats.intervals import paired_difference, paired_gain, wilson
 from epic.stats.pass_at_k import pass_at_k
 
 
@@ -27,6 +27,11 @@ def test_wilson():
     assert wilson(5, 10) == pytest.approx((0.2366, 0.7634), abs=1e-4)
     assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
     assert wilson(0, 0) == (0, 1)
+
+
+def test_four_wins_against_none_in_41_pairs_prove_nothing():
+    gain = paired_gain([True] * 11 + [False] * 30, [True] * 7 + [False] * 34)
+    assert gain == pytest.approx((4 / 41, -0.015, 0.201), abs=1e-3)
 
 
 def test_paired_difference_is_seeded_and_near_the_normal_interval():

@@ -72,15 +72,15 @@ def test_validation_overrules_training():
 
 def test_the_interval_resamples_functions_and_payback_counts_fixes():
     old = [Trial(n % 2 == 0, tokens=100) for n in range(40)]
-    new = [Trial(n % 2 == 0 or n < 10, tokens=50) for n in range(40)]
-    apart, together = (evidence.compare(old, new, [str(n // size) for n in range(40)], 0) for size in (1, 10))
-    assert apart["solved_gain"][0] == together["solved_gain"][0] == 5 / 40
-    assert apart["saving"][0] == pytest.approx(1 - 80 / 200)
-    assert together["solved_gain"][1] == 0 < apart["solved_gain"][1]
-    assert evidence.payback(1000, old, new) == 9
+    new = [Trial(n % 2 == 0 or n < 20, tokens=50) for n in range(40)]
+    apart, together = (evidence.compare(old, new, [str(n // size) for n in range(40)], 0) for size in (1, 20))
+    assert apart["solved_gain"][0] == together["solved_gain"][0] == 10 / 40
+    assert apart["saving"][0] == pytest.approx(1 - 1 / 3)
+    assert together["solved_gain"][1] <= 0 < apart["solved_gain"][1]
+    assert evidence.payback(1000, old, new) == 8
     assert evidence.payback(1000, new, old) is None
 
 
 def test_nothing_solved_gives_no_saving():
     found = evidence.compare([Trial(True, tokens=9)] * 4, [Trial(tokens=1)] * 4, list("abcd"), 0)
-    assert found == {"solved_gain": [-1, -1, -1], "saving": None}
+    assert found["saving"] is None and found["solved_gain"][0] == -1 < found["solved_gain"][2]
