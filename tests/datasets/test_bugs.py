@@ -23,6 +23,7 @@ PROGRAM = '# A note.\ndef f(x):\n    x += 1  # Why.\n    x += 2\n    return x\n\
 def test_the_location_is_where_the_code_differs(body, location):
     corrected = "\ndef f(x):\n" + "".join(f"    {line}\n" for line in body.split("; "))
     solved = SolvedBug.of(Bug("f", "f.py", PROGRAM, Suite("f", ()), ()), corrected, "here")
+    assert solved.bug.function == "f"
     assert solved.bug.location == location
     spliced, true = {}, {}
     exec(solved.fix, spliced)

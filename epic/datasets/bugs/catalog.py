@@ -38,7 +38,7 @@ def load_bugs(source: str) -> Benchmark | None:
         return None
     if not path.exists():
         raise InputError(f'"{source}" is no folder, file or benchmark. Those are humanevalfix and quixbugs.')
-    if not {".jsonl", ".json"} & set(path.suffixes):
+    if not {".jsonl", ".json"} & {suffix.lower() for suffix in path.suffixes}:
         raise InputError(
             f"{source} is a file. Name the project's folder, and the place with --at FILE:LINES."
         )

@@ -102,7 +102,8 @@ def read(path: Path, records: Sequence[Record]) -> tuple[Checkout, tuple[SolvedB
 
 def load_failure(fields: Mapping[str, Any]) -> Failure:
     frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
-    return Failure(str(fields["test"]), str(fields["message"]), str(fields["assertion"]), frames)
+    test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
+    return Failure(test, message, assertion, frames)
 
 
 def _checkout(path: Path, head: Record) -> Checkout:
@@ -110,7 +111,7 @@ def _checkout(path: Path, head: Record) -> Checkout:
         raise InputError(f"{path} lacks its first line, which names the project. Restore it, or {_AGAIN}.")
     if (version := head.fields.get("version")) != VERSION:
         raise InputError(
-            f"{path} has version {version}, and this EPiC reads {VERSION}. Upgrade, or {_AGAIN}."
+            f"{path} has version {version!r}, and this EPiC reads {VERSION}. Upgrade, or {_AGAIN}."
         )
     files = head.fields.get("files")
     if not isinstance(files, dict) or not all(map(_is_inside, files)):

@@ -34,6 +34,8 @@ class Plan:
     ignore: Sequence[str] = ()
     """Tests whose failures do not count towards that."""
     trace: bool = False
+    most_events: int = 0
+    """A test may go untraced after so many calls and lines. 0: never."""
     modules: bool = False
     seeded: bool = False
     """Each test starts with the same state of `random`."""

@@ -20,6 +20,8 @@ from epic.sandbox.project.wording import Wording
 from epic.sandbox.project.workspace import Workspace
 
 _LONGEST_SECONDS = 86_400
+_MOST_EVENTS = 200_000
+"""By then a test is mostly repeating itself. A line that is missed only gets no fault."""
 
 
 class ProjectRunner:
@@ -80,7 +82,7 @@ class ProjectRunner:
     def healthy(self) -> Baseline:
         """The baseline that `try_fault` and `check_fault` need. Raises InputError if it is red or flaky."""
         with self._call():
-            survey = self._surveyor.survey(coverage=True)
+            survey = self._surveyor.survey(coverage=True, most_events=_MOST_EVENTS)
             require_health(survey.baseline, self._command)
             self._surveyor.warm(survey)
             self._trials = Trials(self._executor, self._wording, survey, self._timeout)

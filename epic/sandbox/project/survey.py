@@ -36,7 +36,7 @@ class Surveyor:
         else:
             self._patience = timeout or _COMMAND_SECONDS
 
-    def survey(self, coverage: bool) -> Survey:
+    def survey(self, coverage: bool, most_events: int = 0) -> Survey:
         first = self._complete(Plan(self._limit, self._patience, modules=True))
         examine(first, self._command, self._executor.workspace, self._patience)
         if first.status and not first.failed():
@@ -45,7 +45,7 @@ class Surveyor:
         brief = {
             name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
         }
-        again = Plan(self._limit, self._patience, brief)
+        again = Plan(self._limit, self._patience, brief, most_events=most_events)
         traced = coverage and first.recorded
         second = self._complete(self._traced(again, first) if traced else again)
         flaky = _differences(first, second)

@@ -54,7 +54,7 @@ class Recorder:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.claimed = False
         self.only: list[str] | None = plan["only"]
-        self.tracer = Tracer() if plan["trace"] else None
+        self.tracer = Tracer(plan["most_events"]) if plan["trace"] else None
         self._plan = plan
         self._pid = _pid()
         self._test: str | None = None

@@ -14,7 +14,9 @@ _TOOL = 4  # Not one of those kept for debuggers, coverage and profilers.
 
 
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, most_events: int = 0) -> None:
+        """Before Python 3.12 every event costs, so tracing may pause after so many, until the next `take`."""
+        self._most = self._left = most_events or sys.maxsize
         self._lines: dict[str, set[int]] = {}
         self._by_file: dict[str, Any] = {}
         self._monitoring: Any = getattr(sys, "monitoring", None)
@@ -36,6 +38,7 @@ class Tracer:
             self._monitoring.restart_events()
         else:
             # Python drops a trace function that raises, as in endless recursion or at a timeout.
+            self._left = self._most
             threading.settrace(self._on_call)
             sys.settrace(self._on_call)
         return taken
@@ -47,6 +50,9 @@ class Tracer:
         return self._monitoring.DISABLE
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        self._left -= 1
+        if self._left < 0:
+            sys.settrace(None)
         filename = frame.f_code.co_filename
         try:
             return self._by_file[filename]
@@ -60,6 +66,9 @@ class Tracer:
 
         def trace(frame: FrameType, event: str, argument: object) -> Any:
             add(frame.f_lineno)
+            self._left -= 1
+            if self._left < 0:
+                sys.settrace(None)
             return trace
 
         return trace
