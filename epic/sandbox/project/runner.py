@@ -82,9 +82,10 @@ class ProjectRunner:
     def healthy(self) -> Baseline:
         """The baseline that `try_fault` and `check_fault` need. Raises InputError if it is red or flaky."""
         with self._call():
-            survey = self._surveyor.survey(coverage=True, most_events=_MOST_EVENTS)
+            surveyor = Surveyor(self._executor, self._wording, self._command, self._timeout, healthy=True)
+            survey = surveyor.survey(coverage=True, most_events=_MOST_EVENTS)
             require_health(survey.baseline, self._command)
-            self._surveyor.warm(survey)
+            surveyor.warm(survey)
             self._trials = Trials(self._executor, self._wording, survey, self._timeout)
             return survey.baseline
 

@@ -12,6 +12,7 @@ from epic.sandbox.project.wording import Wording
 
 _TEST_SECONDS, _PYTHON_SECONDS, _COMMAND_SECONDS = 10.0, 120.0, 600.0
 _SLACK, _TRACING_SLACK = 10, 30
+_HEALTHY_SECONDS = 120.0
 _REPEATS = 3
 
 
@@ -28,9 +29,18 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, executor: Executor, wording: Wording, command: str, timeout: float | None) -> None:
+    def __init__(
+        self,
+        executor: Executor,
+        wording: Wording,
+        command: str,
+        timeout: float | None,
+        *,
+        healthy: bool = False,
+    ) -> None:
+        """A healthy suite has no endless loop, so its slow tests are waited for."""
         self._executor, self._wording, self._command, self._timeout = executor, wording, command, timeout
-        self._limit = timeout or _TEST_SECONDS
+        self._limit = timeout or (_HEALTHY_SECONDS if healthy else _TEST_SECONDS)
         if executor.command.direct:
             self._patience = 3 * timeout + 5 if timeout else _PYTHON_SECONDS
         else:

@@ -6,13 +6,13 @@ from typing import Literal
 
 from epic.core.suites import Failure, PatchVerdict
 from epic.sandbox.project import changes
-from epic.sandbox.project.executor import Executor
+from epic.sandbox.project.executor import Executor, Plan
 from epic.sandbox.project.judge import Judge, Patch
 from epic.sandbox.project.results import TIMEOUT, Result, Run
 from epic.sandbox.project.survey import Survey
 from epic.sandbox.project.wording import Wording
 
-_LEAST_SECONDS, _SLACK = 0.5, 10
+_LEAST_SECONDS, _WHOLE_SECONDS, _SLACK = 0.5, 10.0, 10
 _FAILURES_SHOWN = 3
 _NEVER = 10**9
 Status = Literal["failing", "regression", "broken", "timeout", "fewer tests"]
@@ -21,12 +21,9 @@ Status = Literal["failing", "regression", "broken", "timeout", "fewer tests"]
 class Trials:
     def __init__(self, executor: Executor, wording: Wording, survey: Survey, timeout: float | None) -> None:
         self._executor, self._wording, self._baseline = executor, wording, survey.baseline
-        self._judge = Judge(executor, wording, replace(survey, whole=replace(survey.whole, seeded=True)))
-        # Each test has passed here, so its time is known, and a loop need not be given long.
-        limit = timeout or _LEAST_SECONDS
-        needs = {name: _SLACK * result.seconds for name, result in survey.run.results.items()}
-        slow = {name: seconds for name, seconds in needs.items() if seconds > limit}
-        self._plan = replace(survey.partial, limit=limit, limits=slow, seeded=True, tight=True)
+        whole = _timed(survey.whole, survey.run, timeout or _WHOLE_SECONDS)
+        self._judge = Judge(executor, wording, replace(survey, whole=whole))
+        self._plan = replace(_timed(survey.partial, survey.run, timeout or _LEAST_SECONDS), tight=True)
         self._sound: dict[tuple[str, ...], bool] = {}
 
     def failures(self, files: Patch, tests: Sequence[str]) -> tuple[Failure, ...]:
@@ -89,6 +86,13 @@ class Trials:
         failed = dict(list(run.failed().items())[:_FAILURES_SHOWN])
         status = _mishap(run) or (status if failed else "fewer tests")
         return PatchVerdict(status, self._wording.failures(failed), fixed)
+
+
+def _timed(plan: Plan, healthy: Run, least: float) -> Plan:
+    """Each test has passed here, so its time is known, and a loop need not be given long."""
+    needs = {name: _SLACK * result.seconds for name, result in healthy.results.items()}
+    slow = {name: seconds for name, seconds in needs.items() if seconds > least}
+    return replace(plan, limit=least, limits=slow, seeded=True)
 
 
 def _mishap(run: Run) -> Status | None:
