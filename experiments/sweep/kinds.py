@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from epic.core.calls import Model
-from epic.experiments.sweep.layout import Outcome, Score
+from epic.experiments.sweep.layout import Done, Outcome, Score
+from epic.experiments.sweep.tuning import Tune
 from epic.experiments.sweep.workshop import Workshop
 from epic.repair import costs as repair_costs
 from epic.repair import plan as repair_plan
@@ -22,12 +23,13 @@ from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 
 _NO_NEW_PATCH = ("repeated", "invalid", "truncated")
-Done = tuple[dict[str, Any], Outcome]
-"""The job's own record of a piece of work, and the study's."""
 
 
 class Kind(Protocol):
     """A plan is the job's own: a dataclass with `name`, `settings`, `identity` and `record`."""
+
+    side_by_side: bool
+    """False if one piece of work keeps all the workers busy by itself."""
 
     @property
     def settings(self) -> type[RunSettings]: ...
@@ -51,6 +53,7 @@ class Kind(Protocol):
 
 class Solve:
     settings = SolveSettings
+    side_by_side = True
 
     def read(self, source: str, settings: SolveSettings) -> solve_plan.Plan:
         return solve_plan.Plan.read(source, settings)
@@ -87,6 +90,7 @@ class Solve:
 
 class Repair:
     settings = RepairSettings
+    side_by_side = True
 
     def read(self, source: str, settings: RepairSettings) -> repair_plan.Plan:
         with repair_plan.prepare(source, settings) as (plan, _):
@@ -126,4 +130,4 @@ class Repair:
         return asdict(result), Outcome([score], result.calls, result.tokens)
 
 
-KINDS: dict[str, Kind] = {"solve": Solve(), "repair": Repair()}
+KINDS: dict[str, Kind] = {"solve": Solve(), "repair": Repair(), "tune": Tune()}

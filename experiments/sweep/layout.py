@@ -92,6 +92,10 @@ class Outcome:
     """A failure that says nothing about the setting. It fails the cell, and a resume tries again."""
 
 
+Done = tuple[dict[str, Any], Outcome]
+"""The job's own record of a piece of work, and the study's."""
+
+
 def outcomes(store: RunStore, cell: Cell) -> dict[str, Outcome]:
     return {
         unit: rebuilt(Outcome, record, scores=[Score(**score) for score in record["scores"]])

@@ -7,8 +7,7 @@ from typing import Any
 
 from epic.core.errors import InputError, Paused, TaskError
 from epic.core.seeds import digest
-from epic.experiments.sweep.kinds import Done
-from epic.experiments.sweep.layout import Cell, Layout, Outcome, Setting, outcomes
+from epic.experiments.sweep.layout import Cell, Done, Layout, Outcome, Setting, outcomes
 from epic.experiments.sweep.models import Models
 from epic.experiments.sweep.order import Order
 from epic.experiments.sweep.plans import Plans
@@ -36,7 +35,7 @@ class Session:
     ) -> None:
         self._layout, self._plans, self._run, self._models = layout, plans, run, models
         self._settings = {setting.key: live for setting, live in zip(layout.settings, settings, strict=True)}
-        self._workers = settings[0].workers
+        self._workers = settings[0].workers if plans.kind.side_by_side else 1
         self._gateways: dict[tuple[str, Budget], Gateway] = {}
 
     def carry_on(self, workshop: Workshop, watcher: Watcher) -> Paused | None:

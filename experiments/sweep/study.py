@@ -12,7 +12,7 @@ from epic.core.errors import InputError
 from epic.datasets.files import read_toml
 from epic.runs.settings import RunSettings
 
-JOBS = ("solve", "repair")
+JOBS = ("solve", "repair", "tune")
 DESIGNS = ("one-at-a-time", "grid", "sobol")
 FORMAT = 1
 MOST_CELLS = 100_000
