@@ -32,10 +32,10 @@ def start(
     """Run the job. If `out` already holds this very run, continue it. Benchmarks pass a rival `method`."""
     settings.budget()
     with checked_model(settings) as model:
-        resources = _resources(settings, model)
+        data = resources(settings, model)
         source, out = with_bugs(source, out, settings)
         plan = Plan.read(source, settings)
-        identity = plan.identity() | resources
+        identity = plan.identity() | data
         with RunStore.start(
             out or default_folder(f"{Path(plan.job.name).stem}-tune", identity), identity
         ) as store:
@@ -48,7 +48,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     if outcome(store):
         return _close(plan, Run(store), None)
     with checked_model(plan.settings) as model:
-        require_same(store, _resources(plan.settings, model))
+        require_same(store, resources(plan.settings, model))
         return _carry_on(plan, store, model, watcher, Course.run)
 
 
@@ -58,13 +58,13 @@ def replay(store: RunStore, out: Path | None) -> Ended:
     if (recorded := outcome(store)) is None:
         raise InputError(f"The tuning is unfinished. Use `epic resume {store.folder}` first.")
     with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
-        again = _course(plan, Trials(workload, run, plan.settings, abort), store, Watcher()).run()
+        again = course_of(plan, Trials(workload, run, plan.settings, abort), store, Watcher()).run()
     if fields := [name for name, value in json.loads(json.dumps(again)).items() if recorded[name] != value]:
         raise InputError(f"The replay differs from the record in {', '.join(fields)}.")
     return end_replay(store.folder, out, summarise(plan, run, None), output_files(store))
 
 
-def _resources(settings: TuneSettings, model: Model) -> dict[str, Any]:
+def resources(settings: TuneSettings, model: Model) -> dict[str, Any]:
     return {
         "model identity": model.identity,
         "word data": WordMutator(settings.mutation_probability).sources(),
@@ -79,7 +79,7 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher, metho
             if not run.gateway.totals().calls:
                 require_means(plan, workload, model, run.gateway)
             watcher.started(store.folder, 0, [], run.gateway.totals)
-            course = _course(plan, Trials(workload, run, plan.settings, abort), store, watcher)
+            course = course_of(plan, Trials(workload, run, plan.settings, abort), store, watcher)
 
             def work(course: Course) -> None:
                 store.put("run", "outcome", method(course))
@@ -87,7 +87,7 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher, metho
             return _close(plan, run, run.work_through([course], work, 1, abort))
 
 
-def _course(plan: Plan, trials: Trials, store: RunStore, watcher: Watcher) -> Course:
+def course_of(plan: Plan, trials: Trials, store: RunStore, watcher: Watcher) -> Course:
     mutator = WordMutator(plan.settings.mutation_probability)
 
     def reword(text: str, seed: int) -> str:

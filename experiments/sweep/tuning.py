@@ -6,13 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from epic.tune import costs, job
-from epic.tune.plan import Plan
-from epic.tune.settings import TuneSettings
-from epic.tune.sources import holds_bugs
-from epic.tune.trials import Trials
-from epic.tune.workload import Workload
-
 from epic.core.calls import Model
 from epic.core.errors import InputError
 from epic.experiments.sweep.layout import Done, Outcome, Score
@@ -20,6 +13,12 @@ from epic.experiments.sweep.workshop import Workshop
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
+from epic.tune import costs, job
+from epic.tune.plan import Plan
+from epic.tune.settings import TuneSettings
+from epic.tune.sources import holds_bugs
+from epic.tune.trials import Trials
+from epic.tune.workload import Workload
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Workshop:
 
     @contextmanager
     def bench(self, plan: Plan) -> Iterator[Bench]:
-        if not (plan.project or getattr(plan, "checkout", None)):
+        if not (plan.project or plan.checkout):
             yield FunctionBench((solved.bug for solved in plan.bugs), plan.settings, self.sandbox)
             return
         key = digest(plan.checksum, plan.settings.model_dump(exclude={"seed"}))

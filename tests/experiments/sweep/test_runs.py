@@ -16,6 +16,7 @@ from tests.endpoint import Raw, serve
 from tests.experiments.sweep.kit import BASE, VARY, results, sweep, table, write_study
 from tests.repair import kit as repair_kit
 from tests.solve import kit
+from tests.tune.test_runs import fixer
 
 
 @pytest.fixture
@@ -203,3 +204,17 @@ def test_repairs_sweep_and_replay(tmp_path):
         ("2", "1"),
     ]
     assert jobs.replay(tmp_path / "run", None).summary["solved"] == 2
+
+
+def test_a_cell_is_the_tuning_that_tune_would_make(tmp_path):
+    bugs, path, out = repair_kit.write_bugs(tmp_path, 20), tmp_path / "study.toml", tmp_path / "run"
+    path.write_text('job = "tune"\ntasks = "bugs.jsonl"\nseeds = [3]')
+    small = {"generations": 1, "population_size": 2, "calls": 1, "token_weight": 2}
+    with serve(fixer) as server:
+        sweep(path, out, server, budget_tokens=10**7, **small)
+        endpoint = {"model": "scripted", "base_url": server.url, "cache": False}
+        alone = epic.tune_templates(bugs, tmp_path / "alone", seed=3, **small, **endpoint)
+    figures = ("tasks", "solved", "calls", "tokens")
+    assert [int(table(out)[0][name]) for name in figures] == [alone[name] for name in figures]
+    bugs.unlink()
+    assert jobs.replay(out, None).summary["cells_done"] == 1
