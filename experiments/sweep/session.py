@@ -142,7 +142,7 @@ class _InCell(Watcher):
         self._watcher.scored(f"{self._label}, {task_id}", individual)
 
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
-        self._watcher.noted(f"{self._label}, {task_id}", remark, detail)
+        self._watcher.noted(f"{self._label}, {task_id}".removesuffix(", "), remark, detail)
 
 
 def _solved(outcome: Outcome) -> bool | None:
