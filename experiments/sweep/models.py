@@ -55,7 +55,7 @@ def equipment(scheduler: str | None) -> Iterator[tuple[Models, Workshop]]:
     cluster = None
     if scheduler:
         if not find_spec("distributed"):
-            raise InputError("--scheduler needs Dask. Install it with `pip install 'epic-prompts[dask]'`.")
+            raise InputError("--scheduler needs Dask. In a clone of EPiC, run `pip install '.[dask]'`.")
         from epic.experiments.sweep.cluster import Cluster
 
         cluster = Cluster(scheduler)
