@@ -20,14 +20,6 @@ class Draft:
         self._chat, self._request = chat, request
         self._rng = np.random.default_rng([request.seed, number])
 
-    @property
-    def last_token(self) -> int:
-        return (self.output or self.prompt)[-1]
-
-    @property
-    def last_position(self) -> int:
-        return len(self.prompt) + len(self.output) - 1
-
     def extend(self, logits: Floats) -> None:
         """Draw a token, and set `result` if that ends the sample."""
         token = self._draw(logits)

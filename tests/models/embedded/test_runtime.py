@@ -9,10 +9,12 @@ import pytest
 from epic.core.calls import Message, Request
 from epic.core.errors import InputError, Paused
 from epic.models.embedded import files
+from epic.models.embedded.batcher import Batcher
 from epic.models.embedded.chat import Chat
 from epic.models.embedded.model import EmbeddedModel
 from epic.models.embedded.network import Network
 from epic.models.embedded.prefixes import PromptReader
+from epic.models.embedded.sampling import Draft
 from tests.models.embedded import tiny
 
 PROMPT = tuple(np.random.default_rng(1).integers(0, 250, 1100).tolist())
@@ -69,6 +71,19 @@ def test_replies_do_not_depend_on_other_callers(folder):
         assert together == [model.complete(request) for request in requests]
         assert model.complete(replace(requests[9], seed=99)) != together[9]
     assert len(set(together[9].samples)) == 3
+
+
+@pytest.mark.parametrize("temperature", [0.05, 0.3, 1.5])
+def test_samples_that_share_a_slot_or_wait_for_one_are_what_they_would_be_alone(folder, temperature):
+    request = ask("hello", temperature=temperature, n=40, stop=("e",))
+    chat = Chat(files.read_checkpoint(folder).vocabulary)
+    drafts = [Draft(chat, request, tuple(chat.encode(request)), number) for number in range(request.n)]
+    with closing(Batcher(network(folder))) as batcher:
+        for draft in drafts:
+            batcher.submit([draft])
+        alone = tuple(draft.result.result() for draft in drafts)
+    with closing(EmbeddedModel(str(folder))) as model:
+        assert model.complete(request).samples == alone
 
 
 def test_a_stop_ends_a_sample_early_and_the_limit_cuts_it(folder):
