@@ -8,12 +8,14 @@ from typing import Any
 
 import pytest
 
-from . import errors, recorder
+from . import errors, recorder, server
 from .recorder import Recorder, stable
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+    if server.serve_deferred():
+        recorder.prepare()  # Each child has its own plan.
     ours = recorder.current
     if ours is None or ours.claimed:
         yield
@@ -75,7 +77,9 @@ class Hooks:
         self._recorder.start(stable(nodeid))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        if call.excinfo and self._recorder.only is not None:  # Nobody reads a partial run's tracebacks.
+            item.repr_failure = lambda *_, **__: ""
         report = (yield).get_result()
         if report.failed and call.excinfo:
             self._recorder.fail(call.excinfo.value)

@@ -13,16 +13,32 @@ from typing import Any
 
 from . import places
 
+_deferred: list[tuple[int, list[str]]] = []
+
 
 def serve(channel: int) -> None:
-    """Fork for each byte that arrives, and answer with the signal that ended the child, or 0.
-
-    Returns only in a child.
-    """
+    """Returns only in a child, unless the command is pytest: that first reads its options and plugins."""
     wanted = json.loads(Path(os.environ.pop("EPIC_PRELOAD")).read_bytes())
     _preload(wanted["libraries"])
+    program = [Path(word).name for word in getattr(sys, "orig_argv", [])[1:3]]
+    if "_pytest.config" in sys.modules and (program[:1] == ["pytest"] or program == ["-m", "pytest"]):
+        _deferred.append((channel, wanted["project"]))
+    else:
+        _fork_for_ever(channel, wanted["project"])
+
+
+def serve_deferred() -> bool:
+    """Whether there was something to serve. If so, this is a child."""
+    if not _deferred:
+        return False
+    _fork_for_ever(*_deferred.pop())
+    return True
+
+
+def _fork_for_ever(channel: int, project: list[str]) -> None:
+    """Fork for each byte that arrives, and answer with the signal that ended the child, or 0."""
     held = places.loaded_modules()
-    if any(name in held for name in wanted["project"]) or any(map(places.relative, held.values())):
+    if any(name in held for name in project) or any(map(places.relative, held.values())):
         os._exit(1)  # A library imports the project, and would hide every patch.
     gc.collect()
     gc.freeze()
@@ -54,6 +70,9 @@ def _prepare_pytest() -> None:
     metadata: Any = import_module("importlib.metadata")
     usual = metadata.distributions
     plugins = [each for each in usual() if any(point.group == "pytest11" for point in each.entry_points)]
+    for each in plugins:
+        known = {name: getattr(each, name) for name in ("files", "entry_points", "metadata")}
+        each.__class__ = type("Read", (type(each),), known)
 
     def distributions(**filters: Any) -> Any:
         asker = sys._getframe(1).f_globals.get("__name__", "")

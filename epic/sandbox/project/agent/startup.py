@@ -16,7 +16,7 @@ def start() -> None:
     if "EPIC_SERVER" in os.environ:
         from .server import serve
 
-        serve(int(os.environ.pop("EPIC_SERVER")))  # Returns in each forked child.
+        serve(int(os.environ.pop("EPIC_SERVER")))
     if "EPIC_PLAN" in os.environ:
         from . import recorder, unittest_hooks
 
