@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,8 @@ def make_bugs(
         note(f"{len(baseline.passing):,} tests pass. Looking for {limit:,} bugs that they catch.")
         sieve, bugs = Sieve(subject, runner), list[MadeBug]()
         history = filter(None, map(sieve.attempt, mined(subject, commits.fixes(project))))
-        for bug in islice(_alternating(history, injected(subject, seed, sieve.attempt)), limit):
+        cheap = _alternating(history, injected(subject, seed, sieve.attempt))
+        for bug in islice(chain(cheap, sieve.put_off()), limit):
             bugs.append(bug)
             if len(bugs) % _NOTE_EVERY == 0:
                 note(f"{len(bugs):,} of {limit:,} bugs, from {sieve.tried:,} changes tried")

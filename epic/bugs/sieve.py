@@ -1,6 +1,7 @@
 """Keeps the candidates that are new, and that the tests catch."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from epic.bugs.subject import Candidate, Subject
 from epic.core.suites import Failure
@@ -17,9 +18,20 @@ class Sieve:
         self._subject, self._runner = subject, runner
         self._seen: set[tuple[str, int, str]] = set()
         self._numbers = Counter[str]()
+        self._costly: list[Candidate] = []
         self.tried = 0
 
     def attempt(self, candidate: Candidate) -> MadeBug | None:
+        """One that a long test runs is put off: it is slow to make, and so is every verdict on it."""
+        if self._runner.long_tests.isdisjoint(self._subject.tests(candidate)):
+            return self._bug(candidate)
+        self._costly.append(candidate)
+        return None
+
+    def put_off(self) -> Iterator[MadeBug]:
+        yield from filter(None, map(self._bug, self._costly))
+
+    def _bug(self, candidate: Candidate) -> MadeBug | None:
         failures = self._failures(candidate) if self._is_new(candidate) else ()
         if not failures or (candidate.origin == "commit" and failures[0].message.startswith(_OUTDATED)):
             return None
@@ -47,9 +59,8 @@ class Sieve:
         return len(self._seen) > known
 
     def _failures(self, candidate: Candidate) -> tuple[Failure, ...]:
-        file = self._subject.files[candidate.path]
         try:
-            contents = file.encode(candidate.edit.apply(file.text))
+            contents = self._subject.contents(candidate)
         except EditFailed:
             return ()
         self.tried += 1

@@ -27,7 +27,7 @@ class Candidate:
 
 class Subject:
     def __init__(self, root: Path, baseline: Baseline) -> None:
-        coverage = baseline.coverage or {}
+        self._root, coverage = root, baseline.coverage or {}
         self._coverage = {test: coverage[test] for test in baseline.passing if test in coverage}
         ran = sorted({path for files in self._coverage.values() for path in files})
         self.files = {
@@ -39,6 +39,13 @@ class Subject:
             for path, file in self.files.items()
             if path.endswith(".py") and not is_protected(path, baseline)
         }
+
+    def contents(self, candidate: Candidate) -> bytes:
+        """Keeping a file's line endings takes a diff, which plain files can do without."""
+        file = self.files[candidate.path]
+        text = candidate.edit.apply(file.text)
+        plain = (self._root / candidate.path).read_bytes() == file.text.encode()
+        return text.encode() if plain else file.encode(text)
 
     def covered(self, path: str) -> set[int]:
         return set().union(*{files.get(path, frozenset()) for files in self._coverage.values()})

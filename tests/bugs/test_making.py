@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -50,18 +51,22 @@ def test_with_no_history_it_injects_until_none_is_left_and_skips_hangs(tmp_path)
     assert [record["edit"]["buggy"] for record in records(out)] == [["    while not items:"]]
 
 
-def test_a_long_pytest_test_does_not_hide_the_next_ones_lines(tmp_path):
+def test_a_long_pytest_test_and_the_next_one_both_give_bugs(tmp_path):
     code = "def one():\n    return 1\n\n\ndef two():\n    return 2\n"
     tests = (
         "import calc\n"
         "def test_long():\n    for _ in range(100_000):\n        assert calc.one() == 1\n"
         "def test_next():\n    assert calc.two() == 2\n"
     )
-    kit.make(kit.project(tmp_path, code, tests), tmp_path / "bugs.jsonl", test="pytest -q", limit=2)
+    kit.make(kit.project(tmp_path, code, tests), tmp_path / "bugs.jsonl", test="pytest -q")
     assert {bug["id"]: bug["failing"] for bug in records(tmp_path / "bugs.jsonl")} == {
         "one/1": ["test_calc.py::test_long"],
+        "one/2": ["test_calc.py::test_long"],
         "two/1": ["test_calc.py::test_next"],
+        "two/2": ["test_calc.py::test_next"],
     }
+    if sys.version_info < (3, 12):
+        assert [bug["function"] for bug in records(tmp_path / "bugs.jsonl")] == ["two", "two", "one", "one"]
 
 
 def test_a_red_suite_is_refused(tmp_path):

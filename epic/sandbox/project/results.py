@@ -40,6 +40,8 @@ class Run:
     lines: dict[str, Lines] = field(default_factory=dict)
     imported: Lines = field(default_factory=dict)
     """The lines run outside any test."""
+    long: set[str] = field(default_factory=set)
+    """The tests that ran past the limit on tracing."""
     modules: dict[str, str] = field(default_factory=dict)
     recorded: bool = False
     """The agent saw pytest or unittest start."""
@@ -106,6 +108,8 @@ class Events:
         if kind == "result":
             run.add(event["test"] or WHOLE, _result(event))
         elif kind == "end":
+            if event.get("long") and self.test:
+                run.long.add(self.test)
             self.test = None
         elif kind == "finish":
             run.modules |= event["modules"]

@@ -56,6 +56,8 @@ class ProjectRunner:
         self.root = workspace.pristine
         """The private copy as it was made. No patch or test changes it."""
         self.files = workspace.files
+        self.long_tests = frozenset[str]()
+        """Set by `healthy`. They are told by their steps, not the clock, so every machine agrees."""
         self._wording = Wording(workspace.pristine, workspace.work, self._executor.scratch.root)
         self._surveyor = Surveyor(self._executor, self._wording, command, timeout)
 
@@ -86,6 +88,7 @@ class ProjectRunner:
             survey = surveyor.survey(coverage=True, most_events=_MOST_EVENTS)
             require_health(survey.baseline, self._command)
             surveyor.warm(survey)
+            self.long_tests = frozenset(survey.run.long)
             self._trials = Trials(self._executor, self._wording, survey, self._timeout)
             return survey.baseline
 

@@ -55,7 +55,7 @@ class Surveyor:
         brief = {
             name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
         }
-        again = Plan(self._limit, self._patience, brief, most_events=most_events)
+        again = Plan(self._limit, self._patience, brief, most_events=most_events, seeded=bool(most_events))
         traced = coverage and first.recorded
         second = self._complete(self._traced(again, first) if traced else again)
         flaky = _differences(first, second)
@@ -73,6 +73,7 @@ class Surveyor:
             tuple(sorted(flaky)),
             _coverage(first, second, flaky) if traced else None,
         )
+        first.long = second.long
         return Survey(
             baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
         )

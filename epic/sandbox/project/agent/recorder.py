@@ -114,7 +114,7 @@ class Recorder:
         self._set_clocks(0)
         if self._test is not None and not self._settled:
             self._report(self._test, outcome, {"message": message})
-        self.emit("end", lines=self._lines())
+        self.emit("end", long=bool(self.tracer and self.tracer.paused), lines=self._lines())
         self._test = None
 
     def fail_to_load(self, name: str, details: dict[str, Any]) -> None:

@@ -27,6 +27,10 @@ class Tracer:
             self._monitoring.set_events(_TOOL, self._monitoring.events.LINE)
         self.take()
 
+    @property
+    def paused(self) -> bool:
+        return self._left < 0
+
     def take(self) -> dict[str, list[int]]:
         """The lines run since the last call."""
         taken = {
