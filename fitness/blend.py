@@ -13,7 +13,7 @@ def patch_progress(status: str, mended: int, failing: int) -> float:
         return 1.0
     if status in ("regression", "broken", "fewer tests"):
         return REGRESSION
-    return PARTIAL_CREDIT * min(mended, failing) / failing
+    return PARTIAL_CREDIT * min(mended, failing) / failing if status == "failing" else 0.0
 
 
 def bug_progress(patches: Sequence[float]) -> float:

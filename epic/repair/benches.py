@@ -41,7 +41,7 @@ class FunctionBench:
     def __init__(self, bugs: Iterable[Bug], settings: RepairSettings, sandbox: Sandbox | None = None) -> None:
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
         self._sandbox = sandbox or Sandbox()
-        self._baselines: dict[str, tuple[int, Failure]] = {}
+        self._baselines: dict[str, tuple[int, Failure, bool]] = {}
 
     def case(self, bug_id: str) -> Case:
         bug = self._bugs[bug_id]
@@ -52,27 +52,28 @@ class FunctionBench:
         bug = self._bugs[bug_id]
         if (found := self._first_failure(bug, contents.decode())) is None:
             return PatchVerdict("plausible", fixed=1)
-        (index, failure), (original, _) = found, self._baseline(bug)
-        return PatchVerdict(
-            "regression" if index < original else "failing", (failure,), int(index > original)
-        )
+        (index, failure, hung), (original, *_) = found, self._baseline(bug)
+        if index < original:
+            return PatchVerdict("regression", (failure,))
+        return PatchVerdict("timeout" if hung else "failing", (failure,), int(index > original))
 
     def close(self) -> None:
         self._sandbox.close()
 
-    def _baseline(self, bug: Bug) -> tuple[int, Failure]:
+    def _baseline(self, bug: Bug) -> tuple[int, Failure, bool]:
         if bug.id not in self._baselines:
             if (found := self._first_failure(bug, bug.program)) is None:
                 raise TaskError("The buggy program passes its tests, so there is nothing to repair.")
             self._baselines[bug.id] = found
         return self._baselines[bug.id]
 
-    def _first_failure(self, bug: Bug, program: str) -> tuple[int, Failure] | None:
+    def _first_failure(self, bug: Bug, program: str) -> tuple[int, Failure, bool] | None:
         """Tests keep their order, as some share state. Stopping early lets an endless loop cost one limit."""
         suite = replace(bug.suite, seconds=self._settings.test_timeout or bug.suite.seconds)
         for index, outcome in enumerate(self._sandbox.run(program, suite, stop_at_failure=True).outcomes):
             if outcome.status != "passed":
-                return index, Failure(f"test {index + 1}", outcome.detail, bug.assertions[index])
+                failure = Failure(f"test {index + 1}", outcome.detail, bug.assertions[index])
+                return index, failure, outcome.status == "timeout"
         return None
 
 

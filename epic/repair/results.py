@@ -78,7 +78,7 @@ def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> C
         raise TaskError(record["error"])
     sources = {path: base64.b64decode(data) for path, data in record["sources"].items()}
     sites = [Site(**site) for site in record["sites"]]
-    return Case(bug_id, sources, sites, load_failure(record["failure"]), record["guessed"])
+    return Case(bug_id, sources, sites, load_failure(record["failure"]), record["guessed"], record["failing"])
 
 
 def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> BugResult:

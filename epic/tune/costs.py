@@ -11,6 +11,7 @@ from epic.models.gateway import Gateway
 from epic.tune.plan import Plan
 from epic.tune.racing import trials_needed
 from epic.tune.search import FINALISTS
+from epic.tune.trials import most_tokens
 from epic.tune.workload import Workload
 
 _SAMPLED = 16
@@ -25,6 +26,7 @@ def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway
     shortest = _usage(trials, model, longest=False)
     count = len(splits.training) + trials_needed(settings.population_size, len(splits.training))
     need = (count + 2 * len(splits.validation)) * shortest.total
+    need += max(most_tokens(requests, model) for requests in trials)
     if settings.allowance is not None and settings.allowance < need:
         raise InputError(
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "

@@ -43,7 +43,8 @@ class Course:
     def conclude(self, search_stop: str) -> dict[str, Any]:
         search, trials = self.search, self.trials
         default, reflector = search.proven[0], search.variation.reflector
-        validated = validate(trials, search.finalists(), self.splits.validation)
+        finalists = search.finalists()
+        validated = validate(trials, finalists, self.splits.validation)
         for one in validated:
             self._note(f"validation: {self._remark(one)}", False)
         chosen = winner(default, validated)
@@ -54,11 +55,12 @@ class Course:
             )
         best = front(search.proven, lambda one: one.score.objectives[1], lambda one: -one.score.objectives[2])
         on_validation = {one.number: dict(one.score.evidence) for one in validated}
-        shown = [one for one in search.proven if one is default or one in best or one.number in on_validation]
+        shown = [one for one in search.proven if one in finalists or one in best]
         return {
             "search_stop": search_stop,
             "winner": chosen.number,
             "improved": chosen is not default,
+            "unvalidated": [one.number for one in finalists[1:] if one.number not in on_validation],
             "rewrites": {"asked": reflector.asked, "usable": reflector.usable},
             "templates": [
                 {
@@ -81,15 +83,17 @@ class Course:
         self._note("scoring the test split", False)
         trials.score([default, chosen], items)
         old, new = ([trials.known[template, item] for item in items] for template in (default, chosen))
+        compared = evidence.compare(
+            old, new, [self.splits.groups[item] for item in items], trials.settings.seed
+        )
+        shown = compared["saving"] and (compared["saving"][1] or 0) > 0
         return {
             "tuning_tokens": tuning_tokens,
             "test": {
                 "default": evidence.totals(old),
                 "winner": evidence.totals(new),
-                **evidence.compare(
-                    old, new, [self.splits.groups[item] for item in items], trials.settings.seed
-                ),
-                "payback": evidence.payback(tuning_tokens, old, new),
+                **compared,
+                "payback": evidence.payback(tuning_tokens, old, new) if shown else None,
             },
             "rows": [
                 {

@@ -15,7 +15,8 @@ Rows = NDArray[np.float64]
 
 def totals(trials: Sequence[Trial]) -> dict[str, Any]:
     solved, tokens = sum(trial.solved for trial in trials), sum(trial.tokens for trial in trials)
-    return {"solved": solved, "tokens": tokens, "tokens_per_solved": tokens / solved if solved else None}
+    each, errors = tokens / solved if solved else None, sum(bool(trial.error) for trial in trials)
+    return {"solved": solved, "errors": errors, "tokens": tokens, "tokens_per_solved": each}
 
 
 def compare(
@@ -42,7 +43,7 @@ def compare(
     )
     return {
         "solved_gain": [gain, min(low, lowest), max(high, highest)],
-        "saving": _interval(_figures(*columns)[1], resampled[1]),
+        "saving": _interval(_figures(*columns)[1], resampled[1]) if columns[1].any() else None,
     }
 
 

@@ -94,7 +94,9 @@ class Search:
         best = selection.fittest(self.proven, 1)[0]
         racing_cost = racing.trials_needed(self.settings.population_size, len(self.training)) * _tokens(best)
         validated = [*self.finalists(), best][: FINALISTS + 1]
-        return self.trials.room >= racing_cost + self._validation_size * sum(map(_tokens, validated))
+        # A trial starts only if it would fit at its longest.
+        last = max(self.trials.longest(self.proven[0].prompt, item) for item in self.training)
+        return self.trials.room >= racing_cost + self._validation_size * sum(map(_tokens, validated)) + last
 
 
 def validate(trials: Trials, finalists: Sequence[Individual], items: Sequence[str]) -> list[Individual]:

@@ -69,6 +69,9 @@ class Trials:
             return self.workload.requests(template, item, self._rewrites)
         return []
 
+    def longest(self, template: Prompt, item: str) -> int:
+        return most_tokens(self.requests(template, item), self._rewrites)
+
     def score(self, templates: Sequence[Prompt], items: Sequence[str]) -> list[Score]:
         self.run([(template, item) for template in templates for item in items])
         weight = self.settings.token_weight
@@ -77,7 +80,7 @@ class Trials:
     def run(self, pairs: Sequence[Pair]) -> None:
         """In waves that fit the allowance even at their longest, so that timing cannot decide what runs."""
         new = (pair for pair in dict.fromkeys(pairs) if pair not in self.known)
-        left = {pair: most_tokens(self.requests(*pair), self._rewrites) for pair in new}
+        left = {pair: self.longest(*pair) for pair in new}
         while left:
             wave, room = {}, self.room
             for pair, most in left.items():

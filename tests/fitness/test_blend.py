@@ -5,7 +5,7 @@ from epic.fitness.pareto import front
 
 
 def test_progress_starts_from_the_buggy_state():
-    assert patch_progress("failing", 0, 2) == patch_progress("invalid", 0, 2) == 0
+    assert patch_progress("failing", 0, 2) == patch_progress("timeout", 1, 2) == 0
     assert 0 < patch_progress("failing", 1, 2) < patch_progress("plausible", 2, 2) == 1
     assert patch_progress("regression", 2, 2) < 0
 
