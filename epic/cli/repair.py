@@ -15,7 +15,8 @@ def repair(
         str,
         typer.Argument(
             metavar="PROJECT|BUGS",
-            help="A project's folder, humanevalfix, a file in its format, or a QuixBugs checkout.",
+            help="A project's folder, a file from `epic bugs`, humanevalfix or a file in its format, "
+            "or a QuixBugs checkout.",
         ),
     ],
     out: options.Out = None,

@@ -45,16 +45,25 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         yield side, f"{test[side]['solved']} {solved}" + (f", at {each:,.0f} tokens for each" if each else "")
     if s["improved"]:
         yield from _comparison(test, f"{solved} {noun}")
-    else:
+    elif not s["unvalidated"]:
         yield "result", "nothing beat the default, so it is kept"
-    repaid = "; the test shows no saving to repay them" * s["improved"]
+    if left := ", ".join(f"#{number}" for number in s["unvalidated"]):
+        yield "warning", f"{left} beat the default in training, but --allowance left no room to validate"
+    repaid = "; the test shows no clear saving to repay them" * s["improved"]
     if test["payback"]:
         repaid = f"; it pays for itself after {test['payback']:,} {solved} {noun}s"
     yield "tuning", f"{s['tuning_tokens']:,} tokens{repaid}"
     if s["errors"]:
-        yield "errors", f"{s['errors']} in the test, counted as not {solved}; see tasks.jsonl"
+        counts = "{} of the default's trials and {} of the winner's".format(
+            *(test[side]["errors"] for side in ("default", "winner"))
+        )
+        yield "errors", f"{counts} count as not {solved}, which skews the comparison; see tasks.jsonl"
     yield from costs
-    yield "use", f"epic {s['tunes']} ... --templates {shlex.quote(str(ended.folder / 'templates.toml'))}"
+    first = " --patches 1" * (s["tunes"] == "repair")
+    yield (
+        "use",
+        f"epic {s['tunes']} ...{first} --templates {shlex.quote(str(ended.folder / 'templates.toml'))}",
+    )
     if len(s["templates"]) > 1:
         yield "others", "templates-N.toml, beside it, holds template #N"
 
@@ -75,5 +84,7 @@ def _comparison(test: dict[str, Any], unit: str) -> Iterator[tuple[str, str]]:
         value, low, high = ("unbounded" if share is None else f"{share:.0%}" for share in saving)
         yield "saving", f"{value} of the tokens for each {unit} (paired 95% interval {low} to {high})"
     bounds = [interval[1] for interval in (gain, saving) if interval and interval[1] is not None]
-    if not any(bound > 0 for bound in bounds):
+    if gain and gain[2] < 0:
+        yield "result", "the winner solves fewer than the default. A lower --token-weight favours solving"
+    elif not any(bound > 0 for bound in bounds):
         yield "result", "the test does not show that the winner is better than the default"

@@ -1,11 +1,12 @@
 """Turns a model's reply into the new text of a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from textwrap import dedent, indent
 
 from epic.repair.sites import Site
+from epic.repair.support import needed
 from epic.source import regions
 from epic.source.edits import EditFailed, replace_lines, split_lines
 from epic.source.functions import is_text
@@ -30,34 +31,55 @@ class Reader:
 
     def read(self, reply: str) -> tuple[str, str | None]:
         """The reply's code, and the file with it, or None if no reading of it parses."""
-        blocks = _blocks(unix_newlines(clean(reply)))
+        reply = unix_newlines(clean(reply))
+        blocks = _blocks(reply)
+        written = blocks[::-1]
         if not any(line.lstrip().startswith(_USAGE) for line in self._lines[self._hole]):
             blocks.sort(key=lambda block: block.lstrip().startswith(_USAGE))
         blocks.sort(key=lambda block: self._definition(block) is None)
-        readings = [(block, text) for block in blocks if (text := self.place(block)) is not None]
+        readings = [(block, text) for block in blocks if (text := self.place(block, written)) is not None]
+        readings = readings or [
+            (code, text) for code in self._last_resorts(reply) if (text := self.place(code))
+        ]
         # A reply may quote the faulty code beside its fix.
         readings.sort(key=lambda reading: reading[1] == self._text)
         return readings[0] if readings else (blocks[0] if blocks else "", None)
 
-    def place(self, code: str) -> str | None:
+    def place(self, code: str, blocks: Sequence[str] = ()) -> str | None:
+        """A function may rest on any of the reply's `blocks`."""
         if INFILL in code and INFILL not in self._text:  # It would parse, as a list.
             return None
         with suppress(EditFailed):
-            return next((text for text in self._placings(code) if not self._python or parse(text)), None)
+            texts = self._placings(code, blocks)
+            return next((text for text in texts if not self._python or parse(text)), None)
         return None
 
     @property
     def _hole(self) -> slice:
         return slice(self._site.first - 1, self._site.last)
 
-    def _placings(self, code: str) -> Iterator[str]:
+    def _last_resorts(self, reply: str) -> Iterator[str]:
+        """A fence may stand inside a string, and a function may come without its header."""
+        if outermost := re.search(r"^```\w*\n(.*)\n```", reply, re.M | re.S):
+            yield outermost[1]
+        if self._python and self._site.mode == "function":
+            old = "\n".join(self._lines[self._hole])
+            header, margin = self._lines[self._hole][: head_of(old)[0]], indentation(old) + "    "
+            bodies = (dedent(block) for block in _blocks(reply) if re.search(r"^\s*return\b", block, re.M))
+            yield from (
+                "\n".join([*header, indent(body, margin)])
+                for body in bodies
+                if self._definition(body) is None
+            )
+
+    def _placings(self, code: str, blocks: Sequence[str]) -> Iterator[str]:
         site = self._site
         span = self._definition(code)
         if span and (old := self._definition(self._function)):
             function = "\n".join(split_lines(code)[span[0] - 1 : span[1]])
             only_the_header = self._python and len(list(regions.statements(function))) == 1
             if site.mode == "function" or not only_the_header:
-                yield self._with_function(site.top + old[0] - 1, function, code)
+                yield self._with_function(site.top + old[0] - 1, function, code, blocks)
         if site.mode == "function" or not code.strip():
             return
         code = self._without_echo(code)
@@ -81,7 +103,7 @@ class Reader:
             found = list(_python_blocks(code, header))
         return found[-1] if found else None
 
-    def _with_function(self, first: int, function: str, reply: str) -> str:
+    def _with_function(self, first: int, function: str, reply: str, blocks: Sequence[str]) -> str:
         """The docstring stays the file's. Imports and helpers that the file lacks go inside the function."""
         if not self._python:
             return replace_lines(self._text, first, self._site.bottom, function)
@@ -92,7 +114,9 @@ class Reader:
             return text
         old = self._lines[first - 1 : self._site.bottom]
         docstring = "\n".join(old[slice(*head_of("\n".join(old)))])
-        for block in [*self._new_support(reply), docstring]:
+        support = list(self._new_support(reply))
+        rest = needed(function, blocks, "\n".join([self._text, *support])) if blocks else ""
+        for block in [*filter(None, [rest]), *support, docstring]:
             text = replace_lines(text, first + header, first + header - 1, block)
         return text
 

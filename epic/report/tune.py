@@ -41,8 +41,16 @@ def _headline(run: RunView, outcome: Record, count: int) -> Headline:
 
 def _verdicts(outcome: Record, rows: Sequence[Record], noun: str) -> Iterator[Note]:
     test, cost = outcome["test"], f"Tuning took {outcome['tuning_tokens']:,} tokens before the test."
+    if left := ", ".join(f"#{number}" for number in outcome.get("unvalidated", ())):
+        yield Note(
+            f"{left} beat the default in training, but the allowance left no room to validate.", warning=True
+        )
+    if errors := sum(bool(row["error"] or row["default"]["error"]) for row in rows):
+        yield Note(
+            f"On {errors} {noun}s a trial ended in an error, which skews the comparison.", warning=True
+        )
     if not outcome["improved"]:
-        yield Note(f"Nothing beat the default template, so it is kept. {cost}")
+        yield Note(f"Nothing beat the default template{' on validation' * bool(left)}, so it is kept. {cost}")
         return
     # A bootstrap's interval is too narrow when few differ, so the exact test must agree with it.
     p = paired([row["solved"] for row in rows], [row["default"]["solved"] for row in rows])
@@ -63,7 +71,7 @@ def _verdicts(outcome: Record, rows: Sequence[Record], noun: str) -> Iterator[No
         else:
             yield Note(f"{subject} cannot be told apart from the default's.")
     repaid = f" At the measured saving, {test['payback'] or 0:,} solved {noun}s repay them."
-    yield Note(cost + (repaid if test["payback"] else " The test shows no saving to repay them."))
+    yield Note(cost + (repaid if test["payback"] else " The test shows no clear saving to repay them."))
 
 
 def _test(outcome: Record, count: int, noun: str) -> Table:

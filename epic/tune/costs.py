@@ -17,7 +17,7 @@ from epic.tune.workload import Workload
 _SAMPLED = 16
 
 
-def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway) -> None:
+def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway | None) -> None:
     """Refuse an allowance or a budget with no room for one generation."""
     settings, splits = plan.settings, plan.splits
     if settings.allowance is None and not settings.budget().capped:
@@ -32,7 +32,8 @@ def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "
             f"{need:,} tokens or more. Raise it, or lower --limit."
         )
-    gateway.require(trials[0][:1], then=[shortest] * (count - 1))
+    if gateway:
+        gateway.require(trials[0][:1], then=[shortest] * (count - 1))
 
 
 def estimate(plan: Plan, model: Model) -> dict[str, Any]:

@@ -35,6 +35,9 @@ def start(
         data = resources(settings, model)
         source, out = with_bugs(source, out, settings)
         plan = Plan.read(source, settings)
+        if settings.allowance:  # A folder that had begun would refuse a larger one.
+            with plan.workload(model, None) as (workload, _):
+                require_means(plan, workload, model, None)
         identity = plan.identity() | data
         with RunStore.start(
             out or default_folder(f"{Path(plan.job.name).stem}-tune", identity), identity

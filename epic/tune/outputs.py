@@ -33,7 +33,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
         "tasks": len(splits.test),
         "finished": len(rows),
         "solved": sum(row["solved"] for row in rows),
-        "errors": sum(bool(row["error"]) for row in rows),
+        "errors": sum(bool(row["error"] or row["default"]["error"]) for row in rows),
         **found,
         "settings": run.store.get("run", "settings"),
         "word_data": run.store.identity.get("word data"),

@@ -21,13 +21,13 @@ from epic.store.run import RunStore
 from epic.tune.splits import SHARES, Splits, by_function, checked
 from epic.tune.workload import Trial
 
-_ADVICE = "Give more tasks that have tests, or raise --limit."
+_ADVICE = "About 20 tasks with tests are the least, and a --limit must leave as many."
 
 
 def split_tasks(plan: Plan, limit: int | None, seed: int) -> Splits:
     """MBPP keeps its published splits, so that its test split stays fit to report on."""
     tested = [problem.task for problem in plan.problems if problem.hidden]
-    if not plan.name.startswith("mbpp"):
+    if not plan.name.startswith("mbpp") or any(mbpp.number(task.id) is None for task in tested):
         return by_function({task.id: task.entry_point for task in tested[:limit]}, seed, "task", _ADVICE)
     training, validation, test = (
         [task.id for task in tested if mbpp.number(task.id) in mbpp.SPLITS[name]][

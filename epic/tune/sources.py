@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from epic.bugs.making import make_bugs
+from epic.core.errors import InputError
 from epic.core.notices import log
-from epic.core.seeds import digest
 from epic.datasets.bugs import made, quixbugs
 from epic.datasets.files import read_records
+from epic.repair.templates import Templates
 from epic.runs.run import default_folder
 from epic.store.database import write_error
 from epic.store.run import FILE_NAME
@@ -31,23 +32,43 @@ def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[st
     project = Path(source).expanduser()
     if not project.is_dir() or source in _TASKS_BY_NAME or (not settings.test and holds_bugs(source)):
         return source, out
+    Templates.load(settings.templates)  # Making the bugs takes minutes, so a bad file is refused first.
     chosen = settings.model_dump(exclude=set(TuneSettings.ADJUSTABLE))
-    out = out or default_folder(f"{project.resolve().name}-tune", {"settings": digest(chosen)})
+    folder = project.resolve()
+    out = out or default_folder(f"{folder.name}-tune", {"project": str(folder), **chosen})
     bugs = out / "bugs.jsonl"
-    if not (bugs.exists() and (out / FILE_NAME).exists()):
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise write_error(out, error) from error
-        make_bugs(
-            project,
-            bugs,
-            test=settings.test or "pytest -q",
-            limit=settings.limit or BUGS_A_PROJECT,
-            seed=settings.seed,
-            allow_network=settings.allow_network,
-            allow_path=settings.allow_path,
-            test_timeout=settings.test_timeout,
-            note=log.info,
-        )
+    if bugs.exists() and (out / FILE_NAME).exists():
+        _require_bugs_of(folder, bugs)
+    else:
+        _make(project, bugs, settings)
     return str(bugs), out
+
+
+def _require_bugs_of(project: Path, bugs: Path) -> None:
+    try:
+        same = made.read(bugs, list(read_records(bugs)))[0].folder == str(project)
+    except InputError:
+        same = False
+    if not same:
+        raise InputError(
+            f"{bugs.parent} holds a tuning of another project, or of this one before it changed. "
+            "Choose another folder with --out."
+        )
+
+
+def _make(project: Path, bugs: Path, settings: TuneSettings) -> None:
+    try:
+        bugs.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise write_error(bugs.parent, error) from error
+    make_bugs(
+        project,
+        bugs,
+        test=settings.test or "pytest -q",
+        limit=settings.limit or BUGS_A_PROJECT,
+        seed=settings.seed,
+        allow_network=settings.allow_network,
+        allow_path=settings.allow_path,
+        test_timeout=settings.test_timeout,
+        note=log.info,
+    )

@@ -93,6 +93,24 @@ def test_a_function_brings_the_imports_and_helpers_that_it_needs():
 
 
 @pytest.mark.parametrize(
+    "reply",
+    [
+        block("def add(xs):\n    return sum(xs)")
+        + "\nThen:\n"
+        + block("def total(items):\n    return add(items)"),
+        block("T = {}\nfor i in range(3):\n    T[i] = i + 1\ndef total(items):\n    return T[2]\ntotal(T)"),
+        block("class C:\n    k = 3\ndef total(items):\n    return C.k"),
+        block("    return sum(items)"),
+        block("def total(items):\n    return '''\n```\n'''.count('`')"),
+    ],
+)
+def test_a_function_is_read_with_what_it_rests_on(reply):
+    names = {}
+    exec(read(FUNCTION, reply), names)
+    assert names["Box"].total([1, 2]) == 3
+
+
+@pytest.mark.parametrize(
     ("site", "sample"),
     [
         (LINE, " result += item"),

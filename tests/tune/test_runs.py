@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from functools import partial
 
 import pytest
@@ -103,14 +104,15 @@ def test_a_model_that_can_never_rewrite_is_an_error_and_not_a_result(tuned, tmp_
 
 
 def test_the_allowance_bounds_the_search_or_is_refused_at_once(tuned, tmp_path):
-    with serve(fixer) as server:
+    settings = {"calls": 1, "generations": 99, "max_tokens": 16}
+    # Templates that shrank to nothing would make the allowance last for ever.
+    with serve(lambda body: fixer(body) if body.get("n", 1) > 4 else "No.") as server:
         with pytest.raises(epic.InputError, match="does not cover one generation"):
-            tune(tuned[0], tmp_path / "a", server, allowance=1000)
+            tune(tuned[0], tmp_path, server, allowance=1000, **settings)
         assert not server.requests
-        summary = tune(
-            tuned[0], tmp_path / "b", server, allowance=50_000, calls=1, population_size=16, generations=99
-        )
-    assert summary["search_stop"] == "allowance" and 10_000 < summary["tuning_tokens"] <= 50_000
+        summary = tune(tuned[0], tmp_path, server, allowance=24_000, **settings)
+    assert summary["search_stop"] == "allowance" and 8000 < summary["tuning_tokens"] <= 24_000
+    assert summary["improved"] and not summary["unvalidated"]
 
 
 def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
@@ -172,5 +174,8 @@ def test_a_project_gets_its_bugs_made_and_stays_as_it_is(tmp_path):
     before = kit.snapshot(project)
     with serve(fixer) as server:
         summary = tune(project, tmp_path / "run", server, test=kit.UNITTEST, limit=20, generations=1, calls=1)
+        other = shutil.copytree(project, tmp_path / "other" / "project")
+        with pytest.raises(epic.InputError, match="a tuning of another project"):
+            tune(other, tmp_path / "run", server, test=kit.UNITTEST, limit=20, generations=1, calls=1)
     assert summary["solved"] > 0 and sum(summary["splits"].values()) == 20
     assert (tmp_path / "run" / "bugs.jsonl").exists() and kit.snapshot(project) == before
