@@ -12,9 +12,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from epic.cli import issue_table
 from epic.cli.closing_table import MOST_ROWS, Figures, require_an_answer, task_rows
 from epic.cli.progress import printable
 from epic.core.calls import Request
+from epic.repair.issues.outputs import OFFERED
+from epic.repair.settings import ISSUE_STRATEGIES
 from epic.runs.ending import Ended
 
 _LOCATIONS = {
@@ -40,12 +43,14 @@ def show_prompt(site: str, request: Request, tokens: int, *, as_json: bool) -> N
 def show_details(ended: Ended) -> None:
     """A project's diff, or a row for each of a benchmark's bugs."""
     if ended.summary["project"]:
-        path = ended.folder / ("patch.diff" if ended.summary["solved"] else "closest.diff")
-        if path.exists():
+        paths = (ended.folder / name for name in ("patch.diff", "closest.diff"))
+        if path := next(filter(Path.exists, paths), None):
             typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
         return
     if ended.summary["tasks"] > MOST_ROWS:
         return
+    if _from_report(ended):
+        return issue_table.show_rows(ended)
     table = Table("bug", "result", "patches", "to first", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns[2:]:
         column.justify = "right"
@@ -62,6 +67,9 @@ def show_details(ended: Ended) -> None:
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    if _from_report(ended):
+        yield from issue_table.figures(ended, costs)
+        return
     s, results = ended.summary, task_rows(ended)
     if not s["project"]:
         yield from _benchmark(s)
@@ -87,8 +95,14 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
 
 
 def exit_status(ended: Ended) -> int:
+    if _from_report(ended) and any(row["status"] in OFFERED for row in task_rows(ended)):
+        return 0
     require_an_answer(ended)
     return int(not ended.summary["solved"])
+
+
+def _from_report(ended: Ended) -> bool:
+    return ended.summary["strategy"] in ISSUE_STRATEGIES
 
 
 def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -37,6 +37,9 @@ def tune(
     templates: Annotated[
         str | None, option("Start from these, and not the bundled ones.", "FILE.toml")
     ] = None,
+    strategy: Annotated[
+        str | None, option("Whose prompts to tune, for bugs. [default: cigar]", "cigar|patchpilot|tot")
+    ] = None,
     calls: Annotated[
         int | None, option("For each bug. 1 tunes the first prompt alone. [default: 2]", "N")
     ] = None,

@@ -27,12 +27,17 @@ def require_means(plan: Plan, bench: Bench, model: Model, gateway: Gateway) -> N
     """Refuse an allowance or a budget with no room for the first call."""
     with suppress(TaskError):  # The bug's own result will say what is wrong with it.
         _, request = first_request(plan, bench, model, plan.ids[0])
-        if plan.project and plan.settings.allowance - model.count(request) < SHORTEST_REPLY:
-            raise InputError(
-                f"--allowance {plan.settings.allowance} leaves no room for a reply: "
-                f"the first prompt has {model.count(request):,} tokens."
-            )
+        if plan.project:
+            require_room(plan.settings.allowance, model.count(request))
         gateway.require([request])
+
+
+def require_room(allowance: int, prompt_tokens: int) -> None:
+    if allowance - prompt_tokens < SHORTEST_REPLY:
+        raise InputError(
+            f"--allowance {allowance} leaves no room for a reply: "
+            f"the first prompt has {prompt_tokens:,} tokens."
+        )
 
 
 def estimate(plan: Plan, bench: Bench, model: Model) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.repair.benches import Bench
 from epic.repair.costs import require_means
-from epic.repair.outputs import apply_best, finished_results, output_files, summarise
+from epic.repair.issues import job as issues
+from epic.repair.outputs import apply_best, finished_results, output_files, require_places, summarise
 from epic.repair.plan import Plan, prepare
 from epic.repair.results import repair_bug
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import ISSUE_STRATEGIES, RepairSettings
 from epic.runs.ending import Ended, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
@@ -23,11 +24,10 @@ def start(
 ) -> Ended:
     """Run the job. If `out` already holds this very run, continue it."""
     settings.budget()
+    if settings.from_report:
+        return issues.start(source, out, settings, watcher, apply)
     with prepare(source, settings) as (plan, bench):
-        if apply and not plan.project:
-            raise InputError("--apply does not apply to a benchmark. Leave it out.")
-        if out and plan.project and Path(plan.project).is_relative_to(out.resolve()):
-            raise InputError(f"--out {out} holds the project. Give the run a folder of its own.")
+        require_places(plan.project, out, apply)
         with checked_model(settings) as model:
             identity = plan.identity() | {"model identity": model.identity}
             folder = out or default_folder(f"{Path(plan.name).stem}-{settings.strategy}", identity)
@@ -40,6 +40,8 @@ def start(
 
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
+    if store.identity["strategy"] in ISSUE_STRATEGIES:
+        return issues.resume(store, changes, watcher)
     plan = Plan.recorded(store, **changes)
     if len(store.keys("result")) == len(plan.ids):
         return _close(plan, Run(store), None)
@@ -50,6 +52,8 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
 
 def replay(store: RunStore, out: Path | None) -> Ended:
     """Search again on the recorded replies and verdicts, and check every result."""
+    if store.identity["strategy"] in ISSUE_STRATEGIES:
+        return issues.replay(store, out)
     plan, run = Plan.recorded(store), Run(store)
     if left := len(plan.ids) - len(store.keys("result")):
         raise InputError(f"{left} of the run's bugs are unfinished. Use `epic resume {store.folder}` first.")

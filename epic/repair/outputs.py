@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -76,18 +77,33 @@ def apply_best(plan: Plan, store: RunStore) -> str | None:
     if not (plan.project and result and result.patches):
         return None
     patch = result.patches[0]
-    old, new = _contents(store, result, patch)
-    target = Path(plan.project, patch.path).resolve()
-    refusal = f"so the patch was not applied. It is in {store.folder / 'patch.diff'}."
-    if not target.is_relative_to(plan.project):
-        raise InputError(f"{patch.path} leads out of the project, {refusal}")
-    try:
-        if target.read_bytes() != old:
-            raise InputError(f"{target} has changed since the repair read it, {refusal}")
-        write_bytes(target, new)
-    except OSError as error:
-        raise InputError(f"Cannot change {target} ({error.strerror}), {refusal}") from error
+    write_into(Path(plan.project), {patch.path: _contents(store, result, patch)}, store.folder)
     return patch.path
+
+
+def write_into(project: Path, patch: Mapping[str, tuple[bytes, bytes]], run: Path) -> None:
+    """Give each file its new contents, or leave them all with their old."""
+    refusal = f"so the patch was not applied. It is in {run / 'patch.diff'}."
+    with ExitStack() as undo:
+        for path, (old, new) in patch.items():
+            target = (project / path).resolve()
+            if not target.is_relative_to(project):
+                raise InputError(f"{path} leads out of the project, {refusal}")
+            try:
+                if target.read_bytes() != old:
+                    raise InputError(f"{target} has changed since the repair read it, {refusal}")
+                write_bytes(target, new)
+            except OSError as error:
+                raise InputError(f"Cannot change {target} ({error.strerror}), {refusal}") from error
+            undo.callback(write_bytes, target, old)
+        undo.pop_all()
+
+
+def require_places(project: str | None, out: Path | None, apply: bool) -> None:
+    if apply and not project:
+        raise InputError("--apply does not apply to a benchmark. Leave it out.")
+    if out and project and Path(project).is_relative_to(out.resolve()):
+        raise InputError(f"--out {out} holds the project. Give the run a folder of its own.")
 
 
 def _contents(store: RunStore, result: BugResult, patch: Patch) -> tuple[bytes, bytes]:

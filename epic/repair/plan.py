@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from epic.core.seeds import digest
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
+from epic.datasets.files import read_records
 from epic.datasets.ids import TaskIds
 from epic.repair.benches import PROJECT, Bench, FunctionBench, ProjectBench
 from epic.repair.made_bench import MadeBench
@@ -45,9 +47,7 @@ class Plan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        if (settings := store.get("run", "settings")) is None:
-            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
-        return cls.from_store(store, RepairSettings.parse(settings | changes))
+        return cls.from_store(store, recorded_settings(store, changes))
 
     @classmethod
     def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
@@ -100,18 +100,26 @@ class Plan:
             yield bench
 
 
+def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSettings:
+    if (settings := store.get("run", "settings")) is None:
+        raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+    return RepairSettings.parse(settings | changes)
+
+
 @contextmanager
 def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench]]:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
     root = Path(source).expanduser()
+    if holds_instances(root):
+        raise InputError(f"{source} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
     benchmark = None if settings.test and root.is_dir() else load_bugs(source)
     if benchmark:
         plan = benchmark_plan(benchmark, settings, templates)
         with plan.bench() as ready:
             yield plan, ready
         return
-    _refuse(settings, BENCHMARK_ONLY, "a project")
+    refuse(settings, BENCHMARK_ONLY, "a project")
     settings = settings.model_copy(update={"test": settings.test or "pytest -q"})
     root = root.resolve()
     with closing(ProjectBench(root, settings)) as bench:
@@ -122,7 +130,7 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
 
 def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
     checkout = benchmark.checkout
-    _refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
+    refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
     bugs = _picked(benchmark, settings)
     if checkout:
         settings = settings.model_copy(update={"test": settings.test or checkout.test})
@@ -130,19 +138,29 @@ def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Te
     return Plan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
 
 
-def _refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:
+def refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:
     for name in (*names, "split"):
         value = getattr(settings, name)
         if value != RepairSettings.model_fields[name].default:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}. Leave it out.")
 
 
+def holds_instances(path: Path) -> bool:
+    """Whether it is a SWE-bench file."""
+    if not path.is_file() or not {".json", ".jsonl"} & {suffix.lower() for suffix in path.suffixes}:
+        return False
+    return any(record.has("instance_id") for record in islice(read_records(path), 1))
+
+
+def picked(ids: Sequence[str], settings: RepairSettings) -> list[str]:
+    known = TaskIds(ids)
+    wanted = {known.resolve(written, "--task") for written in settings.task}
+    return [name for name in ids if not wanted or name in wanted][:: settings.every][: settings.limit]
+
+
 def _picked(benchmark: Benchmark, settings: RepairSettings) -> list[SolvedBug]:
-    ids = TaskIds(solved.bug.id for solved in benchmark.bugs)
-    wanted = {ids.resolve(written, "--task") for written in settings.task}
-    bugs = [s for s in benchmark.bugs if not wanted or s.bug.id in wanted][:: settings.every][
-        : settings.limit
-    ]
+    wanted = set(picked([solved.bug.id for solved in benchmark.bugs], settings))
+    bugs = [solved for solved in benchmark.bugs if solved.bug.id in wanted]
     if settings.location == "hidden":
         return [replace(solved, bug=replace(solved.bug, location=None)) for solved in bugs]
     return bugs

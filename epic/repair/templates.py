@@ -68,6 +68,10 @@ class Templates:
         require_format(table, place)
         if "code" in table:
             raise InputError(f"{place} holds a template for writing code. Give it to `epic solve`.")
+        if "edit" in table:
+            raise InputError(
+                f"{place} holds prompts for bug reports. Use it with --issue or their --strategy."
+            )
         require_names(table, ("format", *_KINDS, "examples"), place, "table", BUNDLED)
         prompts = {name: kind.parse(name, table[name], place) for name, kind in _KINDS.items()}
         return cls(prompts, _examples(table["examples"], place))

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from epic.report import charts, common, pairs, parts
+from epic.repair.settings import ISSUE_STRATEGIES
+from epic.report import charts, common, issues, pairs, parts
 from epic.report.blocks import Block, Cell, Column, Figure, Headline, Panel, Section, Status, Table, Tile
 from epic.report.listing import listing
 from epic.report.reading import Record, RunView
@@ -31,6 +32,15 @@ _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
 
 
 def sections(runs: Sequence[RunView]) -> list[Section]:
+    """Runs that were shown their failing tests cannot be compared with those that had only a report."""
+    reported = [run for run in runs if run.identity.get("strategy") in ISSUE_STRATEGIES]
+    if not (tested := [run for run in runs if run not in reported]):
+        return issues.sections(reported)
+    more = issues.sections(reported) if reported else []
+    return [*_sections(tested), *(Section(f"From reports: {s.title}", s.blocks) for s in more)]
+
+
+def _sections(runs: Sequence[RunView]) -> list[Section]:
     scores = [_score(run) for run in runs]
     return [
         Section("Results", _results(scores)),

@@ -1,7 +1,7 @@
 """All that a tuning works from: the plan of the job whose template it tunes, and the splits."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, Self
@@ -11,6 +11,10 @@ from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.catalog import load_bugs
 from epic.repair import plan as repair
+from epic.repair.issues.benches import Bench as IssueBench
+from epic.repair.issues.plan import Plan as IssuePlan
+from epic.repair.issues.sources import bugs_plan
+from epic.repair.issues.templates import Templates as IssueTemplates
 from epic.repair.phrasing import Gauge
 from epic.repair.results import recorded_case, recorded_verdict
 from epic.repair.search import Case
@@ -20,6 +24,7 @@ from epic.sandbox.functions import Sandbox
 from epic.solve import plan as solve
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
+from epic.tune.issues import Issues
 from epic.tune.repairs import Repairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
@@ -33,13 +38,18 @@ _SHARED = ("model", "base_url", "context", "seed", "max_tokens", "templates", "t
 @dataclass(frozen=True)
 class Plan:
     settings: TuneSettings
-    job: repair.Plan | solve.Plan
+    job: repair.Plan | solve.Plan | IssuePlan
     splits: Splits
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
         if holds_bugs(source) and (benchmark := load_bugs(source)):
-            bugs = repair.benchmark_plan(benchmark, _for_repair(settings), Templates.load(settings.templates))
+            own = _for_repair(settings)
+            bugs = (
+                bugs_plan(benchmark, own, IssueTemplates.load(settings.templates))
+                if own.from_report
+                else repair.benchmark_plan(benchmark, own, Templates.load(settings.templates))
+            )
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
@@ -54,6 +64,8 @@ class Plan:
         if splits is None or recorded is None:
             raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
         settings = TuneSettings.parse(recorded | changes)
+        if settings.strategy != "cigar":
+            return cls(settings, IssuePlan.from_store(store, _for_repair(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":
             return cls(settings, repair.Plan.from_store(store, _for_repair(settings)), Splits(**splits))
         return cls(settings, solve.Plan.from_store(store, _for_solve(settings)), Splits(**splits))
@@ -80,8 +92,14 @@ class Plan:
             with Sandbox() as sandbox:
                 yield Solutions(self.job, self.splits, gauge, sandbox, store), sandbox.close
             return
+        training = [solved for solved in self.job.bugs if solved.bug.id in self.splits.training]
+        if isinstance(self.job, IssuePlan):
+            with closing(IssueBench(self.job)) as issues:
+                if not (store and store.read_only):
+                    issues.check()
+                yield Issues(self.job, training, store, issues), issues.close
+            return
         with nullcontext() if store and store.read_only else self.job.bench() as bench:
-            training = [solved for solved in self.job.bugs if solved.bug.id in self.splits.training]
 
             def case(bug_id: str) -> Case:
                 if store:
@@ -100,7 +118,8 @@ class Plan:
 
 
 def _for_repair(settings: TuneSettings) -> RepairSettings:
-    return RepairSettings.parse(settings.model_dump(include={*_SHARED, *REPAIR_ONLY, "limit"} - {"calls"}))
+    unused = {"calls"} if settings.strategy == "cigar" else {"calls", "mode"}
+    return RepairSettings.parse(settings.model_dump(include={*_SHARED, *REPAIR_ONLY, "limit"} - unused))
 
 
 def _for_solve(settings: TuneSettings) -> SolveSettings:

@@ -5,13 +5,17 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from epic.core.calls import Model
+from epic.experiments.sweep import issues
 from epic.experiments.sweep.layout import Done, Outcome, Score
 from epic.experiments.sweep.tuning import Tune
 from epic.experiments.sweep.workshop import Workshop
 from epic.repair import costs as repair_costs
 from epic.repair import plan as repair_plan
+from epic.repair.issues import costs as issue_costs
+from epic.repair.issues import sources as issue_sources
+from epic.repair.issues.plan import Plan as IssuePlan
 from epic.repair.results import repair_bug
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import ISSUE_STRATEGIES, RepairSettings
 from epic.runs.run import Run
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
@@ -22,6 +26,7 @@ from epic.solve.results import HARNESS_ERROR, solve_task
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 
+RepairPlan = repair_plan.Plan | IssuePlan
 _NO_NEW_PATCH = ("repeated", "invalid", "truncated")
 
 
@@ -92,31 +97,45 @@ class Repair:
     settings = RepairSettings
     side_by_side = True
 
-    def read(self, source: str, settings: RepairSettings) -> repair_plan.Plan:
+    def read(self, source: str, settings: RepairSettings) -> RepairPlan:
+        if settings.from_report:
+            with issue_sources.prepare(source, settings) as (reports, _):
+                return reports
         with repair_plan.prepare(source, settings) as (plan, _):
             return plan
 
-    def recorded(self, store: RunStore) -> repair_plan.Plan:
+    def recorded(self, store: RunStore) -> RepairPlan:
+        if (store.get("run", "settings") or {}).get("strategy") in ISSUE_STRATEGIES:
+            return IssuePlan.recorded(store)
         return repair_plan.Plan.recorded(store)
 
-    def units(self, plan: repair_plan.Plan) -> list[str]:
+    def units(self, plan: RepairPlan) -> list[str]:
         return plan.ids
 
-    def notes(self, plan: repair_plan.Plan) -> list[str]:
+    def notes(self, plan: RepairPlan) -> list[str]:
+        if isinstance(plan, IssuePlan):
+            measure = "is validated by its script" if plan.project else "passes the hidden tests"
+            return [f"A report counts as solved if its patch {measure}."]
         return ["A bug counts as solved if a patch passes its tests."]
 
-    def resources(self, plan: repair_plan.Plan, model: Model) -> dict[str, Any]:
+    def resources(self, plan: RepairPlan, model: Model) -> dict[str, Any]:
         return {"model identity": model.identity}
 
-    def estimate(self, plan: repair_plan.Plan, model: Model, workshop: Workshop) -> dict[str, Any]:
+    def estimate(self, plan: RepairPlan, model: Model, workshop: Workshop) -> dict[str, Any]:
+        if isinstance(plan, IssuePlan):
+            return issue_costs.estimate(plan, issues.bench(plan, workshop), model)
         with workshop.bench(plan) as bench:
             return repair_costs.estimate(plan, bench, model)
 
-    def require_means(self, plan: repair_plan.Plan, model: Model, run: Run, workshop: Workshop) -> None:
+    def require_means(self, plan: RepairPlan, model: Model, run: Run, workshop: Workshop) -> None:
+        if isinstance(plan, IssuePlan):
+            return issue_costs.require_means(plan, issues.bench(plan, workshop), model, run.gateway)
         with workshop.bench(plan) as bench:
             repair_costs.require_means(plan, bench, model, run.gateway)
 
-    def work(self, plan: repair_plan.Plan, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done:
+    def work(self, plan: RepairPlan, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done:
+        if isinstance(plan, IssuePlan):
+            return issues.work(plan, unit, run, workshop, watcher)
         if run.store.read_only:
             result = repair_bug(unit, plan, run, None, watcher)
         else:

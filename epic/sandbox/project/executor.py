@@ -86,10 +86,32 @@ class Executor:
                 self._read_reports(run)
         return run
 
-    def _write(self, plan: Plan) -> None:
+    def run_other(
+        self, command: str, files: Mapping[str, bytes], seconds: float, readable: Sequence[str]
+    ) -> tuple[int | None, str]:
+        """Run another command as the tests are run. Returns its status, None if it hung, and its output."""
+        variables = {name: value for name, value in self._launch.variables.items() if name != "EPIC_PLAN"}
+        profile = self._launch.profile._replace(readable=(*self._launch.profile.readable, *readable))
+        with self.workspace.patched(files):
+            self._clear()
+            process = Process(self._launch._replace(script=command, variables=variables, profile=profile))
+            try:
+                end = time.monotonic() + seconds
+                while process.status is None and time.monotonic() < end:
+                    if self.stopping.is_set():
+                        raise interrupted()
+                    process.poll(_TICK)
+                return process.status, process.output
+            finally:
+                process.close()
+
+    def _clear(self) -> None:
         for folder in (self.scratch.temporary, self.scratch.exchange):
             folder.mkdir(exist_ok=True)
             empty(folder)
+
+    def _write(self, plan: Plan) -> None:
+        self._clear()
         self.scratch.events.touch()
         self.scratch.plan.write_text(json.dumps({**vars(plan), "events": str(self.scratch.events)}))
 

@@ -16,10 +16,12 @@ _TEST = re.compile(
 )
 _CONFIGURATION = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|setup\.(cfg|py)|pyproject\.toml|\.coveragerc"
-    r"|(site|user)customize\.py|(pytest|unittest)\.py|.*\.pth|run_?tests?\.\w+|(GNU)?[Mm]akefile|CMakeLists\.txt"
+    r"|(site|user)customize\.py|.*\.pth|run_?tests?\.\w+|(GNU)?[Mm]akefile|CMakeLists\.txt"
     r"|pom\.xml|build\.(xml|sbt)|(build|settings)\.gradle(\.kts)?|gradlew|mvnw|junit-platform\.properties"
     r"|package\.json|(jest|vitest|karma)\.conf(ig)?\.\w+|\.mocharc\.\w+|Cargo\.toml|go\.mod|\.rspec|phpunit\.xml.*"
 )
+_SHADOW = re.compile(r"(src/)?(pytest|unittest)\.py")
+"""On the import path it would take the test tool's place. Within a package it is only a module."""
 _BY_CLASS = (".java", ".kt", ".scala", ".groovy", ".cs")
 
 
@@ -33,7 +35,9 @@ def is_protected(path: str, baseline: Baseline) -> bool:
 
 
 def named_as_test(path: PurePosixPath) -> bool:
-    by_name = _TEST.fullmatch(path.name) or _CONFIGURATION.fullmatch(path.name)
+    by_name = (
+        _TEST.fullmatch(path.name) or _CONFIGURATION.fullmatch(path.name) or _SHADOW.fullmatch(str(path))
+    )
     return bool(by_name) or any(_FOLDER.fullmatch(folder) for folder in path.parts[:-1])
 
 

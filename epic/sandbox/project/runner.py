@@ -14,6 +14,8 @@ from epic.sandbox.client import fault, interrupted
 from epic.sandbox.project.diagnosis import require_health
 from epic.sandbox.project.executor import Executor
 from epic.sandbox.project.judge import Judge
+from epic.sandbox.project.regressions import Comparison, Regressions
+from epic.sandbox.project.scripts import ScriptRun, run_script
 from epic.sandbox.project.survey import Surveyor
 from epic.sandbox.project.trials import Trials
 from epic.sandbox.project.wording import Wording
@@ -45,6 +47,7 @@ class ProjectRunner:
         self._busy = False
         self._judge: Judge | None = None
         self._trials: Trials | None = None
+        self._regressions: Regressions | None = None
         self._command, self._timeout = command, timeout
         with _faults(), contextlib.ExitStack() as undo:
             self._folder = Path(tempfile.mkdtemp(prefix="epic-")).resolve()
@@ -72,6 +75,7 @@ class ProjectRunner:
         with self._call():
             survey = self._surveyor.survey(coverage)
             self._judge = Judge(self._executor, self._wording, survey)
+            self._regressions = Regressions(self._executor, self._wording, survey, self._timeout)
             return survey.baseline
 
     def check(self, baseline: Baseline, files: Mapping[str, bytes]) -> PatchVerdict:
@@ -90,6 +94,7 @@ class ProjectRunner:
             surveyor.warm(survey)
             self.long_tests = frozenset(survey.run.long)
             self._trials = Trials(self._executor, self._wording, survey, self._timeout)
+            self._regressions = Regressions(self._executor, self._wording, survey, self._timeout)
             return survey.baseline
 
     def try_fault(self, files: Mapping[str, bytes], tests: Sequence[str]) -> tuple[Failure, ...]:
@@ -103,6 +108,27 @@ class ProjectRunner:
         with self._call():
             assert self._trials
             return self._trials.check(failing, files)
+
+    def compare(
+        self, before: Mapping[str, bytes], after: Mapping[str, bytes], hidden: Sequence[str] = ()
+    ) -> Comparison:
+        """What changes between two sets of contents, with the `hidden` tests left out. Needs a baseline."""
+        with self._call():
+            assert self._regressions
+            return self._regressions.compare(before, after, hidden)
+
+    def run_script(
+        self,
+        script: str,
+        files: Mapping[str, bytes],
+        seconds: float,
+        *,
+        traced: bool = False,
+        readable: Sequence[str] = (),
+    ) -> ScriptRun:
+        """Run Python code in the copy's top folder, for so many seconds of processor time."""
+        with self._call():
+            return run_script(self._executor, script, files, seconds, traced=traced, readable=readable)
 
     def close(self) -> None:
         """Kill whatever runs and delete the copy. Calls that are running raise Paused("interrupted")."""

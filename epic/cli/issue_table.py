@@ -1,0 +1,83 @@
+"""What `epic repair` prints for bug reports."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from epic.cli.closing_table import Figures, task_rows
+from epic.cli.progress import printable
+from epic.runs.ending import Ended
+
+_RESOLVED = {True: "resolved", False: "not resolved", None: "not graded"}
+
+
+def show_rows(ended: Ended) -> None:
+    table = Table("report", "script", "patch", "hidden tests", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
+    table.columns[-1].justify = "right"
+    for row in task_rows(ended):
+        graded = Text(_RESOLVED[row["resolved"]], "green" if row["solved"] else "")
+        status, script = "error" if row["error"] else row["status"], "yes" if row["script"] else "no"
+        table.add_row(Text(printable(row["task_id"])), script, status, graded, f"{row['tokens']:,}")
+    Console(highlight=False).print(table)
+
+
+def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+    s, rows = ended.summary, task_rows(ended)
+    if not s["project"]:
+        yield from _benchmark(s)
+    elif rows:
+        yield from _project(rows[0], ended.folder)
+    yield from costs
+    if stages := s["tokens_by_purpose"]:
+        yield "by stage", ", ".join(f"{stage} {tokens:,}" for stage, tokens in stages.items())
+    if s.get("applied"):
+        yield "applied", printable(", ".join(str(Path(s["project"], path)) for path in s["applied"]))
+    elif (patch := ended.folder / "patch.diff").exists():
+        also = (
+            ", or repeat the command with --apply" if s["solved"] else ". --apply takes validated ones only"
+        )
+        yield "patch", f"{patch}: use `git apply`{also}"
+    else:
+        harness = ", and predictions.jsonl is for the harness" * (ended.folder / "predictions.jsonl").exists()
+        yield "results", f"{ended.folder}: tasks.jsonl has the patches and their evidence{harness}"
+
+
+def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if s["finished"] < s["tasks"]:
+        yield "finished", f"{s['finished']} of {s['tasks']} reports"
+    yield "scripts", f"{s['reproduced']} of {s['finished']} were accepted as reproducing the bug"
+    yield (
+        "patches",
+        f"{s['patched']} of {s['finished']} apply, and {s['validated']} are validated by a script",
+    )
+    ungraded = f"; {s['ungraded']} could not be graded here, see tasks.jsonl" if s["ungraded"] else ""
+    yield "resolved", f"{s['solved']} of {s['finished']} pass the tests that the search never saw{ungraded}"
+    if s["errors"]:
+        yield "errors", f"{s['errors']}; see tasks.jsonl"
+
+
+def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
+    status, count = result["status"], result["tests"]
+    tests = f"it breaks none of {count:,} passing tests" if count else "no tests were run"
+    yield "script", str(folder / "reproduce.py") if result["script"] else "none: the bug was not reproduced"
+    if status == "validated":
+        yield "fixed", f"the script shows the expected behaviour, and {tests}. Read the diff all the same"
+    elif status == "unvalidated":
+        yield "unproven", f"the patch is unvalidated: nothing shows that it fixes the bug, and {tests}"
+    else:
+        spent = "the allowance is spent: raise --allowance, or " * (result["stop_reason"] == "allowance")
+        yield "no fix", f"{spent}try a stronger --model, a fuller report or your own --script"
+        if status != "no patch":
+            why = "It breaks tests" if status == "regression" else "The script still shows a fault"
+            yield "closest", f"{folder / 'closest.diff'}, shown above. {why}"
+    for entry in result["evidence"]:
+        if entry["stage"] == "verification":
+            yield "verify", printable(entry["title"])
+            yield from (("", f"  {printable(line)}") for line in entry["text"].splitlines())
+    if result["error"]:
+        yield "error", printable(result["error"])

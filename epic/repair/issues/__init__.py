@@ -1,0 +1,1 @@
+"""Repair from a bug report: PatchPilot, Tree of Thoughts and its one-prompt baseline."""

@@ -1,0 +1,176 @@
+"""Opens each report's workplace when it is first needed, and closes them all."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from epic.core.bug import Bug
+from epic.core.errors import InputError, TaskError
+from epic.core.notices import log
+from epic.core.seeds import digest
+from epic.core.suites import Baseline, PatchVerdict
+from epic.datasets.bugs import swebench
+from epic.repair.benches import ProjectBench, open_runner
+from epic.repair.issues.plan import Plan
+from epic.repair.issues.values import Issue
+from epic.repair.issues.workplace import NO_TESTS, Files, Workplace, without
+from epic.repair.settings import RepairSettings
+from epic.sandbox.client import interrupted
+from epic.sandbox.functions import usable_cores
+from epic.sandbox.project.runner import ProjectRunner
+from epic.source.index.files import is_test
+from epic.source.index.project import Index
+from epic.source.textfile import TextFile
+from epic.store.run import FILE_NAME
+
+
+def with_test(settings: RepairSettings, usual: str = "pytest -q") -> RepairSettings:
+    return settings.model_copy(update={"test": settings.test or usual})
+
+
+def instance_of(issue: Issue) -> swebench.Instance:
+    return swebench.Instance(issue.id, issue.project, issue.commit, issue.report)
+
+
+class Copy(ProjectBench):
+    """A project's private copy, before its tests have run."""
+
+    def __init__(self, root: Path, settings: RepairSettings) -> None:
+        super().__init__(root, with_test(settings))
+        self.runner = self._runner
+
+
+class Bench:
+    def __init__(self, plan: Plan, copy: Copy | None = None) -> None:
+        self._plan, self._settings, self._copy = plan, plan.settings, copy
+        self._bugs = {solved.bug.id: solved.bug for solved in plan.bugs}
+        self._runners = [copy.runner] if copy else []
+        self._shared: Workplace | None = None
+        self._verdicts: dict[str, PatchVerdict] = {}
+        self._closed = False
+        self._opening = threading.Lock()
+        self.room = threading.Semaphore(usable_cores())
+
+    def check(self) -> None:
+        """Raise InputError for whatever would spoil every search."""
+        if self._plan.clones is None:
+            self._project()
+        for issue in self._plan.issues if self._plan.clones else ():
+            swebench.find_clone(instance_of(issue), Path(str(self._plan.clones)))
+
+    @contextmanager
+    def workplace(self, issue: Issue) -> Iterator[Callable[[], Workplace]]:
+        with ExitStack() as stack:
+            yield cache(lambda: self._open(issue, stack))
+
+    def judge(self, bug_id: str, patch: Files) -> PatchVerdict:
+        """By the tests that a made bug fails, and then the whole suite."""
+        bug, shared = self._bugs[bug_id], self._project()
+        files = {**_fault(bug, shared), **patch}
+        key = digest(bug.failing, {path: data.hex() for path, data in files.items()})
+        with self.room:
+            if key not in self._verdicts:  # Templates and cells often write the same patch.
+                self._verdicts[key] = shared.runner.check_fault(bug.failing, files)
+        return self._verdicts[key]
+
+    @contextmanager
+    def runner(self, root: Path, settings: RepairSettings) -> Iterator[ProjectRunner]:
+        """One that ends when the bench closes."""
+        with closing(self._new_runner(root, settings)) as runner:
+            yield runner
+        self._runners.remove(runner)
+
+    def close(self) -> None:
+        self._closed = True
+        for runner in list(self._runners):
+            runner.close()
+
+    def _new_runner(self, root: Path, settings: RepairSettings) -> ProjectRunner:
+        self._runners.append(runner := open_runner(root, settings))
+        if self._closed:
+            runner.close()
+            raise interrupted()
+        return runner
+
+    def _open(self, issue: Issue, stack: ExitStack) -> Workplace:
+        if self._plan.clones is None:
+            shared = self._project()
+            return _with_bug(self._bugs[issue.id], shared, stack) if self._bugs else shared
+        try:
+            with self.room:
+                root = stack.enter_context(swebench.exported(instance_of(issue), Path(self._plan.clones)))
+                runner = stack.enter_context(self.runner(root, with_test(self._settings)))
+                return self._workplace(runner, self._baseline(runner), None)
+        except InputError as error:  # Instances need different environments, so the others may work.
+            raise TaskError(str(error)) from None
+
+    def _project(self) -> Workplace:
+        with self._opening:
+            if self._shared is None:
+                self._shared = self._healthy() if self._plan.checkout else self._own()
+            return self._shared
+
+    def _own(self) -> Workplace:
+        root = self._plan.folder
+        if not root.is_dir():
+            raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
+        if self._copy is None:
+            self._copy = Copy(root, self._settings)
+            self._runners.append(self._copy.runner)
+        if self._copy.checksum != self._plan.checksum:
+            raise InputError(f"{root} has changed since the run began. Undo that, or start a new repair.")
+        own = self._workplace(self._copy.runner, self._baseline(self._copy.runner), root)
+        if not own.overview()[0]:
+            raise InputError(f"{root} has no source files, other than tests. Give the project's top folder.")
+        return own
+
+    def _healthy(self) -> Workplace:
+        checkout = self._plan.checkout
+        assert checkout
+        checkout.texts("Put it back, or give the run's command again.")
+        runner = self._new_runner(self._plan.folder, with_test(self._settings, checkout.test))
+        log.info("Running the tests on a copy of the project.")
+        baseline = runner.healthy()
+        if lost := {test for bug in self._bugs.values() for test in bug.failing} - set(baseline.passing):
+            raise InputError(
+                f"The bugs need the test {min(lost)}, which the command does not run. Check --test, or make "
+                "the bugs again with `epic bugs`."
+            )
+        return self._workplace(runner, baseline, self._plan.folder)
+
+    def _baseline(self, runner: ProjectRunner) -> Baseline:
+        """A report needs no tests, so only a command that the user chose has to work."""
+        if not self._settings.validation:
+            return NO_TESTS
+        log.info("Running the tests on a copy of the project.")
+        try:
+            return runner.baseline()
+        except InputError as error:
+            if self._settings.test:
+                raise
+            log.warning("No tests will check the patches. %s", str(error).partition("\n")[0])
+            return NO_TESTS
+
+    def _workplace(self, runner: ProjectRunner, baseline: Baseline, like: Path | None) -> Workplace:
+        runs = [name.removesuffix(FILE_NAME) for name in runner.files if name.endswith(f"/{FILE_NAME}")]
+        index = without(Index.of_copy(runner.root, like), runs)
+        return Workplace(runner, baseline, index, self.room, self._settings.test_timeout)
+
+
+def _fault(bug: Bug, healthy: Workplace) -> Files:
+    return {bug.path: TextFile.of((healthy.runner.root / bug.path).read_bytes()).encode(bug.program)}
+
+
+def _with_bug(bug: Bug, healthy: Workplace, stack: ExitStack) -> Workplace:
+    """Its index holds neither the true fix nor any test."""
+    root, fault = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="epic-"))), _fault(bug, healthy)
+    for path in {bug.path, *(path for path in healthy.index.paths if not is_test(path))}:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(healthy.runner.root / path, root / path)
+    (root / bug.path).write_bytes(fault[bug.path])
+    return replace(healthy, index=Index.of_copy(root, healthy.index), fault=fault, hidden=bug.failing)

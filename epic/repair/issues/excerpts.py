@@ -1,0 +1,68 @@
+"""The code that prompts show, and the lines that a started reply rewrites."""
+
+import ast
+from collections.abc import Sequence
+from itertools import groupby
+
+from epic.repair.issues.localizing import is_long
+from epic.repair.issues.reproducing import fenced
+from epic.repair.issues.search import Search
+from epic.repair.issues.values import Place, Texts
+from epic.source import regions, syntax
+from epic.source.edits import split_lines
+from epic.source.functions import is_text
+from epic.source.languages import is_python
+
+_SUSPECTED, _IMPORT_LINES, _REWRITTEN_LINES = 3, 25, 12
+
+
+def excerpts(search: Search, places: Sequence[Place], files: Texts) -> str:
+    """The places as they are with `files`, best first, and then their files' imports."""
+    parts, context = [], search.settings.context_lines
+    seen: dict[str, set[int]] = {}
+    for place in places:
+        text = search.text(place.path, files)
+        now = place.moved(search.text(place.path, {}), text)
+        numbers = set(range(now.first, now.last + 1))
+        if is_long(search, place):
+            around = (range(at - context, at + context + 1) for at in now.lines[:_SUSPECTED] or [now.first])
+            numbers &= {now.first}.union(*around)
+        parts.append(_excerpt(place.path, text, numbers - seen.setdefault(place.path, set())))
+        seen[place.path] |= numbers
+    for path, numbers in seen.items():
+        text = search.text(path, files)
+        parts.append(_excerpt(path, text, _imports(path, text) - numbers))
+    return "\n".join(filter(None, parts))
+
+
+def target(text: str, place: Place, turn: int) -> tuple[int, int]:
+    """The first and last line: a short function's body, or else each suspected statement in turn."""
+    tree = syntax.parse(text) if is_python(place.path) else None
+    first = place.first
+    for region, node in regions.definitions(tree) if tree else ():
+        if (region.first, region.name) == (place.first, place.name):
+            code = (s for s in node.body if not (isinstance(s, ast.Expr) and is_text(s)))
+            first = regions.span(next(code, node.body[0]))[0]
+    if place.last - first < _REWRITTEN_LINES:
+        return first, place.last
+    lines = [line for line in place.lines if first <= line <= place.last] or [first]
+    line = lines[turn % len(lines)]
+    start, end = regions.statement_at(text, line)
+    return (start, end) if end - start < _REWRITTEN_LINES else (line, line)
+
+
+def _imports(path: str, text: str) -> set[int]:
+    tree = syntax.parse(text) if is_python(path) else None
+    spans = (
+        regions.span(s) for s in (tree.body if tree else ()) if isinstance(s, ast.Import | ast.ImportFrom)
+    )
+    return set([line for first, last in spans for line in range(first, last + 1)][:_IMPORT_LINES])
+
+
+def _excerpt(path: str, text: str, numbers: set[int]) -> str:
+    lines = split_lines(text)
+    shown = {*numbers, *(n + 1 for n in numbers if n + 2 in numbers)}  # A gap of one line saves nothing.
+    ordered = enumerate(sorted(number for number in shown if number <= len(lines)))
+    runs = ([lines[n - 1] for _, n in run] for _, run in groupby(ordered, lambda pair: pair[1] - pair[0]))
+    code = "\n...\n".join(map("\n".join, runs))
+    return f"{path}\n{fenced(code, 'python' if is_python(path) else '')}" if code else ""

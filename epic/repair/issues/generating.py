@@ -1,0 +1,136 @@
+"""Asks for plans, edits and diffs."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from epic.core.calls import Sample
+from epic.repair.issues import patching, reading
+from epic.repair.issues.excerpts import excerpts, target
+from epic.repair.issues.reproducing import shown
+from epic.repair.issues.search import Search
+from epic.repair.issues.values import Place, Texts
+from epic.source.edits import EditFailed, replace_lines, split_lines
+
+EDIT_TRIES = 2
+_STARTED_SAMPLES = 4
+"""A small model often copies the lines unchanged, and a sample costs far less than its prompt."""
+Edited = Texts | EditFailed
+
+
+def numbered(steps: Sequence[str]) -> str:
+    return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+@dataclass
+class Writer:
+    """Writes patches for some places, on top of `base`."""
+
+    search: Search
+    stage: str
+    places: Sequence[Place]
+    base: Texts = field(default_factory=dict)
+    feedback: str = ""
+    turn: int = 0
+    """Counts patches, so that started replies go through the places and their lines."""
+
+    def plans(self, aim: str, count: int, outline: str = "") -> list[list[str]]:
+        search, script = self.search, self.search.reproduction
+        values = {
+            "code": excerpts(search, self.places, self.base),
+            "output": shown(script.run) if script and not self.feedback else "",
+            "feedback": self.feedback,
+            "outline": outline,
+            "most": str(search.settings.steps),
+        }
+        request = search.request("plan", values, aim, n=count, start="1.")
+        samples = search.ask(self.stage, request, f"\n{search.settings.steps + 1}.", "```")
+        return [reading.steps(sample.text, search.settings.steps) for sample in samples]
+
+    def step_by_step(self, steps: Sequence[str]) -> Texts | None:
+        """One edit for each step. A step whose edit cannot be used is passed over."""
+        files = self.base
+        for step, place in self._work(steps):
+            values = {"plan": numbered(steps) if len(steps) > 1 else "", "step": step}
+            for _ in range(EDIT_TRIES):
+                edits = self.edits(files, values, _STARTED_SAMPLES if place else 1, place)
+                if usable := [edit for edit in edits if not isinstance(edit, EditFailed)]:
+                    files = usable[0]
+                    break
+                values["problem"] = str(edits[0])
+            else:
+                self.search.record(self.stage, f"an edit could not be used. {values['problem']}", step)
+        self.turn += 1
+        return None if files is self.base else files
+
+    def edits(self, files: Texts, values: Mapping[str, str], count: int, place: Place | None) -> list[Edited]:
+        """With a place, the reply is started with the lines to replace, and holds only their new text."""
+        search = self.search
+        values = {**values, "code": excerpts(search, [place] if place else self.places, files)}
+        values["feedback"] = self.feedback
+        if place is None:
+            samples = search.ask(self.stage, search.request("edit", values, n=count))
+            return [self._read(sample, files) for sample in samples]
+        text = search.text(place.path, files)
+        now = place.moved(search.text(place.path, {}), text)
+        span = target(text, now, self.turn // len(self.places))
+        old = "\n".join(split_lines(text)[span[0] - 1 : span[1]])
+        start = f"{place.path}\n```python\n<<<<<<< SEARCH\n{old}\n=======\n"
+        ends = (">>>>", "<<<<", "====", "```", "\ndef ", "\nclass ")
+        samples = search.ask(self.stage, search.request("edit", values, n=count, start=start), *ends)
+        return [self._placed(Sample(s.text[len(start) :], s.truncated), files, now, span) for s in samples]
+
+    def diffs(self, plan: str | None, count: int) -> Iterator[tuple[str, Edited]]:
+        search = self.search
+        values = {"code": excerpts(search, self.places, {}), "plan": plan or ""}
+        mode = "alone" if plan is None else "planned"
+        request = search.request("diff", values, mode, n=count, start="```diff\n--- a/")
+        for sample in search.ask(self.stage, request, "```"):
+            diff = "\n".join(reading.blocks(sample.text)) or sample.text
+            try:
+                yield diff, _CUT if sample.truncated else patching.apply_diff(search, diff)
+            except EditFailed as error:
+                yield diff, error
+
+    def place_for(self, words: str) -> Place | None:
+        """For a model whose replies can be started: the place that the words name, or the next in turn."""
+        if not self.search.asker.can_prefill:
+            return None
+        return self._named(words) or self.places[self.turn % len(self.places)]
+
+    def _named(self, words: str) -> Place | None:
+        said = set(re.findall(r"\w+", words))
+        return next((place for place in self.places if place.name.rpartition(".")[2] in said), None)
+
+    def _work(self, steps: Sequence[str]) -> list[tuple[str, Place | None]]:
+        """A started reply rewrites its lines whole, so the steps for one place go together."""
+        place = self.place_for(" ".join(steps))
+        if place is None or not steps:
+            return [(step, place) for step in steps or [""]]
+        groups: dict[Place, list[str]] = {}
+        for step in steps:
+            place = self._named(step) or place
+            groups.setdefault(place, []).append(step)
+        return [("\n".join(own), place) for place, own in groups.items()]
+
+    def _read(self, sample: Sample, files: Texts) -> Edited:
+        try:
+            return (
+                _CUT
+                if sample.truncated
+                else patching.apply_edits(self.search, files, self.places, sample.text)
+            )
+        except EditFailed as error:
+            return error
+
+    def _placed(self, sample: Sample, files: Texts, place: Place, span: tuple[int, int]) -> Edited:
+        if sample.truncated or not sample.text.strip():
+            return _CUT
+        try:
+            text = replace_lines(self.search.text(place.path, files), *span, sample.text)
+            return patching.checked(self.search, {**files, place.path: text}, files)
+        except EditFailed as error:
+            return error
+
+
+_CUT = EditFailed("The reply was cut off.")

@@ -1,0 +1,91 @@
+"""A search's access to its project. Each answer is recorded, so a replay needs no project or sandbox."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from epic.core.errors import TaskError
+from epic.core.seeds import digest
+from epic.repair.attempts import load_failure
+from epic.repair.issues.values import Place, Texts
+from epic.repair.issues.workplace import Workplace
+from epic.sandbox.project.regressions import Comparison
+from epic.sandbox.project.scripts import ScriptRun
+from epic.source.textfile import TextFile
+from epic.store.run import RunStore
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    files: int
+    """Those that a patch may change."""
+    tests: int
+    """Those that pass with the bug, and that the search may run."""
+
+
+class Lab:
+    def __init__(self, issue_id: str, store: RunStore | None, workplace: Callable[[], Workplace]) -> None:
+        """`workplace` is called only for what is not on record."""
+        self._id, self._store, self._workplace = issue_id, store, workplace
+        self._files: dict[str, bytes | None] = {}
+
+    def overview(self) -> Overview:
+        return Overview(*self._recorded("overview", (), lambda w: w.overview()))
+
+    def rank(self, text: str, called: Sequence[tuple[str, int]] = ()) -> tuple[list[str], list[Place]]:
+        def compute(workplace: Workplace) -> Any:
+            files, places = workplace.rank(text, called)
+            return files, list(map(asdict, places))
+
+        files, places = self._recorded("ranking", (text, called), compute)
+        return files, [Place(**place) for place in places]
+
+    def search(self, kind: str, text: str) -> list[Place]:
+        found = self._recorded("matches", (kind, text), lambda w: list(map(asdict, w.search(kind, text))))
+        return [Place(**place) for place in found]
+
+    def contents(self, path: str) -> bytes | None:
+        """None unless a patch may change this file."""
+
+        def compute(workplace: Workplace) -> str | None:
+            data = workplace.contents(path)
+            return None if data is None else base64.b64encode(data).decode()
+
+        if path not in self._files:
+            record = self._recorded("source", path, compute)
+            self._files[path] = None if record is None else base64.b64decode(record)
+        return self._files[path]
+
+    def file(self, path: str) -> TextFile:
+        return TextFile.of(self.contents(path) or b"")
+
+    def encoded(self, files: Texts) -> dict[str, bytes]:
+        return {path: self.file(path).encode(text) for path, text in files.items()}
+
+    def run_script(self, script: str, files: Texts) -> ScriptRun:
+        patch = self.encoded(files)
+        return ScriptRun(**self._recorded("script", (script, files), lambda w: asdict(w.run(script, patch))))
+
+    def run_tests(self, files: Texts) -> Comparison:
+        patch = self.encoded(files)
+        found = self._recorded("tests", files, lambda w: asdict(w.test(patch)))
+        return Comparison(
+            found["broken"], found["mended"], found["failure"] and load_failure(found["failure"])
+        )
+
+    def explore(self, job: Mapping[str, Any]) -> dict[str, Any]:
+        """CrossHair's findings for one function in two versions."""
+        return dict(self._recorded("differences", job, lambda w: w.explore(job)))
+
+    def _recorded(self, kind: str, question: object, compute: Callable[[Workplace], Any]) -> Any:
+        def answer() -> dict[str, Any]:
+            try:
+                return {"value": compute(self._workplace())}
+            except TaskError as error:
+                return {"error": str(error)}
+
+        record = self._store.memo(kind, digest(self._id, question), answer) if self._store else answer()
+        if "error" in record:
+            raise TaskError(record["error"])
+        return record["value"]

@@ -1,0 +1,50 @@
+"""Reads the short answers of a model: code, steps, numbers, and yes or no."""
+
+import re
+from collections.abc import Container
+from textwrap import dedent
+
+_BLOCK = re.compile(r"^ {0,3}(`{3,})[^\n`]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)", re.M | re.S)
+_STEP = re.compile(r"^ ?(?:[#*]{1,6} ?){0,2}(?:step\s*)?\d{1,2}\s*[.):]\**", re.M | re.I)
+_QUERY = re.compile(r"^[-*\d.\s]*(function|method|class|string)\**\s*:\**[ \t]*(\S.*)", re.M | re.I)
+_NUMBER = re.compile(r"(?<![\w.])\d{1,7}(?!\w|\.\d)")
+
+
+def blocks(reply: str) -> list[str]:
+    return [found[2].rstrip() for found in _BLOCK.finditer(reply)]
+
+
+def code(reply: str) -> str:
+    """The longest code block, or else the whole reply."""
+    return dedent(max(blocks(reply), key=len, default=reply)).strip() + "\n"
+
+
+def steps(reply: str, most: int) -> list[str]:
+    """A plan with no numbers is one step."""
+    found = _STEP.split(reply)[1:] or [reply]
+    return list(dict.fromkeys(step.strip() for step in found if step.strip()))[:most]
+
+
+def queries(reply: str, most: int) -> list[tuple[str, str]]:
+    found = (
+        (kind.lower().replace("method", "function"), text.strip(" \t`'\""))
+        for kind, text in _QUERY.findall(reply)
+    )
+    return list(dict.fromkeys(found))[:most]
+
+
+def numbers(reply: str, allowed: Container[int]) -> list[int]:
+    return list(dict.fromkeys(number for number in map(int, _NUMBER.findall(reply)) if number in allowed))
+
+
+def conclusion(reply: str, word: str, most: int) -> int | None:
+    """The number that ends some reasoning, as in "the score is 7", or that is the whole reply."""
+    found = re.findall(rf"{word}\**(?: is|:)[\s:*#]*(?:choice\s*)?(\d{{1,3}})\b", reply, re.I)
+    found = found or re.findall(r"\A\W*(\d{1,3})\W*\Z", reply)
+    return int(found[-1]) if found and 1 <= int(found[-1]) <= most else None
+
+
+def agrees(reply: str) -> bool:
+    """Anything but a yes is a no."""
+    found = re.search(r"\b(yes|no)\b", reply, re.I)
+    return bool(found and found[1].lower() == "yes")

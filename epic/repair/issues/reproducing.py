@@ -1,0 +1,114 @@
+"""PatchPilot's first stage: a script that shows the bug."""
+
+import re
+from pathlib import PurePosixPath
+
+from epic.repair.issues import reading
+from epic.repair.issues.search import Search, clipped
+from epic.repair.issues.values import Reproduction
+from epic.sandbox.project.scripts import ScriptRun
+from epic.source.index.report import exceptions
+from epic.source.syntax import parse
+
+STAGE = "reproduction"
+SLIPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "UnboundLocalError")
+"""Unless the report names one, these are the fault of a script or a patch."""
+_PAPERS_FILES, _FILES_FOR_ONE_MORE = 3, 20
+_SHARE = 3
+"""A bug that cannot be reproduced must leave most of the allowance to the other stages."""
+_OUTPUT_CHARACTERS = 2000
+
+
+def reproduce(search: Search) -> None:
+    if search.script is not None:
+        run = search.lab.run_script(search.script, {})
+        search.reproduction = Reproduction(search.script, run, clipped(search.issue.report, 2000), given=True)
+        return search.record(STAGE, "the given script was run", _transcript(search.script, run))
+    if not search.settings.reproduction:
+        return None
+    behaviour, feedback, seen = _behaviour(search), "", set()
+    values = {"behaviour": behaviour, "modules": "\n".join(_imports(search))}
+    for number in range(1, search.settings.reproduction_tries + 1):
+        start = "```python\n" + "".join(f"{line}\n" for line in values["modules"].split("\n")[:1] if line)
+        [sample] = search.ask(
+            STAGE, search.request("script", values | {"feedback": feedback}, start=start), "```"
+        )
+        script = reading.code(sample.text)
+        if sample.truncated or not parse(script) or script in seen:
+            fault = "It was tried before." if script in seen else "It is cut off, or is not valid Python."
+            feedback = f"{fenced(script)}\n{fault}"
+        else:
+            seen.add(script)
+            run = search.lab.run_script(script, {})
+            fault = _broken_rule(search, script, run, behaviour) or _objection(search, script, run, behaviour)
+            if not fault:
+                search.reproduction = Reproduction(script, run, behaviour)
+                return search.record(STAGE, f"script {number} reproduces the bug", _transcript(script, run))
+            feedback = f"{_transcript(script, run)}\n{fault}"
+        search.record(STAGE, f"script {number} is rejected. {fault}", feedback.removesuffix(fault).strip())
+        if search.asker.tokens > search.settings.allowance // _SHARE:
+            break
+    return search.record(STAGE, "the bug was not reproduced")
+
+
+def fenced(text: str, language: str = "python") -> str:
+    return f"```{language}\n{text.rstrip()}\n```"
+
+
+def shown(run: ScriptRun) -> str:
+    ending = "It did not finish." if run.status is None else f"Exit status {run.status}."
+    return f"{clipped(run.output, _OUTPUT_CHARACTERS)}\n{ending}".strip()
+
+
+def raised(run: ScriptRun) -> str:
+    """The name of the exception that ended the script, if one did."""
+    last = run.output.rpartition("Traceback (most recent call last):")[2] if run.status else ""
+    found = re.search(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", last, re.M)
+    return found[1] if found else ""
+
+
+def _transcript(script: str, run: ScriptRun) -> str:
+    return f"{fenced(script)}\nOutput:\n{shown(run)}"
+
+
+def _behaviour(search: Search) -> str:
+    [sample] = search.ask(STAGE, search.request("behaviour", {}, start="Expected:"), "\n\n\n", "```")
+    search.record(STAGE, "the report was summed up", sample.text.strip())
+    return sample.text.strip() or clipped(search.issue.report, 2000)
+
+
+def _imports(search: Search) -> list[str]:
+    """Of the best-ranked names, so that a script need not guess the project's layout."""
+    lines = []
+    for place in search.lab.rank(search.issue.report)[1]:
+        path, name = PurePosixPath(place.path.removeprefix("src/")), place.name.partition(".")[0]
+        parts = [part for part in path.with_suffix("").parts if part != "__init__"]
+        if path.suffix == ".py" and parts and all(map(str.isidentifier, [*parts, name])):
+            lines.append(f"from {'.'.join(parts)} import {name}")
+    return list(dict.fromkeys(lines))[:3]
+
+
+def _broken_rule(search: Search, script: str, run: ScriptRun, behaviour: str) -> str:
+    named = exceptions(search.issue.report)
+    if (error := raised(run)) in SLIPS and error not in named:
+        return f"It fails by itself, with {error}."
+    least = search.settings.least_files
+    if least is None:
+        least = min(_PAPERS_FILES, 1 + search.lab.overview().files // _FILES_FOR_ONE_MORE)
+    if len(run.files) < least:
+        return f"It runs {len(run.files)} of the project's files, and must run {least} or more."
+    if least and not run.called and re.search(r"^(def|class) ", script, re.M):
+        return "It calls its own functions, and none of the project's."
+    # An exception that the report asks for cannot be there before the fix.
+    expected, _, wrong = behaviour.partition("Wrong:")
+    wanted = [name for name in named if not wrong or name in wrong or name not in expected]
+    if wanted and not any(name in run.output for name in wanted):
+        return f"Its output lacks {' or '.join(wanted[:3])}, which the report names."
+    return ""
+
+
+def _objection(search: Search, script: str, run: ScriptRun, behaviour: str) -> str:
+    values = {"behaviour": behaviour, "script": fenced(script), "output": shown(run)}
+    [sample] = search.ask(STAGE, search.request("reproduced", values, start="Answer:"), "\n\n")
+    said = " ".join(sample.text.removeprefix("Answer:").split())
+    return "" if reading.agrees(said) else f"The model does not see the bug in its output: {said[:200]}"

@@ -1,0 +1,130 @@
+"""Takes one report from its search to its result. Hidden tests run only after the search has ended."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NoReturn
+
+from epic.core.errors import AllowanceSpent, InputError, TaskError
+from epic.repair.issues.benches import Bench
+from epic.repair.issues.grading import grade
+from epic.repair.issues.lab import Lab
+from epic.repair.issues.plan import Plan
+from epic.repair.issues.search import Search
+from epic.repair.issues.strategies import STRATEGIES
+from epic.repair.issues.validating import findings
+from epic.repair.issues.values import Issue
+from epic.repair.issues.verifying import verify
+from epic.runs.run import Run
+from epic.runs.watcher import Watcher
+from epic.store.run import RunStore
+
+NO_PATCH = "no patch"
+
+
+@dataclass(frozen=True)
+class IssueResult:
+    """A line of tasks.jsonl."""
+
+    task_id: str
+    solved: bool = False
+    """For a project, the patch is validated. For a benchmark, it is resolved."""
+    status: str = NO_PATCH
+    """What the search itself knows of its best patch."""
+    resolved: bool | None = None
+    grade: str = ""
+    script: str | None = None
+    tests: int = 0
+    """How many could show a regression."""
+    patches: list[dict[str, Any]] = field(default_factory=list)
+    """Best first."""
+    evidence: list[dict[str, str]] = field(default_factory=list)
+    stop_reason: str = "error"
+    error: str = ""
+    samples: dict[str, int] = field(default_factory=dict)
+    calls: int = 0
+    tokens_to_first: int | None = None
+    """Until the best patch was written and judged."""
+    tokens: int = 0
+    tokens_by_purpose: dict[str, int] = field(default_factory=dict)
+
+    def remark(self) -> str:
+        graded = {True: ", resolved", False: ", not resolved", None: ""}[self.resolved]
+        return f"error: {self.error}" if self.error else f"{self.status}{graded}, {self.tokens:,} tokens"
+
+
+@contextmanager
+def open_lab(issue: Issue, store: RunStore | None, bench: Bench | None) -> Iterator[Lab]:
+    """With no bench, every answer must be on record."""
+
+    def unrecorded() -> NoReturn:
+        raise InputError(f"The run has no record of what {issue.id} needs. Use `epic resume`.")
+
+    if bench is None:
+        yield Lab(issue.id, store, unrecorded)
+        return
+    with bench.workplace(issue) as workplace:
+        yield Lab(issue.id, store, workplace)
+
+
+def repair_issue(issue_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> IssueResult:
+    issue = next(issue for issue in plan.issues if issue.id == issue_id)
+    account = run.gateway.account(issue_id, plan.settings.allowance)
+    with open_lab(issue, run.store, bench) as lab:
+        note = partial(watcher.noted, issue_id)
+        search = Search(issue, plan.settings, plan.templates, account, lab, note, plan.script)
+        result = _searched(search)
+        patch = lab.encoded(search.ranked()[0].files) if result.status != NO_PATCH else {}
+        contents = {path: [_text(lab.contents(path) or b""), _text(new)] for path, new in patch.items()}
+    run.store.memo("patch", issue_id, lambda: contents)
+    if not plan.project:
+        graded = grade(plan, issue, patch, run.store, bench)
+        resolved = graded["resolved"]
+        result = replace(result, solved=bool(resolved), resolved=resolved, grade=graded["remark"])
+    return replace(result, calls=account.calls, tokens=account.tokens, tokens_by_purpose=account.by_purpose)
+
+
+def best_patch(store: RunStore, issue_id: str) -> dict[str, tuple[bytes, bytes]]:
+    """The old and new contents of each file that it changes."""
+    record = store.get("patch", issue_id) or {}
+    return {path: (base64.b64decode(old), base64.b64decode(new)) for path, (old, new) in record.items()}
+
+
+def _searched(search: Search) -> IssueResult:
+    reason, problem, tests = "limit", "", 0
+    try:
+        tests = search.lab.overview().tests if search.settings.validation else 0
+        try:
+            STRATEGIES[search.settings.strategy](search)
+        except AllowanceSpent as spent:
+            reason, problem = "allowance", "" if search.asker.tokens else str(spent)
+        if search.settings.verify:
+            verify(search)
+    except TaskError as error:
+        reason, problem = "error", str(error)
+    ranked = search.ranked()
+    status = ranked[0].status if ranked and ranked[0].files else NO_PATCH
+    return IssueResult(
+        task_id=search.issue.id,
+        solved=status == "validated",
+        status=status,
+        script=search.reproduction.script if search.reproduction else None,
+        tests=tests,
+        patches=[
+            {"number": c.number, "status": c.status, "origin": c.origin, "votes": c.votes}
+            | {"findings": findings(c), "diff": c.diff}
+            for c in ranked
+        ],
+        evidence=search.evidence,
+        stop_reason="validated" if (reason, status) == ("limit", "validated") else reason,
+        error=problem,
+        samples=dict(Counter(candidate.status for candidate in ranked) + search.counts),
+        tokens_to_first=None if status == NO_PATCH else search.tokens_to[ranked[0].number],
+    )
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()

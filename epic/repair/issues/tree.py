@@ -1,0 +1,77 @@
+"""Tree of Thoughts for bug reports (La Rosa et al., 2024), and the one prompt that it was compared with."""
+
+from collections.abc import Sequence
+
+from epic.repair.issues import reading
+from epic.repair.issues.generating import Edited, Writer, numbered
+from epic.repair.issues.localizing import localize
+from epic.repair.issues.reproducing import fenced, reproduce
+from epic.repair.issues.search import Search
+from epic.repair.issues.validating import leaders, validate, vote
+from epic.source.edits import EditFailed
+
+
+def tot(search: Search) -> None:
+    """Breadth first: every level but the last is a plan, and the last is a patch."""
+    settings = search.settings
+    reproduce(search)
+    places = localize(search) if settings.show_code else []
+    plans = [""]
+    for level in range(1, settings.depth):
+        planner = Writer(search, "planning", places)
+        thoughts = [numbered(s) for plan in plans for s in planner.plans("standard", settings.plans, plan)]
+        plans = _elected(search, level, list(dict.fromkeys(filter(None, thoughts)))) or plans
+    for number, plan in enumerate(plans):
+        _write(Writer(search, "generation", places, turn=number), plan)
+        if not settings.verify and any(candidate.status == "validated" for candidate in search.ranked()):
+            break
+    _score(search)
+
+
+def io(search: Search) -> None:
+    """One prompt with five examples, and one reply."""
+    _write(Writer(search, "generation", localize(search) if search.settings.show_code else []), None)
+
+
+def _elected(search: Search, level: int, plans: Sequence[str]) -> list[str]:
+    settings = search.settings
+    votes = (
+        vote(search, "voting", plans, settings.votes) if len(plans) > settings.breadth else [0] * len(plans)
+    )
+    order = sorted(range(len(plans)), key=lambda at: -votes[at])
+    for rank, at in enumerate(order):
+        fate = "kept" if rank < settings.breadth else "dropped"
+        search.record("planning", f"level {level}, plan {at + 1}: {votes[at]} votes, {fate}", plans[at])
+    return [plans[at] for at in order[: settings.breadth]]
+
+
+def _write(writer: Writer, plan: str | None) -> None:
+    search, settings = writer.search, writer.search.settings
+    patches: list[tuple[str, Edited]]
+    if settings.edits:
+        edits = writer.edits({}, {"plan": plan or ""}, settings.candidates, writer.place_for(plan or ""))
+        patches = [("", edit) for edit in edits]
+    else:
+        patches = list(writer.diffs(plan, settings.candidates))
+    for diff, files in patches:
+        if not isinstance(files, EditFailed):
+            if candidate := search.propose(files, "an edit" if settings.edits else "a diff"):
+                validate(search, candidate)
+            continue
+        search.record(writer.stage, f"a patch does not apply. {files}", diff)
+        if settings.edits or settings.validation:
+            search.counts["invalid"] += 1
+        else:  # As published, nothing is checked, so such a diff is scored and may win.
+            search.keep(diff, {}, diff, "a diff")
+
+
+def _score(search: Search) -> None:
+    """The model's scores order only what the tests could not."""
+    best = leaders(search)
+    for candidate in best if len(best) > 1 else ():
+        request = search.request("score", {"patch": fenced(candidate.diff, "diff")}, start="The score is")
+        [sample] = search.ask("scoring", request, "\n", ".")
+        candidate.rating = reading.conclusion(sample.text, "score", 10) or 0
+        search.record(
+            "scoring", f"patch {candidate.number} scores {candidate.rating or 'nothing'}", sample.text
+        )

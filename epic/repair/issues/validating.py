@@ -1,0 +1,98 @@
+"""PatchPilot's fourth stage: the script and the tests judge each patch, and votes settle what they cannot."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from epic.repair.issues import reading
+from epic.repair.issues.reproducing import SLIPS, fenced, raised, shown
+from epic.repair.issues.search import Search, clipped
+from epic.repair.issues.values import Candidate, Reproduction
+from epic.sandbox.project.scripts import ScriptRun
+from epic.source.index.report import exceptions
+
+STAGE = "validation"
+_OPTION_CHARACTERS = 2000
+
+
+def validate(search: Search, candidate: Candidate) -> None:
+    if not search.settings.validation:
+        return
+    if search.lab.overview().tests:
+        candidate.tests = search.lab.run_tests(candidate.files)
+    if script := search.reproduction:
+        run = search.lab.run_script(script.script, candidate.files)
+        candidate.output = shown(run)
+        candidate.fixes = _shows_fix(search, script, run)
+        differs = _gist(run) != _gist(script.run) and run.status is not None and raised(run) not in SLIPS
+        candidate.further = differs and not candidate.fixes
+        search.tokens_to[candidate.number] = search.asker.tokens
+    search.record(STAGE, f"patch {candidate.number}: {candidate.status}", findings(candidate))
+
+
+def findings(candidate: Candidate) -> str:
+    lines = []
+    if candidate.fixes is not None:
+        verdict = "shows the expected behaviour" if candidate.fixes else "still shows a fault"
+        lines.append(f"The script {verdict}:\n{candidate.output}")
+    if tests := candidate.tests:
+        lines.append(f"Tests that it breaks: {_some(tests.broken)}.")
+        if failure := tests.failure:
+            lines += filter(None, (failure.assertion, failure.message[:400]))
+        if tests.mended:
+            lines.append(f"Tests that it mends: {_some(tests.mended)}.")
+    return "\n".join(lines)
+
+
+def leaders(search: Search) -> list[Candidate]:
+    """The patches that nothing which ran can tell apart from the best."""
+    ranked = search.ranked()
+    return [candidate for candidate in ranked if candidate.progress == ranked[0].progress]
+
+
+def majority_vote(search: Search) -> None:
+    """Of the leaders, the patch that was written most often wins. The model breaks a tie."""
+    best = leaders(search)
+    if len(best) < 2 or best[0].status != "unvalidated":
+        return
+    tied = [candidate for candidate in best if candidate.votes == best[0].votes]
+    if len(tied) > 1:
+        for candidate, votes in zip(tied, vote(search, STAGE, [c.diff for c in tied], 1), strict=True):
+            candidate.rating = votes
+    tally = "\n".join(f"Patch {candidate.number}: written {candidate.votes} times" for candidate in best)
+    how = "the model's tie-break" if len(tied) > 1 and any(c.rating for c in tied) else "the vote"
+    search.record(STAGE, f"patch {search.ranked()[0].number} wins {how}", tally)
+
+
+def vote(search: Search, stage: str, options: Sequence[str], ballots: int) -> list[int]:
+    """Each option's votes."""
+    listed = (f"Choice {n}:\n{clipped(text, _OPTION_CHARACTERS)}" for n, text in enumerate(options, 1))
+    request = search.request("vote", {"options": "\n\n".join(listed)}, n=ballots, start="The best choice is")
+    samples = search.ask(stage, request, "\n", ".")
+    votes = Counter(reading.conclusion(sample.text, "choice", len(options)) for sample in samples)
+    return [votes[number] for number in range(1, len(options) + 1)]
+
+
+def _shows_fix(search: Search, script: Reproduction, run: ScriptRun) -> bool:
+    """The model is asked only where no rule can tell."""
+    if run.status is None or _gist(run) == _gist(script.run):
+        return False
+    if script.given and script.run.status != 0:
+        return run.status == 0
+    if run.status and (
+        raised(run) == raised(script.run) or raised(run) not in exceptions(search.issue.report)
+    ):
+        return False
+    values = {"behaviour": script.behaviour, "script": fenced(script.script)}
+    values |= {"before": shown(script.run), "after": shown(run)}
+    [sample] = search.ask(STAGE, search.request("fixed", values, start="Answer:"), "\n\n")
+    return reading.agrees(sample.text)
+
+
+def _gist(run: ScriptRun) -> tuple[int | None, list[str]]:
+    """Without a traceback's frames, which any edit moves."""
+    printed, mark, trace = run.output.partition("Traceback (most recent call last):")
+    return run.status, [printed, mark, *(line for line in trace.split("\n") if not line.startswith("  "))]
+
+
+def _some(tests: Sequence[str]) -> str:
+    return (", ".join(tests[:3]) or "none") + (f" and {len(tests) - 3:,} more" if tests[3:] else "")

@@ -1,0 +1,123 @@
+"""Tuning the prompts that write and choose patches for a bug report. A trial runs no script and no test."""
+
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from epic.core.calls import Asker, Request
+from epic.core.errors import AllowanceSpent, InputError
+from epic.core.prompt import Prompt
+from epic.core.seeds import digest
+from epic.datasets.bugs.solved import SolvedBug
+from epic.fitness.blend import patch_progress
+from epic.operators.structure import Value, base_name, part, with_section
+from epic.repair.issues.benches import Bench
+from epic.repair.issues.lab import Lab
+from epic.repair.issues.plan import Plan
+from epic.repair.issues.results import open_lab
+from epic.repair.issues.search import Search
+from epic.repair.issues.strategies import STRATEGIES, Rehearsal
+from epic.repair.issues.templates import Templates
+from epic.repair.phrasing import Gauge
+from epic.store.run import RunStore
+from epic.tune.workload import Trial
+
+TRIAL = {"reproduction": False, "localization": False, "validation": False, "candidates": 3}
+"""The settings of a trial's search."""
+CHOICES: dict[str, Sequence[Value]] = {
+    "temperature": (0.2, 0.4, 0.6, 0.8, 1.0, 1.2),
+    "prompt_tokens": (300, 500, 800, 1200, 2000, 4000, 8000),
+    "reply_tokens": (40, 80, 150, 300, 600, 1000, 2000),
+}
+_KINDS = {"patchpilot": ("plan", "edit", "vote"), "tot": ("plan", "vote", "edit", "score")}
+_UNUSED = {
+    "patchpilot": ("output", "feedback", "outline"),
+    "tot": ("output", "feedback", "outline", "step", "problem", "aim:comprehensive", "aim:minimal"),
+}
+"""Sections that no trial fills, and so none can judge."""
+_UNLIMITED = 10**12
+_SHORTEST_FIX = 8
+
+
+class Issues:
+    """Of the true fixes it reads the training bugs' alone, to refuse templates that hold one."""
+
+    def __init__(
+        self, plan: Plan, training: Sequence[SolvedBug], store: RunStore | None, bench: Bench | None
+    ) -> None:
+        self._given, self._store, self._bench = plan.templates, store, bench
+        self._settings = plan.settings.model_copy(update=TRIAL | {"allowance": _UNLIMITED})
+        self._issues = {issue.id: issue for issue in plan.issues}
+        self._failing = {solved.bug.id: len(solved.bug.failing) for solved in plan.bugs}
+        self._unused = _UNUSED[plan.settings.strategy]
+        self._prompts = {kind: plan.templates.prompts[kind] for kind in _KINDS[plan.settings.strategy]}
+        sections = ((kind, s) for kind, p in self._prompts.items() for s in p.sections)
+        self.choices = CHOICES
+        self.default = Prompt(
+            tuple(replace(s, name=f"{kind}.{s.name}") for kind, s in sections if s.name not in self._unused),
+            tuple((f"{k}.{name}", v) for k in ("plan", "edit") for name, v in self._prompts[k].settings),
+        )
+        lines = (set(solved.fix.split("\n")) - set(solved.bug.program.split("\n")) for solved in training)
+        fixes = {"".join(line.split()) for own in lines for line in own}
+        self._fixes = {f for f in fixes if len(f) >= _SHORTEST_FIX and not _holds(self.default, f)}
+
+    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
+        """A rehearsal's edits all fail, so it makes every retry, and never gets to choose a patch."""
+        asker = Rehearsal(gauge, _UNLIMITED)
+        with open_lab(self._issues[item], self._store, self._bench) as lab:
+            search = self._search(template, item, asker, lab)
+            requests = asker.run(search)
+        if self._settings.strategy == "tot":
+            return requests + [search.request("score", {"patch": "..."})] * self._settings.candidates
+        return [*requests, search.request("vote", {"options": "..."})]
+
+    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
+        with open_lab(self._issues[item], self._store, self._bench) as lab:
+            search = self._search(template, item, asker, lab)
+            with suppress(AllowanceSpent):
+                STRATEGIES[self._settings.strategy](search)
+            if not (ranked := search.ranked()):
+                return Trial(wrong="No edit could be used.")
+            patch = lab.encoded(ranked[0].files)
+
+        def judge() -> tuple[str, int]:
+            assert self._bench
+            verdict = self._bench.judge(item, patch)
+            return verdict.status, verdict.fixed
+
+        assert self._store
+        status, mended = self._store.memo("verdict", digest(item, ranked[0].files), judge)
+        if status == "plausible":
+            return Trial(solved=True, progress=1.0)
+        progress = patch_progress(status, mended, self._failing[item])
+        return Trial(progress=progress, wrong=f"{ranked[0].diff[:400]}\nThis did not fix the bug.")
+
+    def accepts(self, template: Prompt) -> bool:
+        try:
+            Templates.parse(tomllib.loads(self.to_toml(template)), "")
+        except InputError:
+            return False
+        return not any(_holds(template, fix) for fix in self._fixes)
+
+    def to_toml(self, template: Prompt) -> str:
+        return self._templates(template).to_toml()
+
+    def _search(self, template: Prompt, item: str, asker: Asker, lab: Lab) -> Search:
+        return Search(self._issues[item], self._settings, self._templates(template), asker, lab)
+
+    def _templates(self, template: Prompt) -> Templates:
+        """What no trial uses stays as it was given."""
+        prompts = dict(self._given.prompts)
+        for kind, given in self._prompts.items():
+            sections = (replace(s, name=base_name(s.name)) for s in template.sections if part(s.name) == kind)
+            settings = {base_name(name): value for name, value in template.settings if part(name) == kind}
+            prompts[kind] = Prompt(tuple(sections), tuple((dict(given.settings) | settings).items()))
+            for section in given.sections:
+                if section.name in self._unused:
+                    prompts[kind] = with_section(prompts[kind], section, given)
+        return Templates(prompts)
+
+
+def _holds(template: Prompt, code: str) -> bool:
+    return code in "".join(template.text.split())
