@@ -22,6 +22,9 @@ Verify = Annotated[bool | None, _switch(_REPORT, "verify", "Look for inputs on w
 Reproduction = Annotated[bool | None, _switch(_REPORT, "reproduction", "Write a script that shows the bug.")]
 Tries = Annotated[int | None, _option(_REPORT, "The most scripts. [default: 7]")]
 LeastFiles = Annotated[int | None, _option(_REPORT, "Files that a script must run. [default: 1 to 3]")]
+Judge = Annotated[
+    str | None, _option(_REPORT, "Who reads a script's result. [default: model]", "model|status")
+]
 Localization = Annotated[bool | None, _switch(_REPORT, "localization", "The model refines the ranking.")]
 Files = Annotated[int | None, _option(_REPORT, "Suspected files. [default: 5]")]
 Functions = Annotated[int | None, _option(_REPORT, "Suspected functions. [default: 3]")]

@@ -78,6 +78,7 @@ def repair(
     reproduction: issue_options.Reproduction = None,
     reproduction_tries: issue_options.Tries = None,
     least_files: issue_options.LeastFiles = None,
+    judge: issue_options.Judge = None,
     localization: issue_options.Localization = None,
     files: issue_options.Files = None,
     functions: issue_options.Functions = None,

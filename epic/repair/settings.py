@@ -16,7 +16,7 @@ _FOR_ANY_ISSUE = ("issue", "clones", "temperature", "verify", "localization", "f
 _SEARCHING = (
     *_FOR_ANY_ISSUE,
     *("context_lines", "script", "reproduction", "reproduction_tries", "least_files", "validation"),
-    "candidates",
+    *("candidates", "judge"),
 )
 _FOR_TESTS = ("at", "mode", "rounds", "location", "patches")
 _OWN = {
@@ -75,6 +75,7 @@ class RepairSettings(RunSettings):
     reproduction: bool = True
     reproduction_tries: Few = 7
     least_files: Annotated[int, Field(ge=0)] | None = None
+    judge: Literal["model", "status"] = "model"
     localization: bool = True
     files: Few = 5
     functions: Few = 3

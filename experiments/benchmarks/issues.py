@@ -32,6 +32,7 @@ from epic.runs.watcher import Watcher
 CASES = read_toml(Path(__file__).with_name("issue_patches.toml"))
 STRATEGIES: dict[str, dict[str, Any]] = {
     "patchpilot": {"strategy": "patchpilot"},
+    "patchpilot-status": {"strategy": "patchpilot", "judge": "status"},
     "tot": {"strategy": "tot"},
     "tot-paper": {"strategy": "tot", "preset": "paper"},
     "io": {"strategy": "io"},
@@ -128,7 +129,10 @@ def main() -> None:
     if options.measure == "validation":
         return print(json.dumps(validation(options.instances, flask), indent=1))
     every = max(1, (len(options.bugs.read_bytes().splitlines()) - 1) // BUGS)
-    sources = {"flask": (options.instances, flask), "bugs": (options.bugs, {"every": every, "limit": BUGS})}
+    sources: dict[str, tuple[Path, dict[str, Any]]] = {
+        "flask": (options.instances, flask),
+        "bugs": (options.bugs, {"every": every, "limit": BUGS}),
+    }
     return print(json.dumps(end_to_end(sources, options), indent=1))
 
 

@@ -1,4 +1,4 @@
-"""The code that prompts show, and the lines that a started reply rewrites."""
+"""The code that prompts show."""
 
 import ast
 from collections.abc import Sequence
@@ -10,10 +10,9 @@ from epic.repair.issues.search import Search
 from epic.repair.issues.values import Place, Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
-from epic.source.functions import is_text
 from epic.source.languages import is_python
 
-_SUSPECTED, _IMPORT_LINES, _REWRITTEN_LINES = 3, 25, 12
+_SUSPECTED, _IMPORT_LINES = 3, 25
 
 
 def excerpts(search: Search, places: Sequence[Place], files: Texts) -> str:
@@ -33,22 +32,6 @@ def excerpts(search: Search, places: Sequence[Place], files: Texts) -> str:
         text = search.text(path, files)
         parts.append(_excerpt(path, text, _imports(path, text) - numbers))
     return "\n".join(filter(None, parts))
-
-
-def target(text: str, place: Place, turn: int) -> tuple[int, int]:
-    """The first and last line: a short function's body, or else each suspected statement in turn."""
-    tree = syntax.parse(text) if is_python(place.path) else None
-    first = place.first
-    for region, node in regions.definitions(tree) if tree else ():
-        if (region.first, region.name) == (place.first, place.name):
-            code = (s for s in node.body if not (isinstance(s, ast.Expr) and is_text(s)))
-            first = regions.span(next(code, node.body[0]))[0]
-    if place.last - first < _REWRITTEN_LINES:
-        return first, place.last
-    lines = [line for line in place.lines if first <= line <= place.last] or [first]
-    line = lines[turn % len(lines)]
-    start, end = regions.statement_at(text, line)
-    return (start, end) if end - start < _REWRITTEN_LINES else (line, line)
 
 
 def _imports(path: str, text: str) -> set[int]:

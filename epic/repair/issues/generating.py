@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from epic.core.calls import Sample
 from epic.repair.issues import patching, reading
-from epic.repair.issues.excerpts import excerpts, target
+from epic.repair.issues.excerpts import excerpts
 from epic.repair.issues.reproducing import shown
 from epic.repair.issues.search import Search
+from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Place, Texts
-from epic.source.edits import EditFailed, replace_lines, split_lines
+from epic.source.edits import EditFailed
 
 EDIT_TRIES = 2
 _STARTED_SAMPLES = 4
@@ -64,21 +65,20 @@ class Writer:
         return None if files is self.base else files
 
     def edits(self, files: Texts, values: Mapping[str, str], count: int, place: Place | None) -> list[Edited]:
-        """With a place, the reply is started with the lines to replace, and holds only their new text."""
+        """With a place, the reply is started with the code before the lines to replace."""
         search = self.search
         values = {**values, "code": excerpts(search, [place] if place else self.places, files)}
         values["feedback"] = self.feedback
         if place is None:
-            samples = search.ask(self.stage, search.request("edit", values, n=count))
+            samples = search.ask(self.stage, search.request("edit", values, "blocks", n=count))
             return [self._read(sample, files) for sample in samples]
         text = search.text(place.path, files)
         now = place.moved(search.text(place.path, {}), text)
-        span = target(text, now, self.turn // len(self.places))
-        old = "\n".join(split_lines(text)[span[0] - 1 : span[1]])
-        start = f"{place.path}\n```python\n<<<<<<< SEARCH\n{old}\n=======\n"
-        ends = (">>>>", "<<<<", "====", "```", "\ndef ", "\nclass ")
-        samples = search.ask(self.stage, search.request("edit", values, n=count, start=start), *ends)
-        return [self._placed(Sample(s.text[len(start) :], s.truncated), files, now, span) for s in samples]
+        span = Span.within(now, text, self.turn // len(self.places))
+        request = search.request("edit", values, "started", n=count, start=span.start)
+        request = replace(request, max_tokens=min(request.max_tokens, span.most_tokens))
+        samples = search.ask(self.stage, request, "```", "\n\n\n", "\ndef ", "\nclass ")
+        return [self._placed(span, sample, files) for sample in samples]
 
     def diffs(self, plan: str | None, count: int) -> Iterator[tuple[str, Edited]]:
         search = self.search
@@ -123,12 +123,9 @@ class Writer:
         except EditFailed as error:
             return error
 
-    def _placed(self, sample: Sample, files: Texts, place: Place, span: tuple[int, int]) -> Edited:
-        if sample.truncated or not sample.text.strip():
-            return _CUT
+    def _placed(self, span: Span, sample: Sample, files: Texts) -> Edited:
         try:
-            text = replace_lines(self.search.text(place.path, files), *span, sample.text)
-            return patching.checked(self.search, {**files, place.path: text}, files)
+            return patching.checked(self.search, {**files, span.path: span.filled(sample)}, files)
         except EditFailed as error:
             return error
 

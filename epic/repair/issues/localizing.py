@@ -90,8 +90,8 @@ def _voted(
     search: Search, mode: str, options: Mapping[int, str], prior: Sequence[int], most: int
 ) -> list[int]:
     values = {"options": "\n".join(options.values()), "most": str(most)}
-    request = search.request("choose", values, mode, n=search.settings.votes, start="Numbers:")
-    ballots = [reading.numbers(sample.text, options)[:most] for sample in search.ask(STAGE, request, "\n\n")]
+    request = search.request("choose", values, mode, n=search.settings.votes, start="The numbers are")
+    ballots = [reading.numbers(sample.text, options)[:most] for sample in search.ask(STAGE, request, "\n")]
     points = Counter[int]()
     for ballot in [prior] * max(1, len(ballots) // 2) + ballots:
         points.update({number: 1000 // rank for rank, number in enumerate(ballot, 1)})

@@ -5,7 +5,7 @@ from collections.abc import Container
 from textwrap import dedent
 
 _BLOCK = re.compile(r"^ {0,3}(`{3,})[^\n`]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)", re.M | re.S)
-_STEP = re.compile(r"^ ?(?:[#*]{1,6} ?){0,2}(?:step\s*)?\d{1,2}\s*[.):]\**", re.M | re.I)
+_STEP = re.compile(r"^( {0,8})(?:[#*]{1,6} ?){0,2}(?:step\s*)?(\d{1,2})\s*[.):]\**", re.M | re.I)
 _QUERY = re.compile(r"^[-*\d.\s]*(function|method|class|string)\**\s*:\**[ \t]*(\S.*)", re.M | re.I)
 _NUMBER = re.compile(r"(?<![\w.])\d{1,7}(?!\w|\.\d)")
 
@@ -21,7 +21,14 @@ def code(reply: str) -> str:
 
 def steps(reply: str, most: int) -> list[str]:
     """A plan with no numbers is one step."""
-    found = _STEP.split(reply)[1:] or [reply]
+    marks: list[re.Match[str]] = []
+    every = list(_STEP.finditer(reply))
+    outer = [mark for mark in every if len(mark[1]) < 2]
+    for mark in outer if len(outer) > 1 else every:
+        if int(mark[2]) == len(marks) + 1:  # Any other number belongs to a list within a step.
+            marks.append(mark)
+    ends = [*(mark.start() for mark in marks[1:]), len(reply)]
+    found = [reply[mark.end() : end] for mark, end in zip(marks, ends, strict=False)] or [reply]
     return list(dict.fromkeys(step.strip() for step in found if step.strip()))[:most]
 
 
@@ -39,7 +46,7 @@ def numbers(reply: str, allowed: Container[int]) -> list[int]:
 
 def conclusion(reply: str, word: str, most: int) -> int | None:
     """The number that ends some reasoning, as in "the score is 7", or that is the whole reply."""
-    found = re.findall(rf"{word}\**(?: is|:)[\s:*#]*(?:choice\s*)?(\d{{1,3}})\b", reply, re.I)
+    found = re.findall(rf"{word}\**(?: is|:)[\s:*#]*(?:(?:choice|number)\s*)?(\d{{1,3}})\b", reply, re.I)
     found = found or re.findall(r"\A\W*(\d{1,3})\W*\Z", reply)
     return int(found[-1]) if found and 1 <= int(found[-1]) <= most else None
 

@@ -22,7 +22,9 @@ _OUTPUT_CHARACTERS = 2000
 def reproduce(search: Search) -> None:
     if search.script is not None:
         run = search.lab.run_script(search.script, {})
-        search.reproduction = Reproduction(search.script, run, clipped(search.issue.report, 2000), given=True)
+        search.reproduction = Reproduction(
+            search.script, run, clipped(search.issue.report, 2000), run.status != 0
+        )
         return search.record(STAGE, "the given script was run", _transcript(search.script, run))
     if not search.settings.reproduction:
         return None
@@ -42,7 +44,7 @@ def reproduce(search: Search) -> None:
             run = search.lab.run_script(script, {})
             fault = _broken_rule(search, script, run, behaviour) or _objection(search, script, run, behaviour)
             if not fault:
-                search.reproduction = Reproduction(script, run, behaviour)
+                search.reproduction = Reproduction(script, run, behaviour, search.settings.judge == "status")
                 return search.record(STAGE, f"script {number} reproduces the bug", _transcript(script, run))
             feedback = f"{_transcript(script, run)}\n{fault}"
         search.record(STAGE, f"script {number} is rejected. {fault}", feedback.removesuffix(fault).strip())
@@ -108,6 +110,8 @@ def _broken_rule(search: Search, script: str, run: ScriptRun, behaviour: str) ->
 
 
 def _objection(search: Search, script: str, run: ScriptRun, behaviour: str) -> str:
+    if search.settings.judge == "status":
+        return "It does not fail." if run.status == 0 else ""
     values = {"behaviour": behaviour, "script": fenced(script), "output": shown(run)}
     [sample] = search.ask(STAGE, search.request("reproduced", values, start="Answer:"), "\n\n")
     said = " ".join(sample.text.removeprefix("Answer:").split())

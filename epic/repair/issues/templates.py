@@ -35,7 +35,7 @@ _KINDS = {
     "search": _kind("report", "output feedback"),
     "choose": _kind("report options", "most", ("files", "functions", "lines")),
     "plan": _kind("report", "code output feedback outline most", AIMS),
-    "edit": _kind("code", "feedback plan step problem"),
+    "edit": _kind("code", "feedback plan step problem", ("blocks", "started")),
     "fixed": _kind("after", "behaviour script before"),
     "vote": _kind("options"),
     "score": _kind("patch"),

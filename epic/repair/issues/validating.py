@@ -76,7 +76,7 @@ def _shows_fix(search: Search, script: Reproduction, run: ScriptRun) -> bool:
     """The model is asked only where no rule can tell."""
     if run.status is None or _gist(run) == _gist(script.run):
         return False
-    if script.given and script.run.status != 0:
+    if script.by_status:
         return run.status == 0
     if run.status and (
         raised(run) == raised(script.run) or raised(run) not in exceptions(search.issue.report)

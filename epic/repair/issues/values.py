@@ -56,7 +56,8 @@ class Reproduction:
     run: ScriptRun
     behaviour: str
     """The expected and the wrong behaviour, in words."""
-    given: bool = False
+    by_status: bool
+    """It fails with the bug, and a patch that makes it pass is taken to fix that."""
 
 
 @dataclass

@@ -11,6 +11,7 @@ from epic.repair.issues.patching import apply_edits
 from epic.repair.issues.results import open_lab
 from epic.repair.issues.search import Search
 from epic.repair.issues.sources import prepare
+from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Place
 from epic.repair.issues.verifying import verify
 from epic.repair.settings import RepairSettings
@@ -64,12 +65,21 @@ def test_edits_are_placed_within_the_code_shown_or_read_as_a_new_function(search
 
 def test_a_started_reply_holds_only_the_new_lines_of_the_function_that_the_step_names(search):
     def ask(request, _):
-        assert request.prefill.endswith("SEARCH\n    return len(prices)\n=======\n")
-        return Reply((Sample("    return len(prices)\n"), Sample("    return 7\n")), Usage())
+        assert request.prefill.endswith("```python\ndef count(prices):")
+        return Reply(
+            (Sample("\n    return len(prices)\n"), Sample("\n    return 7\n\nprint(", True)), Usage()
+        )
 
     search.asker = SimpleNamespace(**vars(search.asker), ask=ask)
     files = Writer(search, "generation", [TOTAL, COUNT]).step_by_step(["Look.", "Change count."])
     assert files == {"shop.py": kit.SHOP.replace("len(prices)", "7")}
+
+
+def test_in_a_long_function_a_started_reply_gives_one_statement():
+    text = "def f(x):\n" + "    x += 1\n" * 20
+    span = Span.within(Place("a.py", "f", 1, 21, [3, 2]), text, turn=1)
+    filled = span.filled(Sample(span.start + "\n    x = g(\n        x)\n    x += 1\n    x", truncated=True))
+    assert filled == text.replace("x += 1", "x = g(\n        x)", 1)
 
 
 def test_crosshair_shows_an_input_or_says_that_it_found_none(search):
@@ -84,6 +94,7 @@ def test_crosshair_shows_an_input_or_says_that_it_found_none(search):
 
 def test_short_answers_are_read():
     assert reading.steps("Plan:\n**Step 1:** A\n   1. detail\n\n2) B\n3. C", 2) == ["A\n   1. detail", "B"]
+    assert reading.steps("1. A\n   2. B", 3) == ["A", "B"]
     assert reading.numbers("3, then 1. Not v2, 3 or 99", range(1, 5)) == [3, 1]
     assert [reading.conclusion(text, "choice", 3) for text in ("Choice 1 is bad.", "2", "choice is 4")] == [
         *(None, 2, None)

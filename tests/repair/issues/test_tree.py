@@ -1,5 +1,5 @@
 from tests.endpoint import serve
-from tests.repair.issues.kit import FIX, SCRIPT, WRONG, kind, model, prompts, run, titles
+from tests.repair.issues.kit import FIX, WRONG, kind, model, prompts, run, titles
 
 PLANS = [f"1. Idea {number}." for number in range(20)]
 
@@ -36,12 +36,11 @@ def test_the_baseline_is_one_prompt_with_five_examples(tmp_path):
 
 
 def test_a_deeper_tree_with_code_and_edits_is_scored_by_what_runs(tmp_path):
-    (tmp_path / "mine.py").write_text(SCRIPT)
     shape = {"depth": 3, "breadth": 2, "plans": 3, "candidates": 2}
     with serve(model(plan=PLANS, edit=[WRONG, WRONG, "Sorry.", FIX])) as server:
-        _, result = run(tmp_path, server, strategy="tot", script=tmp_path / "mine.py", **shape)
+        _, result = run(tmp_path, server, strategy="tot", judge="status", **shape)
     first, *deeper = prompts(server, "plan")
     assert "sum(prices[1:])" in first and ["Idea 1." in deeper[0], "Idea 0." in deeper[1]] == [True, True]
     assert len(titles(result, "planning")) == 3 + 6
     assert result["samples"] == {"validated": 1, "repeated": 1, "failing": 1, "invalid": 1}
-    assert not prompts(server, "score")
+    assert not {"score", "reproduced", "fixed"} & set(map(kind, server.requests))
