@@ -64,7 +64,7 @@ def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     status, count = result["status"], result["tests"]
     tests = f"it breaks none of {count:,} passing tests" if count else "no tests were run"
-    yield "script", str(folder / "reproduce.py") if result["script"] else "none: the bug was not reproduced"
+    yield "script", str(folder / "reproduce.py") if result["script"] else "none shows the bug"
     if status == "validated":
         yield "fixed", f"the script shows the expected behaviour, and {tests}. Read the diff all the same"
     elif status == "unvalidated":

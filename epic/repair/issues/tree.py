@@ -69,7 +69,9 @@ def _score(search: Search) -> None:
     """The model's scores order only what the tests could not."""
     best = leaders(search)
     for candidate in best if len(best) > 1 else ():
-        request = search.request("score", {"patch": fenced(candidate.diff, "diff")}, start="The score is")
+        request = search.request(
+            "score", {"patch": fenced(candidate.diff, "diff")}, start="From 1 to 10, the score is"
+        )
         [sample] = search.ask("scoring", request, "\n", ".")
         candidate.rating = reading.conclusion(sample.text, "score", 10) or 0
         search.record(

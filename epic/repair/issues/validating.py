@@ -66,7 +66,9 @@ def majority_vote(search: Search) -> None:
 def vote(search: Search, stage: str, options: Sequence[str], ballots: int) -> list[int]:
     """Each option's votes."""
     listed = (f"Choice {n}:\n{clipped(text, _OPTION_CHARACTERS)}" for n, text in enumerate(options, 1))
-    request = search.request("vote", {"options": "\n\n".join(listed)}, n=ballots, start="The best choice is")
+    request = search.request(
+        "vote", {"options": "\n\n".join(listed)}, n=ballots, start="The best choice is Choice"
+    )
     samples = search.ask(stage, request, "\n", ".")
     votes = Counter(reading.conclusion(sample.text, "choice", len(options)) for sample in samples)
     return [votes[number] for number in range(1, len(options) + 1)]
