@@ -54,6 +54,8 @@ def apply_diff(search: Search, diff: str) -> Texts:
             raise EditFailed(f"A hunk does not match {path}.")
         _, start = min((abs(at + 1 - line), at) for at in starts)
         files[path] = "\n".join([*lines[:start], *new, *lines[start + len(old) :], ""])
+    if not files:
+        raise EditFailed("It is not a unified diff.")
     return checked(search, files, {})
 
 
