@@ -58,7 +58,7 @@ def test_no_progress_localizes_again_and_a_paused_run_resumes(tmp_path):
     settings = {"script": tmp_path / "mine.py", "batch_size": 1, "candidates": 2, "functions": 1}
     with serve(model(edit=edit("sum(prices[1:])", "0 + sum(prices[1:])"), search="function: tax")) as server:
         with pytest.raises(Paused):
-            run(tmp_path, server, budget_tokens=2000, **settings)
+            run(tmp_path, server, budget_tokens=2000, test="true", **settings)
         paid = len(server.requests)
         summary = epic.resume(tmp_path / "run", budget_tokens=10**6)
     [result] = kit.rows(tmp_path / "run")

@@ -38,7 +38,7 @@ def test_the_baseline_is_one_prompt_with_five_examples(tmp_path):
 def test_a_deeper_tree_with_code_and_edits_is_scored_by_what_runs(tmp_path):
     shape = {"depth": 3, "breadth": 2, "plans": 3, "candidates": 2}
     with serve(model(plan=PLANS, edit=[WRONG, WRONG, "Sorry.", FIX])) as server:
-        _, result = run(tmp_path, server, strategy="tot", judge="status", **shape)
+        _, result = run(tmp_path, server, strategy="tot", judge="status", test="true", **shape)
     first, *deeper = prompts(server, "plan")
     assert "sum(prices[1:])" in first and ["Idea 1." in deeper[0], "Idea 0." in deeper[1]] == [True, True]
     assert len(titles(result, "planning")) == 3 + 6
