@@ -25,7 +25,6 @@ from epic.tune.course import Course
 from epic.tune.settings import TuneSettings
 
 _MOST_EDITS = 10
-_POOL = 12
 _REPLAYS = 500
 _KEPT = (
     "splits",
@@ -65,12 +64,13 @@ def random_search(course: Course) -> dict[str, Any]:
 
 
 def replayed_races(course: Course) -> dict[str, Any]:
-    """Each replay races a random generation from the pool, on its own order of the bugs."""
+    """Each replay races the same generation, on its own order of the bugs."""
     trials, items, default = course.trials, course.splits.training, course.trials.workload.default
     trials.allowance, size = None, trials.settings.population_size
     trials.score([default], items)
     solvable = {item for item in items if trials.known[default, item].solved}
-    prompts = course.search.variation.first_population(default, _POOL, derive_seed(trials.settings.seed, 1))
+    seeds = (derive_seed(derive_seed(trials.settings.seed, 1), number) for number in range(size))
+    prompts = [course.search.variation.mutate(default, seed, most_edits=6) for seed in seeds]
     exhaustive = dict(zip(prompts, trials.score(prompts, items), strict=True))
     pool = [Individual(number, 1, prompt, "first population") for number, prompt in enumerate(prompts)]
 
@@ -82,7 +82,7 @@ def replayed_races(course: Course) -> dict[str, Any]:
 
     quality, cost, by_chance = [], [], []
     for seed in range(_REPLAYS):
-        generation = Random(seed).sample(pool, size)
+        generation = Random(seed).sample(pool, size)  # The order breaks ties.
         raced = racing.race(generation, racing.telling_first(items, solvable, seed), trials.score, fittest)
         best = max(map(fitness, generation))
         quality.append(fitness(raced[0]) / best)

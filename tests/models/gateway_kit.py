@@ -29,6 +29,10 @@ class Scripted:
         self.bill = Usage()
         self.lock = threading.Lock()
 
+    @property
+    def adaptations(self):
+        return {}
+
     def count(self, request):
         return sum(len(message.content) for message in request.messages)
 
