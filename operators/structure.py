@@ -73,6 +73,13 @@ def change_setting(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: 
     return replace(prompt, settings=tuple(settings))
 
 
+def redraw_settings(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: Random) -> Prompt:
+    """About a third of the settings take any of their choices. Some only pay off together."""
+    names = dict.fromkeys(base_name(name) for name, _ in prompt.settings)
+    new = {name: rng.choice(choices[name]) for name in names if name in choices and rng.random() < 1 / 3}
+    return replace(prompt, settings=tuple((n, new.get(base_name(n), value)) for n, value in prompt.settings))
+
+
 def shorten(prompt: Prompt, rng: Random) -> Prompt:
     """Cut one clause from a section, or its filler words."""
     section = rng.choice(prompt.sections)

@@ -45,7 +45,7 @@ class Search:
         settings, variation = self.settings, self.variation
         operators = Operators(
             variation.first_population,
-            variation.mutate,
+            variation.breed,
             self._select,
             cross=structure.cross,
             crossover_probability=_CROSSOVER,

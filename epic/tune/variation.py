@@ -35,7 +35,16 @@ class Variation:
         }
 
     def first_population(self, default: Prompt, size: int, seed: int) -> list[Prompt]:
-        return [self.mutate(default, derive_seed(seed, number), most_edits=6) for number in range(size)]
+        return [self._leap(default, derive_seed(seed, number), most_edits=6) for number in range(size)]
+
+    def breed(self, parent: Prompt, seed: int) -> Prompt:
+        """Half of the children leap, because small steps alone stay on the first slope that they find."""
+        return self._leap(parent, seed, most_edits=3) if seed % 2 else self.mutate(parent, seed)
+
+    def _leap(self, parent: Prompt, seed: int, most_edits: int) -> Prompt:
+        workload = self._trials.workload
+        start = structure.redraw_settings(workload.choices, parent, Random(seed))
+        return self.mutate(start if workload.accepts(start) else parent, seed, most_edits)
 
     def mutate(self, parent: Prompt, seed: int, most_edits: int = 3) -> Prompt:
         """The parent itself if nothing new is found."""
