@@ -52,6 +52,11 @@ def test_a_number_moves_a_short_way():
     assert {s["a.detail"] for s in settings} == {"full", "error"}
 
 
+def test_a_leap_reaches_every_choice_and_keeps_namesakes_together():
+    settings = [dict(structure.redraw_settings(CHOICES, PROMPT, Random(n)).settings) for n in range(200)]
+    assert {(s["a.samples"], s["b.samples"]) for s in settings} == {(n, n) for n in CHOICES["samples"]}
+
+
 def test_crossover_can_join_both_parents_changes():
     one = Prompt(tuple(s for s in PROMPT.sections if "role" not in s.name), PROMPT.settings)
     other = structure.reworded(PROMPT, PROMPT.sections[2], "Fix it.")

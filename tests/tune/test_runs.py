@@ -99,7 +99,7 @@ def test_the_default_is_kept_if_nothing_beats_it(tuned, tmp_path):
 
 def test_a_model_that_can_never_rewrite_is_an_error_and_not_a_result(tuned, tmp_path):
     with serve(lambda body: "") as server, pytest.raises(epic.InputError, match="rewrites was usable"):
-        tune(tuned[0], tmp_path, server, calls=1, population_size=16, generations=1)
+        tune(tuned[0], tmp_path, server, calls=1, population_size=32, generations=1)
     assert not (tmp_path / "templates.toml").exists()
 
 
