@@ -38,6 +38,7 @@ Context = Annotated[int | None, option("The endpoint's context size, if it does 
 Seed = Annotated[int | None, option("[default: 0]", "N")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.")]
 Task = Annotated[list[str] | None, option("Only this task. May be repeated.", "ID")]
+Split = Annotated[str | None, option("Only this split of MBPP, such as test.", "NAME")]
 Every = Annotated[int | None, option("Only every Nth task.", "N")]
 Limit = Annotated[int | None, option("Only the first N tasks.", "N")]
 TestCommand = Annotated[str | None, option("The project's test command. [default: pytest -q]", "CMD")]

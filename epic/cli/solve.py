@@ -45,7 +45,7 @@ def solve(
     price_output: options.PriceOutput = None,
     dry_run: options.DryRun = False,
     task: options.Task = None,
-    split: Annotated[str | None, option("Only this split of MBPP, such as test.", "NAME")] = None,
+    split: options.Split = None,
     every: Annotated[int | None, option("Only every Nth task. [default: 1]", "N")] = None,
     limit: options.Limit = None,
     population_size: Annotated[int | None, option("Prompts in a generation. [default: 5]", "N")] = None,

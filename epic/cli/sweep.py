@@ -36,7 +36,7 @@ def sweep(
     price_output: options.PriceOutput = None,
     dry_run: options.DryRun = False,
     task: options.Task = None,
-    split: Annotated[str | None, option("Only this split of MBPP, such as test.", "NAME")] = None,
+    split: options.Split = None,
     every: options.Every = None,
     limit: options.Limit = None,
     cache: options.Cache = None,

@@ -11,7 +11,7 @@ from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.suites import Failure, Frame
-from epic.datasets.bugs.solved import SolvedBug
+from epic.datasets.bugs.solved import SolvedBug, shared_start
 from epic.datasets.files import Record
 from epic.source.textfile import TextFile
 
@@ -52,8 +52,8 @@ class Edit:
     @classmethod
     def between(cls, healthy: str, buggy: str) -> "Edit":
         old, new = healthy.split("\n"), buggy.split("\n")
-        head = _shared(old, new)
-        tail = _shared(old[head:][::-1], new[head:][::-1])
+        head = shared_start(old, new)
+        tail = shared_start(old[head:][::-1], new[head:][::-1])
         return cls(head + 1, tuple(old[head : len(old) - tail]), tuple(new[head : len(new) - tail]))
 
     def apply(self, healthy: str) -> str:
@@ -167,8 +167,3 @@ def _text(path: Path) -> str:
         return TextFile.of(path.read_bytes()).text
     except OSError:
         return "\0"  # Unlike any source file.
-
-
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))

@@ -3,6 +3,7 @@
 import ast
 import io
 import tokenize
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Self
@@ -26,8 +27,8 @@ class SolvedBug:
         before, after = list(old.values()), list(new.values())
         if before == after:
             raise InputError(f"{place}: the buggy program and its fix are the same. Correct or remove it.")
-        head = _shared(before, after)
-        tail = _shared(before[head:][::-1], after[head:][::-1])
+        head = shared_start(before, after)
+        tail = shared_start(before[head:][::-1], after[head:][::-1])
         faulty, right = list(old)[head : len(old) - tail], list(new)[head : len(new) - tail]
         last = faulty[-1] if faulty else list(old)[head - 1] if head else 0
         first = faulty[0] if faulty else last + 1
@@ -54,5 +55,5 @@ def _code_lines(program: str, place: str) -> dict[int, list[str]]:
     return lines
 
 
-def _shared(one: list[list[str]], other: list[list[str]]) -> int:
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
