@@ -101,9 +101,7 @@ class Plan:
 
 
 def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSettings:
-    if (settings := store.get("run", "settings")) is None:
-        raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
-    return RepairSettings.parse(settings | changes)
+    return RepairSettings.parse(store.opening("settings") | changes)
 
 
 @contextmanager

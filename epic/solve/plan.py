@@ -51,9 +51,7 @@ class Plan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        if (settings := store.get("run", "settings")) is None:
-            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
-        return cls.from_store(store, SolveSettings.parse(settings | changes))
+        return cls.from_store(store, SolveSettings.parse(store.opening("settings") | changes))
 
     @classmethod
     def from_store(cls, store: RunStore, settings: SolveSettings) -> Self:

@@ -95,6 +95,12 @@ class RunStore:
         row = self._find(kind, key)
         return None if row is None else self._db.decode(json.loads, *row)
 
+    def opening(self, key: str) -> Any:
+        """A record that a job writes before its first call."""
+        if (record := self.get("run", key)) is None:
+            raise self._never_began()
+        return record
+
     def keys(self, kind: str) -> list[str]:
         sql = "SELECT id, key FROM records WHERE kind = ? AND id > ? ORDER BY id"
         return [key for _, key in self._db.stream(sql, self._prefix + kind)]
@@ -156,6 +162,9 @@ class RunStore:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _never_began(self) -> InputError:
+        return InputError(f"The run in {self.folder} stopped before it began. Give its command again.")
+
     def _find(self, kind: str, key: str) -> Row | None:
         return self._db.one("SELECT value FROM records WHERE kind = ? AND key = ?", self._prefix + kind, key)
 
@@ -164,7 +173,7 @@ class RunStore:
             self.ledger.fact("identity") if wanted is None else self.ledger.establish("identity", wanted)
         )
         if recorded is None:
-            raise InputError(f"The run in {self.folder} stopped before it began. Give its command again.")
+            raise self._never_began()
         if wanted is not None and (differences := list(_differences(recorded, wanted))):
             raise InputError(
                 f"{self.folder} holds a run with other settings or data:\n{''.join(differences)}"

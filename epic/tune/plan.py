@@ -60,10 +60,7 @@ class Plan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        splits, recorded = store.get("run", "splits"), store.get("run", "settings")
-        if splits is None or recorded is None:
-            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
-        settings = TuneSettings.parse(recorded | changes)
+        splits, settings = store.opening("splits"), TuneSettings.parse(store.opening("settings") | changes)
         if settings.strategy != "cigar":
             return cls(settings, IssuePlan.from_store(store, _for_repair(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":

@@ -55,8 +55,7 @@ class Layout:
     def recorded(cls, store: RunStore) -> Self:
         if store.identity.get("job") != "sweep":
             raise InputError(f"{store.folder} holds no study. Name a folder made by `epic sweep`.")
-        if (record := store.get("run", "study")) is None:
-            raise InputError(f"The run in {store.folder} stopped before it began. Give its command again.")
+        record = store.opening("study")
         return rebuilt(cls, record, settings=[Setting(**setting) for setting in record["settings"]])
 
     def record(self, store: RunStore) -> None:
