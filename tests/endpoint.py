@@ -103,7 +103,8 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer = answer
-        self.pages = {"/v1/models": Raw(200, {"object": "list", "data": [{"id": "scripted"}]}), **pages}
+        listed = [{"id": name} for name in ("scripted", "cheap", "dear")]
+        self.pages = {"/v1/models": Raw(200, {"object": "list", "data": listed}), **pages}
         self.requests = []
         """The body of every request for a completion."""
         self.visits = []

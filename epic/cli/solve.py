@@ -20,7 +20,9 @@ def solve(
         ),
     ],
     out: options.Out = None,
-    method: Annotated[str | None, option("How to search. [default: epic]", "epic|direct|retry")] = None,
+    method: Annotated[
+        str | None, option("How to search. [default: epic]", "epic|direct|retry|reflexion")
+    ] = None,
     preset: Annotated[str | None, option("The method as published.", "paper")] = None,
     tests: Annotated[
         str | None,
@@ -31,6 +33,8 @@ def solve(
     ] = None,
     templates: Annotated[str | None, option("The prompt that asks for code.", "FILE.toml")] = None,
     model: options.Model = None,
+    escalate: Annotated[str | None, option("A dearer model, for the tasks left unverified.", "NAME")] = None,
+    rewriter: Annotated[str | None, option("A cheaper model, for rewriting prompts.", "NAME")] = None,
     base_url: options.BaseUrl = None,
     context: options.Context = None,
     max_tokens: Annotated[
@@ -48,10 +52,20 @@ def solve(
     split: options.Split = None,
     every: Annotated[int | None, option("Only every Nth task. [default: 1]", "N")] = None,
     limit: options.Limit = None,
-    population_size: Annotated[int | None, option("Prompts in a generation. [default: 5]", "N")] = None,
+    population_size: Annotated[
+        int | None, option("Prompts in a generation; 5 with a preset or baseline. [default: 2]", "N")
+    ] = None,
     generations: Annotated[int | None, option("The most, after the original. [default: 3]", "N")] = None,
     patience: Annotated[int | None, option("Mutated generations with no gain. [default: 2]", "N")] = None,
-    elite: Annotated[str | None, option("The prompt carried over. [default: best]", "best|roulette")] = None,
+    samples: Annotated[int | None, option("The most in one call. [default: 16]", "N")] = None,
+    temperature: Annotated[float | None, option("After the first answer. [default: 0.9]", "T")] = None,
+    without: Annotated[
+        list[str] | None,
+        option("Leave out a part of the default. May be repeated.", "brevity|imports|agreement|trimming"),
+    ] = None,
+    elite: Annotated[
+        str | None, option("The prompt carried over. [default: roulette]", "best|roulette")
+    ] = None,
     mutator: Annotated[str | None, option("What mutates. [default: words]", "words|model")] = None,
     mutation_probability: Annotated[float | None, option("For each word. [default: 0.4]", "P")] = None,
     word_choice: Annotated[str | None, option("Which synonyms. [default: top]", "top|threshold|best")] = None,

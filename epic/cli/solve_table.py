@@ -49,7 +49,9 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         yield "finished", f"{s['finished']} of {s['tasks']} tasks, {s['solved']} solved"
     else:
         yield "pass@1", "not measured: these tasks have no hidden tests"
-    yield "verified", f"{s['verified']} of {s['finished']} pass all their visible tests"
+    yield "verified", f"{s['verified']} of {s['finished']} pass all their examples, or your tests"
+    if dearer := s["settings"]["escalate"]:
+        yield "escalated", f"{s['escalated']} to {dearer}"
     if s["errors"]:
         yield "errors", f"{s['errors']}, counted as unsolved; see tasks.jsonl"
     yield from costs

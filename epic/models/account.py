@@ -1,7 +1,7 @@
 """One search's calls: their order, their count and their allowance."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from epic.core.calls import Reply, Request, Sample, Usage
 from epic.core.errors import AllowanceSpent, TaskError
@@ -27,20 +27,36 @@ def fit_context(request: Request, model: RecordedModel) -> Request:
     return replace(request, max_tokens=min(request.max_tokens, room))
 
 
+@dataclass
+class Tally:
+    """What a search has asked, of any model. Cache hits are included."""
+
+    position: int = 0
+    calls: int = 0
+    usage: Usage = field(default_factory=Usage)
+    by_purpose: dict[str, int] = field(default_factory=dict)
+
+
 class Account:
     """An `Asker`. Its calls are found again by their order, so one thread at a time may use it."""
 
     def __init__(
-        self, model: RecordedModel, answer: Callable[[int, str, Request], Call], allowance: int | None
+        self,
+        model: RecordedModel,
+        answer: Callable[[int, str, Request], Call],
+        allowance: int | None,
+        tally: Tally,
     ) -> None:
-        self._model = model
-        self._answer = answer
-        self._position = 0
-        self.allowance = allowance
-        self.calls = 0
-        self.usage = Usage()
-        self.by_purpose: dict[str, int] = {}
-        """Tokens. Like `calls` and `usage`, it includes cache hits."""
+        self._model, self._answer = model, answer
+        self.allowance, self.tally = allowance, tally
+
+    @property
+    def calls(self) -> int:
+        return self.tally.calls
+
+    @property
+    def by_purpose(self) -> dict[str, int]:
+        return self.tally.by_purpose
 
     @property
     def can_prefill(self) -> bool:
@@ -52,7 +68,7 @@ class Account:
 
     @property
     def tokens(self) -> int:
-        return self.usage.total
+        return self.tally.usage.total
 
     def count(self, request: Request) -> int:
         return self._model.count(request)
@@ -89,11 +105,12 @@ class Account:
         return replace(request, n=1, max_tokens=room) if room >= SHORTEST_REPLY else None
 
     def _call(self, request: Request, purpose: str) -> Reply:
-        call = self._answer(self._position, purpose, request)
-        self._position += 1
+        tally = self.tally
+        call = self._answer(tally.position, purpose, request)
+        tally.position += 1
         if call.reply is None:
             raise TaskError(call.error)
-        self.calls += 1
-        self.usage += counted(call.reply)
-        self.by_purpose[purpose] = self.by_purpose.get(purpose, 0) + call.reply.tokens
+        tally.calls += 1
+        tally.usage += counted(call.reply)
+        tally.by_purpose[purpose] = tally.by_purpose.get(purpose, 0) + call.reply.tokens
         return call.reply

@@ -11,7 +11,7 @@ from epic.core.calls import Model, Reply, Request, Usage
 from epic.core.errors import CallFailed, InputError, Paused, TaskError
 from epic.core.ledger import Cache, Call, Cost, Ledger, call_key
 from epic.core.notices import warn_once
-from epic.models.account import Account, fit_context
+from epic.models.account import Account, Tally, fit_context
 from epic.models.budget import Budget, Meter, Totals
 from epic.models.halt import Halt
 from epic.models.recorded import RecordedModel
@@ -55,9 +55,12 @@ class Gateway:
         part._ledger, part._part_seed = ledger, seed
         return part
 
-    def account(self, scope: str, allowance: int | None = None) -> Account:
-        """Start a search from its first call. `scope` names it, the same on every resume."""
-        return Account(self._model, partial(self._answer, scope), allowance)
+    def account(self, scope: str, allowance: int | None = None, tally: Tally | None = None) -> Account:
+        """Start a search from its first call. `scope` names it, the same on every resume.
+
+        A search that uses several models has an account with each, and they share one `tally`.
+        """
+        return Account(self._model, partial(self._answer, scope), allowance, tally or Tally())
 
     def upper_bound(self, request: Request) -> int:
         """The tokens that are reserved for one call."""

@@ -27,8 +27,8 @@ class Generation(NamedTuple):
 def fitness_section(runs: Sequence[RunView]) -> Section:
     searched = [(run, _searches(run)) for run in runs]
     searched = [(run, searches) for run, searches in searched if any(len(one) > 1 for one in searches)]
-    # Each of retry's samples is recorded as a generation, though nothing evolves.
-    evolved = [(run, list(_generations(s))) for run, s in searched if run.identity.get("method") != "retry"]
+    # Each of a baseline's tries is recorded as a generation, though nothing evolves.
+    evolved = [(run, list(_generations(s))) for run, s in searched if run.identity.get("method") == "epic"]
     blocks: list[Block] = [_by_generation(evolved)] if evolved else []
     blocks += [_by_program(searched)] if searched else []
     return Section("Fitness", [*blocks, _table(evolved)] if evolved else blocks)
@@ -88,6 +88,6 @@ def _table(evolved: Sequence[tuple[RunView, list[Generation]]]) -> Table:
         "fitness-by-generation",
         "Fitness by generation",
         "",
-        [Column("Run"), *counts, *shares, Column("Verified so far", ",")],
+        [Column("Run"), *counts, *shares, Column("Passing all, so far", ",")],
         [(run.label, *generation) for run, generations in evolved for generation in generations],
     )

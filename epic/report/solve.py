@@ -25,9 +25,9 @@ def sections(runs: Sequence[RunView]) -> list[Section]:
 
 def _score(run: RunView) -> Score:
     graded = {task: result for task, result in run.results.items() if result["solved"] is not None}
-    counted, field = (graded, "solved") if graded else (run.results, "verified")
+    counted = graded or run.results
     outcomes = {
-        task: Outcome(result[field], result["tokens"], _tokens_to_answer(run, result))
+        task: Outcome(_solved(result), result["tokens"], _tokens_to_answer(run, result))
         for task, result in counted.items()
         if result["status"] != "harness error"  # A resume tries those again.
     }
@@ -35,19 +35,18 @@ def _score(run: RunView) -> Score:
     return Score(run, outcomes, tasks, _HIDDEN if graded or not run.results else _VISIBLE, "problem")
 
 
+def _solved(result: Record) -> bool:
+    visible = result["tests_passed"] == len(result["tests"]) > 0
+    return bool(visible if result["solved"] is None else result["solved"])
+
+
 def _tokens_to_answer(run: RunView, result: Record) -> int:
-    """Up to the first call that wrote the returned code. If the record leaves a doubt, the whole search."""
-    paid = (one.evidence for one in run.individuals(result["task_id"]) if one.evidence.get("tokens"))
-    spent = 0
-    for spend in run.spending.get(result["task_id"], ()):
-        spent += spend.tokens
-        if spend.purpose == "code":
-            evidence = next(paid, {})
-            if evidence.get("tokens") != spend.tokens:
-                break
-            if evidence.get("completion") == result["completion"]:
-                return spent
-    return int(result["tokens"])
+    """Up to the call after which the returned code was first the choice, or else the whole search."""
+    choices = run.record("choices", result["task_id"]) or {"steps": []}
+    chosen = (
+        tokens for tokens, code in choices["steps"] if choices["completions"][code] == result["completion"]
+    )
+    return int(next(chosen, result["tokens"]))
 
 
 def _results(scores: Sequence[Score]) -> list[Block]:
@@ -65,8 +64,8 @@ def _results(scores: Sequence[Score]) -> list[Block]:
         blocks.insert(0, _headline(scores[0]))
     blocks.append(_table(scores))
     if any(score.outcomes for score in scores):
-        blocks.append(curve(scores, "task", "whose returned code was written by then and is a solution"))
-    if len(runs) == 1 and runs[0].identity.get("method") not in ("direct", "retry"):
+        blocks.append(curve(scores, "task", "whose returned code was chosen by then and is a solution"))
+    if len(runs) == 1 and runs[0].identity.get("method") == "epic":
         advice = (
             "solve the same tasks with --method direct and --method retry, and give epic report all three"
         )
@@ -90,7 +89,7 @@ def _headline(score: Score) -> Headline:
             )
         )
     verified = f"{_verified(score.run):,} of {len(score.run.results):,}"
-    tiles.append(Tile("Verified", verified, "pass all their visible tests"))
+    tiles.append(Tile("Verified", verified, "pass all their examples, or your tests"))
     return Headline([*tiles, *common.cost_tiles(score.run)])
 
 
@@ -114,8 +113,8 @@ def _table(scores: Sequence[Score]) -> Table:
     return Table(
         "results",
         "Results",
-        "pass@1 is on hidden tests, with its 95% Wilson interval. Verified code passes all its visible "
-        "tests. Tokens include cache hits, which are not billed.",
+        "pass@1 is on hidden tests, with its 95% Wilson interval. Verified code passes all its examples, "
+        "or your own tests. Tokens include cache hits, which are not billed.",
         [Column("Run"), Column("Method"), *counts, *columns, Column("Tokens per solved", ",.0f")],
         rows,
     )

@@ -14,7 +14,8 @@ _STOPS = {
     "target": "all visible tests pass",
     "samples": "no samples left",
     "generations": "the last generation",
-    "patience": "no more gain",
+    "stalled": "no more gain",
+    "settled": "more samples were unlikely to change the choice",
 }
 _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
     Column("Result"): lambda r: Status(r["status"], True if r["status"] == "verified" else r["solved"]),
@@ -40,12 +41,19 @@ def _details(run: RunView, task: str) -> list[Part]:
         facts = {
             "Hidden tests": None if result["solved"] is None or result["error"] else result["status"],
             "Visible tests": f"{len(tests)}, source: {result['tests_from']}" if tests else "none",
+            "Written by": result["model"] if run.identity.get("escalate") else None,
             "Ended by": _STOPS.get(result["stop_reason"], result["stop_reason"]),
             "Error": result["error"],
         }
         found.append(parts.facts(facts))
     if individuals:
         found.append(parts.lineage((_node(one, tests) for one in individuals), result.get("individual")))
+        if result.get("prompt") and all(
+            one.evidence.get("completion") != result["completion"] for one in individuals
+        ):
+            found.append(
+                parts.code("Returned code: another sample of the chosen prompt", result["completion"])
+            )
     elif result.get("prompt"):
         found += [parts.code("Prompt", result["prompt"]), parts.code("Code", result["completion"])]
     if tests:
@@ -68,6 +76,7 @@ def _node(individual: IndividualRecord, tests: Sequence[str]) -> Part:
         if outcomes
         else "",
         f"{evidence['tokens']:,} tokens" if evidence.get("tokens") else "no new call",
+        f"the best of {evidence['samples']} samples" if evidence.get("samples", 1) > 1 else "",
         f"temperature {evidence['temperature']:g}" if evidence.get("temperature") else "",
         "the reply was cut off" if evidence.get("truncated") else "",
     )

@@ -16,7 +16,7 @@ from epic.core.seeds import digest
 from epic.models.budget import Budget
 from epic.models.factory import open_model
 from epic.models.gateway import Gateway
-from epic.runs.settings import RunSettings
+from epic.runs.settings import MAIN, RunSettings
 from epic.runs.workers import work_through
 from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
@@ -29,12 +29,24 @@ _PACKAGES = ("epic-prompts", "deap", "gensim", "nltk", "openai", "tiktoken", "on
 class Run:
     """With no model, it can only tell what was recorded."""
 
-    def __init__(self, store: RunStore, model: Model | None = None, gateway: Gateway | None = None) -> None:
+    def __init__(
+        self,
+        store: RunStore,
+        models: Mapping[str, Model] | None = None,
+        gateways: Mapping[str, Gateway] | None = None,
+    ) -> None:
+        """Both by role."""
         self.store = store
-        self.gateway = gateway or Gateway(None, store.ledger, None, Budget())
-        self._model = model
+        self._models, self._gateways = models or {}, gateways or {}
+        self.gateway = self._gateways.get(MAIN) or Gateway(None, store.ledger, None, Budget())
         self._earlier_seconds = store.get("run", "seconds") or 0.0
         self._start = time.monotonic()
+
+    def gateway_for(self, role: str) -> Gateway:
+        if role == MAIN:
+            return self.gateway
+        facts = self.store.within(role).ledger
+        return self._gateways.get(role) or self.gateway.to_model(None, facts, Budget())
 
     def work_through(
         self, items: Iterable[T], work: Callable[[T], None], workers: int, abort: Callable[[], None]
@@ -47,8 +59,8 @@ class Run:
 
         def abort_all() -> None:
             abort()
-            if self._model:
-                self._model.close()
+            for model in self._models.values():
+                model.close()
 
         return work_through(items, work_and_note, workers, wind_down=self.gateway.stop, abort=abort_all)
 
@@ -65,10 +77,15 @@ class Run:
         }
 
     def _note_progress(self) -> None:
-        if self._model is None:
+        if not self._models:
             return
         self.store.put("run", "seconds", self._earlier_seconds + time.monotonic() - self._start)
-        if adaptations := self._model.adaptations:
+        adaptations = {
+            name if role == MAIN else f"{name} ({model.name})": instead
+            for role, model in self._models.items()
+            for name, instead in model.adaptations.items()
+        }
+        if adaptations:
             self.store.put("run", "adaptations", (self.store.get("run", "adaptations") or {}) | adaptations)
 
 
@@ -80,14 +97,36 @@ def checked_model(settings: RunSettings) -> Iterator[Model]:
 
 
 @contextmanager
-def live_run(store: RunStore, model: Model, settings: RunSettings) -> Iterator[Run]:
-    budget = settings.budget()
-    # The endpoint's own spelling of its address is free of credentials, and covers OPENAI_BASE_URL.
-    store.put("run", "settings", settings.model_dump() | {"base_url": getattr(model, "base_url", None)})
+def checked_helpers(settings: RunSettings) -> Iterator[dict[str, Model]]:
+    with ExitStack() as stack:
+        yield {role: stack.enter_context(checked_model(one)) for role, one in settings.helpers().items()}
+
+
+def identities(helpers: Mapping[str, Model]) -> dict[str, str]:
+    return {f"{role} identity": model.identity for role, model in helpers.items()}
+
+
+def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[str, Any]:
+    """An endpoint's own spelling of its address is free of credentials, and covers OPENAI_BASE_URL."""
+    roles = {MAIN: settings, **settings.helpers()}
+    served = (models[role] for role, one in roles.items() if one.base_url == settings.base_url)
+    address = next(filter(None, (getattr(model, "base_url", None) for model in served)), None)
+    return settings.model_dump() | {"base_url": address}
+
+
+@contextmanager
+def live_run(
+    store: RunStore, model: Model, settings: RunSettings, helpers: Mapping[str, Model] | None = None
+) -> Iterator[Run]:
+    models, budgets = {MAIN: model, **(helpers or {})}, settings.budgets()
+    store.put("run", "settings", public_settings(settings, models))
     store.memo("run", "versions", _versions)
     with ExitStack() as stack:
         cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
-        yield Run(store, model, Gateway(model, store.ledger, cache, budget))
+        gateways = {MAIN: Gateway(model, store.ledger, cache, budgets[MAIN])}
+        for role, helper in (helpers or {}).items():
+            gateways[role] = gateways[MAIN].to_model(helper, store.within(role).ledger, budgets[role])
+        yield Run(store, models, gateways)
 
 
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:

@@ -14,6 +14,8 @@ from epic.models.prices import Price, find_price
 
 Count = Annotated[int, Field(ge=1)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+MAIN = "model"
+"""The role of the model that `--model` names."""
 
 
 class RunSettings(BaseModel):
@@ -51,12 +53,33 @@ class RunSettings(BaseModel):
         except ValidationError as error:
             raise InputError(cls._explain(error.errors()[0], origins or {})) from None
 
+    def helpers(self) -> dict[str, Self]:
+        """The further models that the job calls, by role, each as the settings of a run with that model."""
+        return {}
+
     def budget(self) -> Budget:
+        return self.budgets()[MAIN]
+
+    def budgets(self) -> dict[str, Budget]:
+        """The run's caps, with each role's price. If one model's price is unknown, the run has none."""
+        roles = {MAIN: self, **self.helpers()}
+        prices = {role: one._price() for role, one in roles.items()}
+        unknown = [role for role, one in roles.items() if not prices[role] and not is_embedded(one.model)]
+        if unknown and unknown[0] != MAIN and self.budget_usd is not None:
+            raise InputError(
+                f"--budget-usd needs a price for {roles[unknown[0]].model}, and none is known. Give its "
+                "price_input and price_output under [[models]] in --config, or use --budget-tokens."
+            )
+        priced = any(prices.values()) and not unknown
+        return {
+            role: Budget(self.budget_tokens, self.budget_usd, (price or Price(0, 0)) if priced else None)
+            for role, price in prices.items()
+        }
+
+    def _price(self) -> Price | None:
         if self.price_input is not None and self.price_output is not None:
-            price: Price | None = Price(self.price_input, self.price_output)
-        else:
-            price = find_price(self.model, self.base_url)
-        return Budget(self.budget_tokens, self.budget_usd, price)
+            return Price(self.price_input, self.price_output)
+        return find_price(self.model, self.base_url)
 
     @field_validator("task", mode="before")
     @classmethod
@@ -65,7 +88,8 @@ class RunSettings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if is_embedded(self.model) and self.base_url:
+        served = (one.base_url for one in (self, *self.helpers().values()) if not is_embedded(one.model))
+        if self.base_url and self.base_url not in served:
             raise ValueError("--base-url needs --model with the name of a model on that server.")
         if is_embedded(self.model) and self.context:
             raise ValueError("--context is for endpoints. The embedded model knows its own.")
@@ -80,6 +104,9 @@ class RunSettings(BaseModel):
             return problem
         name = str(error["loc"][0])
         place = f"{origins[name]}: " if name in origins else ""
+        if len(error["loc"]) > 1 and (isinstance(error["loc"][-1], str) or isinstance(error["input"], dict)):
+            field = f"{error['loc'][-1]}: " if isinstance(error["loc"][-1], str) else ""
+            return f"{place}An entry under [[{name}]] is wrong: {field}{problem}."
         if error["type"] == "extra_forbidden":
             near = difflib.get_close_matches(name, cls.model_fields, n=1)
             advice = (

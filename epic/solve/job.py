@@ -8,7 +8,15 @@ from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.core.hidden import Problem
 from epic.runs.ending import Ended, end_replay, end_run
-from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
+from epic.runs.run import (
+    Run,
+    checked_helpers,
+    checked_model,
+    default_folder,
+    identities,
+    live_run,
+    require_same,
+)
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
 from epic.solve.costs import require_means
@@ -25,23 +33,23 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
     settings.budget()
     if out and plan.module is not None and (out / plan.name).resolve() == Path(source).resolve():
         raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
-    with checked_model(settings) as model:
-        identity = plan.identity() | resources(plan, model)
+    with checked_model(settings) as model, checked_helpers(settings) as helpers:
+        identity = plan.identity() | resources(plan, model) | identities(helpers)
         folder = out or default_folder(
             f"{Path(plan.name).stem}-{settings.preset or settings.method}", identity
         )
         with RunStore.start(folder, identity) as store:
             plan.record(store)
-            return _carry_on(plan, store, model, watcher)
+            return _carry_on(plan, store, model, helpers, watcher)
 
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     plan = Plan.recorded(store, **changes)
     if len(settled(plan, Run(store))) == len(plan.problems):
         return _close(plan, Run(store), None)
-    with checked_model(plan.settings) as model:
-        require_same(store, resources(plan, model))
-        return _carry_on(plan, store, model, watcher)
+    with checked_model(plan.settings) as model, checked_helpers(plan.settings) as helpers:
+        require_same(store, resources(plan, model) | identities(helpers))
+        return _carry_on(plan, store, model, helpers, watcher)
 
 
 def replay(store: RunStore, out: Path | None) -> Ended:
@@ -59,8 +67,10 @@ def resources(plan: Plan, model: Model) -> dict[str, Any]:
     return {"model identity": model.identity, "word data": mutator and mutator.sources()}
 
 
-def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher) -> Ended:
-    with live_run(store, model, plan.settings) as run, Sandbox() as sandbox:
+def _carry_on(
+    plan: Plan, store: RunStore, model: Model, helpers: dict[str, Model], watcher: Watcher
+) -> Ended:
+    with live_run(store, model, plan.settings, helpers) as run, Sandbox() as sandbox:
         done = settled(plan, run)
         if not run.gateway.totals().calls:
             require_means(plan, model, run.gateway)

@@ -34,6 +34,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
         counts["graded"] += result.solved is not None
         counts["solved"] += bool(result.solved)
         counts["verified"] += result.verified
+        counts["escalated"] += result.escalated
         counts["errors"] += bool(result.error)
         by_purpose.update(result.tokens_by_purpose)
     # Easy tasks finish first, so a share of the finished ones would flatter an unfinished run.
@@ -41,7 +42,9 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
     return run.summary(pause) | {
         "dataset": plan.name,
         "tasks": len(plan.problems),
-        **{name: counts[name] for name in ("finished", "graded", "solved", "verified", "errors")},
+        **{
+            name: counts[name] for name in ("finished", "graded", "solved", "verified", "escalated", "errors")
+        },
         "pass_at_1": counts["solved"] / counts["graded"] if scored else None,
         "pass_at_1_interval": list(wilson(counts["solved"], counts["graded"])) if scored else None,
         "tokens_by_purpose": dict(by_purpose),

@@ -10,14 +10,20 @@ from importlib import resources
 from epic.core.calls import Message, Request, Sample
 from epic.core.prompt import Prompt, Section
 from epic.core.task import Task
+from epic.core.verdict import Outcome
 from epic.operators.words.guards import split_examples
 from epic.runs.templates import messages
 from epic.source import functions
 from epic.source.asserts import parse_asserts
 from epic.source.extract import Code, extract
 from epic.source.stubs import split_stub
+from epic.source.syntax import indentation
 
 MOST_TESTS = 10
+_LONGEST_CASE = 500
+_FAILURES_SHOWN = 2
+_LONGEST_REFLECTION = 80
+_BRIEF = ("brief", True)
 _FENCE = "```python\n"
 _AFTER_THE_FUNCTION = (
     "\n```",
@@ -36,8 +42,28 @@ def bundled_texts() -> dict[str, str]:
 
 def with_tests(prompt: Prompt, cases: Sequence[str]) -> Prompt:
     """Show the plain asserts among these cases, unless they are very long."""
-    shown = [case for case in cases if case.startswith("assert") and len(case) <= 500]
+    shown = [case for case in cases if case.startswith("assert") and len(case) <= _LONGEST_CASE]
     return prompt.with_text("tests", "\n".join(shown[:MOST_TESTS]))
+
+
+def with_hints(prompt: Prompt, imports: Sequence[str], *, brief: bool) -> Prompt:
+    """`imports` go above the stub. A brief prompt asks for one return statement."""
+    sections = tuple(section for section in prompt.sections if section.name != "imports")
+    sections += (Section("imports", "\n".join(imports), False),) if imports else ()
+    return Prompt(sections, (_BRIEF,) if brief else ())
+
+
+def is_brief(prompt: Prompt) -> bool:
+    return _BRIEF in prompt.settings
+
+
+def _imports(prompt: Prompt) -> str:
+    return "".join(f"{section.text}\n\n" for section in prompt.sections if section.name == "imports")
+
+
+def _with_advice(request: Request, advice: str) -> Request:
+    *earlier, last = request.messages
+    return replace(request, messages=(*earlier, Message("user", f"{last.content}\n\n{advice}")))
 
 
 class Phrasing:
@@ -51,6 +77,7 @@ class Phrasing:
         self._parts = split_stub(task)
         _, function = functions.parse_stub(task)
         self._signature = f"{task.entry_point}({ast.unparse(function.args)})"
+        self._margin = indentation(task.stub.split("\n")[function.body[0].lineno - 1]) or "    "
         self.identifiers = (
             task.entry_point,
             *(a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)),
@@ -58,7 +85,7 @@ class Phrasing:
         self.original = Prompt((Section("description", self._parts.description), Section("tests", "", False)))
 
     def stub(self, prompt: Prompt) -> str:
-        return self._parts.render(prompt.section("description").text).strip()
+        return _imports(prompt) + self._parts.render(prompt.section("description").text).strip()
 
     def code_request(self, prompt: Prompt, temperature: float = 0.0, seed: int = 0) -> Request:
         if not self._settings["show_examples"]:
@@ -69,10 +96,22 @@ class Phrasing:
         chat = messages(self._template, mode, {"stub": stub, "tests": prompt.section("tests").text})
         limit = max(1, round(self._max_tokens * float(self._settings["reply_share"])))
         request = Request(chat, limit, temperature, seed=seed)
-        return replace(request, prefill=_FENCE + stub, stop=_AFTER_THE_FUNCTION) if self._prefill else request
+        if not self._prefill:
+            return _with_advice(request, self._texts["brief"]) if is_brief(prompt) else request
+        opening = f"\n{self._margin}return" if is_brief(prompt) else ""
+        return replace(request, prefill=_FENCE + stub + opening, stop=_AFTER_THE_FUNCTION)
 
-    def read_code(self, request: Request, sample: Sample) -> Code:
-        return extract(request.prefill + sample.text, self._task)
+    def read_code(self, request: Request, sample: Sample, prompt: Prompt | None = None) -> Code:
+        code = extract(request.prefill + sample.text, self._task)
+        # A model that is shown imports takes them as given.
+        lines = [
+            line
+            for line in filter(None, _imports(prompt).splitlines() if prompt else ())
+            if line not in code.completion.splitlines()
+            and re.search(rf"\b{line.split()[-1]}\b", code.completion)
+        ]
+        completion = "".join(f"\n{line}" for line in lines) + code.completion
+        return replace(code, completion=completion, program=self._task.stub + completion)
 
     def tests_request(self, seed: int) -> Request:
         chat = self._chat(
@@ -95,6 +134,25 @@ class Phrasing:
             return Request(chat, self._max_tokens, temperature)
         start = self._texts["description_start"]
         return Request(chat, self._max_tokens, temperature, prefill=start, stop=("\n",))
+
+    def failure(self, completion: str, failed: Sequence[tuple[str, Outcome]]) -> str:
+        """An attempt, and what it did in the first few tests that it failed."""
+        lines = (
+            f"{case[:_LONGEST_CASE]}  # {outcome.detail or outcome.status}"
+            for case, outcome in failed[:_FAILURES_SHOWN]
+        )
+        return self._fill("failure", code=completion.strip(), failures="\n".join(lines))
+
+    def reflection_request(self, failure: str, temperature: float, seed: int) -> Request:
+        chat = self._chat(self._fill("reflect", stub=self._task.stub.strip(), failure=failure))
+        if not self._prefill:
+            return Request(chat, self._max_tokens, temperature, seed=seed)
+        start = self._texts["reflection_start"]
+        limit = min(self._max_tokens, _LONGEST_REFLECTION)
+        return Request(chat, limit, temperature, seed=seed, prefill=start, stop=("\n",))
+
+    def with_reflection(self, request: Request, failure: str, reflection: str) -> Request:
+        return _with_advice(request, self._fill("try_again", failure=failure, reflection=reflection))
 
     def _chat(self, *turns: str) -> tuple[Message, ...]:
         said = (Message("assistant" if number % 2 else "user", text) for number, text in enumerate(turns))

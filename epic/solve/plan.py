@@ -46,6 +46,10 @@ class Plan:
                 warn_once(
                     f"{settings.tests} has no test for {untested} of the tasks. Those will end unverified."
                 )
+        if settings.rewriter and not settings.rewrites:
+            warn_once(
+                "--rewriter is not used: only --mutator model and --preset paper have prompts rewritten."
+            )
         template = Template.load(settings.templates)
         return cls(settings, dataset.name, problems, dataset.module, own_tests, bundled_texts(), template)
 

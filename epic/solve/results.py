@@ -8,12 +8,13 @@ from epic.core.errors import AllowanceSpent, HarnessError, TaskError
 from epic.core.hidden import Problem
 from epic.core.task import Suite
 from epic.core.verdict import Verdict
+from epic.models.account import Tally
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
-from epic.solve.methods import METHODS, Ending
+from epic.solve.escalation import Answer, answer_task
+from epic.solve.journal import Journal
 from epic.solve.plan import Plan
-from epic.solve.search import Search
 
 HARNESS_ERROR = "harness error"
 _NO_CODE = "\n    raise NotImplementedError\n"
@@ -29,13 +30,16 @@ class TaskResult:
     status: str = "no answer"
     """The hidden tests' verdict; with none of those, "verified" or "unverified"."""
     verified: bool = False
-    """There were visible tests, and the code passes them all."""
+    """There were examples or tests of the user's, and the code passes them all."""
     tests_from: str = "none"
     tests_passed: int = 0
     tests: list[str] = field(default_factory=list)
     prompt: str = ""
     prompt_tests: str = ""
     completion: str = _NO_CODE
+    model: str = ""
+    """The one that wrote the code."""
+    escalated: bool = False
     individual: int | None = None
     generation: int | None = None
     stop_reason: str = "error"
@@ -43,6 +47,10 @@ class TaskResult:
     calls: int = 0
     tokens: int = 0
     tokens_by_purpose: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def passes_visible(self) -> bool:
+        return self.tests_passed == len(self.tests) > 0
 
     def remark(self) -> str:
         visible = f"{self.tests_passed}/{len(self.tests)} visible tests" if self.tests else "no visible tests"
@@ -54,44 +62,22 @@ class TaskResult:
 
 
 def solve_task(problem: Problem, plan: Plan, run: Run, sandbox: Sandbox, watcher: Watcher) -> TaskResult:
-    task = problem.task
-    account = run.gateway.account(task.id, plan.settings.allowance)
+    task, tally = problem.task, Tally()
+    journal = Journal(task.id, run.store, watcher, lambda: tally.usage.total)
     try:
-        search = Search(
-            task,
-            plan.settings,
-            plan.phrasing(task, prefill=account.can_prefill),
-            (plan.own_tests or {}).get(task.id),
-            account,
-            sandbox,
-            run.store,
-            partial(watcher.scored, task.id),
-        )
-        result = _describe(
-            search, _search(search), problem.hidden, partial(sandbox.run, stop_at_failure=True)
-        )
+        answer = answer_task(task, plan, run, sandbox, journal, tally)
+        result = _describe(answer, problem.hidden, partial(sandbox.run, stop_at_failure=True))
     except (TaskError, AllowanceSpent) as error:
         status = HARNESS_ERROR if isinstance(error, HarnessError) else "no answer"
         result = TaskResult(task.id, False if problem.hidden else None, status, error=str(error))
-    return replace(result, calls=account.calls, tokens=account.tokens, tokens_by_purpose=account.by_purpose)
+    journal.close()
+    return replace(result, calls=tally.calls, tokens=tally.usage.total, tokens_by_purpose=tally.by_purpose)
 
 
-def _search(search: Search) -> Ending:
-    try:
-        return METHODS[search.settings.method](search)
-    except AllowanceSpent:
-        if not search.tried:
-            raise
-        return Ending(search.best, "allowance")
-
-
-def _describe(
-    search: Search, ending: Ending, hidden: Suite | None, run: Callable[[str, Suite], Verdict]
-) -> TaskResult:
-    chosen = ending.chosen
+def _describe(answer: Answer, hidden: Suite | None, run: Callable[[str, Suite], Verdict]) -> TaskResult:
+    search, chosen = answer.search, answer.chosen
     evidence = chosen.score.evidence
-    verified = chosen.score.objectives[0] == 1
-    solved, status = None, "verified" if verified else "unverified"
+    solved, status = None, "verified" if answer.verified else "unverified"
     if hidden:
         verdict = run(search.task.stub + evidence["completion"], hidden)
         solved, failure = verdict.passed, verdict.first_failure
@@ -100,14 +86,16 @@ def _describe(
         task_id=search.task.id,
         solved=solved,
         status=status,
-        verified=verified,
+        verified=answer.verified,
         tests_from=search.visible[0],
         tests_passed=sum(outcome["status"] == "passed" for outcome in evidence["outcomes"]),
         tests=list(search.cases),
         prompt=search.phrasing.stub(chosen.prompt),
         prompt_tests=chosen.prompt.section("tests").text,
         completion=evidence["completion"],
+        model=search.settings.model,
+        escalated=answer.escalated,
         individual=chosen.number,
         generation=chosen.generation,
-        stop_reason=ending.reason,
+        stop_reason=answer.reason,
     )

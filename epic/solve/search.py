@@ -1,10 +1,10 @@
-"""One task's search: its visible tests, and the programs that it has tried."""
+"""One model's search for one task: its visible tests, and the programs that it has tried."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from epic.core.calls import Asker
+from epic.core.calls import Asker, Request, Sample
 from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed, digest
@@ -16,7 +16,20 @@ from epic.sandbox.functions import Sandbox
 from epic.solve.phrasing import Phrasing, with_tests
 from epic.solve.settings import SolveSettings
 from epic.source.examples import docstring_examples
-from epic.store.run import IndividualRecord, RunStore
+from epic.source.extract import Code
+from epic.store.run import RunStore
+
+
+class Voice(NamedTuple):
+    """A model, and how it is spoken to."""
+
+    asker: Asker
+    phrasing: Phrasing
+
+
+class Ending(NamedTuple):
+    chosen: Individual
+    reason: str
 
 
 def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) -> Verdict:
@@ -25,25 +38,41 @@ def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) 
     return Verdict(tuple(Outcome(**outcome) for outcome in outcomes))
 
 
+def score_of(code: Code, sample: Sample, verdict: Verdict, **evidence: Any) -> Score:
+    outcomes = [asdict(outcome) for outcome in verdict.outcomes]
+    evidence |= {"completion": code.completion, "truncated": sample.truncated, "outcomes": outcomes}
+    # Of two programs that pass as much, a whole one beats one that is missing or cut off.
+    return Score((pass_rate(verdict), float(code.found and not sample.truncated)), evidence)
+
+
 @dataclass
 class Search:
     task: Task
     settings: SolveSettings
-    phrasing: Phrasing
     own_tests: Suite | None
     """From the user's file."""
-    asker: Asker
+    writer: Voice
+    rewriter: Voice
     sandbox: Sandbox
     store: RunStore
-    on_scored: Callable[[IndividualRecord], None]
+    limit: int | None
+    """The count of tokens at which its allowance ends."""
+    on_scored: Callable[[Individual, Individual], None]
+    """Takes the newly scored one, and the search's choice if it ended now."""
 
     def __post_init__(self) -> None:
+        self.asker, self.phrasing = self.writer
         self.tried: list[Individual] = []
+        self.choice: Individual | None = None
         self._visible: tuple[str, Suite] | None = None
 
     @property
     def seed(self) -> int:
         return derive_seed(self.settings.seed, self.task.id)
+
+    @property
+    def room(self) -> int | None:
+        return None if self.limit is None else self.limit - self.asker.tokens
 
     @property
     def original(self) -> Prompt:
@@ -75,45 +104,42 @@ class Search:
     def cases(self) -> tuple[str, ...]:
         return self.visible[1].cases
 
-    def score(self, individual: Individual, temperature: float = 0.0) -> Score:
-        """Ask for the prompt's code, and run it against the visible tests."""
-        request = self.phrasing.code_request(
-            individual.prompt, temperature, derive_seed(self.seed, "code", individual.number)
-        )
+    @property
+    def trusts_tests(self) -> bool:
+        return self.visible[0] != "generated"
+
+    def standing(self, individual: Individual) -> float:
+        """The share of trusted tests passed. At 1 the code is verified."""
+        return individual.score.objectives[0] if self.trusts_tests else 0.0
+
+    def failures(self, individual: Individual) -> list[tuple[str, Outcome]]:
+        outcomes = (Outcome(**outcome) for outcome in individual.score.evidence["outcomes"])
+        return [pair for pair in zip(self.cases, outcomes, strict=True) if pair[1].status != "passed"]
+
+    def request(self, individual: Individual, temperature: float = 0.0) -> Request:
+        seed = derive_seed(self.seed, "code", individual.number)
+        return self.phrasing.code_request(individual.prompt, temperature, seed)
+
+    def score(self, individual: Individual, request: Request | None = None) -> Score:
+        """Ask for one program, and run it against the visible tests."""
+        request = request or self.request(individual)
         reply = self.asker.ask(request, "code")
         sample = reply.samples[0]
         code = self.phrasing.read_code(request, sample)
         verdict = self._run(code.program)
-        evidence: dict[str, Any] = {
-            "completion": code.completion,
-            "truncated": sample.truncated,
-            "temperature": temperature,
-            "tokens": reply.tokens,
-            "outcomes": [asdict(outcome) for outcome in verdict.outcomes],
-        }
-        # Of two programs that pass as much, a whole one beats one that is missing or cut off.
-        score = Score((pass_rate(verdict), float(code.found and not sample.truncated)), evidence)
-        self.record(individual, score)
+        score = score_of(code, sample, verdict, temperature=request.temperature, tokens=reply.tokens)
+        self.record(replace(individual, score=score))
         return score
 
-    def record(self, individual: Individual, score: Score) -> None:
-        self.tried.append(replace(individual, score=score))
-        row = IndividualRecord(
-            individual.number,
-            individual.generation,
-            individual.parents,
-            individual.operator,
-            individual.prompt,
-            score.objectives,
-            score.evidence,
-        )
-        self.store.add_individuals(self.task.id, [row])
-        self.on_scored(row)
+    def record(self, scored: Individual, choice: Individual | None = None) -> None:
+        """By default the choice is the earliest of those that pass most."""
+        self.tried.append(scored)
+        self.choice = choice or max(self.tried, key=lambda individual: individual.score.objectives)
+        self.on_scored(scored, self.choice)
 
-    @property
-    def best(self) -> Individual:
-        """The earliest of the fittest."""
-        return max(self.tried, key=lambda individual: individual.score.objectives)
+    def end(self, reason: str) -> Ending:
+        assert self.choice
+        return Ending(self.choice, reason)
 
     def _run(self, program: str) -> Verdict:
         suite = self.visible[1]

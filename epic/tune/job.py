@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
-from epic.core.seeds import digest
 from epic.operators.words.mutator import WordMutator
 from epic.runs.ending import Ended, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
+from epic.runs.words import recorded_rewording
 from epic.store.run import RunStore
 from epic.tune.costs import require_means
 from epic.tune.course import Course
@@ -91,12 +90,7 @@ def _carry_on(plan: Plan, store: RunStore, model: Model, watcher: Watcher, metho
 
 
 def course_of(plan: Plan, trials: Trials, store: RunStore, watcher: Watcher) -> Course:
-    mutator = WordMutator(plan.settings.mutation_probability)
-
-    def reword(text: str, seed: int) -> str:
-        # Recorded, so that a replay needs no word data.
-        return store.memo("mutation", digest(text, seed), partial(mutator.mutate, text, Random(seed)))
-
+    reword = recorded_rewording(WordMutator(plan.settings.mutation_probability), store)
     return Course(trials, plan.splits, reword, store, partial(watcher.noted, ""))
 
 

@@ -17,10 +17,9 @@ from epic.experiments.sweep.plans import Plans, dials
 from epic.experiments.sweep.session import Session, unsettled
 from epic.experiments.sweep.study import Study
 from epic.experiments.sweep.workshop import Workshop
-from epic.models.factory import is_embedded
 from epic.runs.ending import Ended, end_replay, end_run
-from epic.runs.run import Run, default_folder, live_run
-from epic.runs.settings import RunSettings
+from epic.runs.run import Run, default_folder, identities, live_run, public_settings
+from epic.runs.settings import MAIN, RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 
@@ -64,7 +63,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     plans = _recorded_plans(layout, store)
     with equipment(layout.scheduler) as (models, workshop):
         for setting, live in zip(layout.settings, settings, strict=True):
-            now = plans.kind.resources(plans.plan(setting.material, live), models.get(live))
+            now = _resources(live, setting.material, plans, models)
             for name, was in setting.resources.items():
                 if was != now[name]:
                     raise InputError(
@@ -119,22 +118,26 @@ def _read(study: Study) -> tuple[Design, Plans, list[str]]:
 
 def _bind(point: Point, material: str, plans: Plans, models: Models) -> Setting:
     settings = point.settings
-    resources = plans.kind.resources(plans.plan(material, settings), models.get(settings))
+    resources = _resources(settings, material, plans, models)
     decisive = {name: value for name, value in dials(settings).items() if name not in settings.ADJUSTABLE}
     key = digest(material, decisive, resources)[:16]
     return Setting(point.label, point.changes, _public(settings, models), material, resources, key)
 
 
+def _resources(settings: RunSettings, material: str, plans: Plans, models: Models) -> dict[str, Any]:
+    models.budgets(settings)  # A missing price is named before any model is opened.
+    own = plans.kind.resources(plans.plan(material, settings), models.get(settings))
+    return own | identities(models.helpers(settings))
+
+
 def _public(settings: RunSettings, models: Models) -> dict[str, Any]:
-    """The endpoint's own spelling of its address is free of credentials."""
-    return settings.model_dump(exclude={"seed"}) | {
-        "base_url": getattr(models.get(settings), "base_url", None)
-    }
+    values = public_settings(settings, {MAIN: models.get(settings), **models.helpers(settings)})
+    return {name: value for name, value in values.items() if name != "seed"}
 
 
 def _settings(layout: Layout, changes: dict[str, Any]) -> list[RunSettings]:
     def changed(values: dict[str, Any]) -> dict[str, Any]:
-        return values | changes | ({"base_url": None} if is_embedded(values["model"]) else {})
+        return values | changes | ({"base_url": None} if values["base_url"] is None else {})
 
     return [KINDS[layout.job].settings.parse(changed(setting.values)) for setting in layout.settings]
 
@@ -156,9 +159,9 @@ def _carry_on(
     watcher: Watcher,
 ) -> Ended:
     # If any model has no price, the study has none.
-    lead = min(settings, key=lambda one: models.budget(one).price is not None)
+    lead = min(settings, key=lambda one: models.budgets(one)[MAIN].price is not None)
     layout.record(store)
-    with live_run(store, models.get(lead), lead) as run:
+    with live_run(store, models.get(lead), lead, models.helpers(lead)) as run:
         return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(workshop, watcher))
 
 

@@ -88,7 +88,7 @@ class Solve:
         result = solve_task(problem, plan, run, workshop.sandbox, watcher)
         if result.status == HARNESS_ERROR:
             return asdict(result), Outcome([], result.calls, result.tokens, result.error)
-        solved = result.verified if result.solved is None else result.solved
+        solved = result.passes_visible if result.solved is None else result.solved
         score = Score(unit, solved, result.tokens, result.error, {"verified": int(result.verified)})
         return asdict(result), Outcome([score], result.calls, result.tokens)
 

@@ -10,7 +10,7 @@ from epic.core.errors import InputError
 from epic.experiments.sweep.workshop import Workshop
 from epic.models.budget import Budget
 from epic.models.factory import open_model
-from epic.runs.settings import RunSettings
+from epic.runs.settings import MAIN, RunSettings
 
 if TYPE_CHECKING:
     from epic.experiments.sweep.cluster import Cluster
@@ -20,12 +20,11 @@ class Models:
     def __init__(self, cluster: "Cluster | None" = None, *, check: bool = True) -> None:
         self._cluster, self._check = cluster, check
         self._models: dict[tuple[Any, ...], Model] = {}
-        self._budgets: dict[tuple[Any, ...], Budget] = {}
+        self._budgets: dict[tuple[Any, ...], dict[str, Budget]] = {}
 
     def get(self, settings: RunSettings) -> Model:
         key = (settings.model, settings.base_url, settings.context)
         if key not in self._models:
-            self.budget(settings)
             self._models[key] = model = open_model(*key)
             if self._check:
                 model.check()
@@ -33,10 +32,14 @@ class Models:
                 self._models[key] = self._cluster.serving(model, settings.context)
         return self._models[key]
 
-    def budget(self, settings: RunSettings) -> Budget:
-        key = (settings.model, settings.base_url, settings.price_input, settings.price_output)
+    def helpers(self, settings: RunSettings) -> dict[str, Model]:
+        return {role: self.get(one) for role, one in settings.helpers().items()}
+
+    def budgets(self, settings: RunSettings) -> dict[str, Budget]:
+        roles = {MAIN: settings, **settings.helpers()}
+        key = tuple((role, s.model, s.base_url, s.price_input, s.price_output) for role, s in roles.items())
         if key not in self._budgets:
-            self._budgets[key] = settings.budget()
+            self._budgets[key] = settings.budgets()
         return self._budgets[key]
 
     def adaptations(self) -> dict[str, str]:

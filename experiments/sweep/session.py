@@ -15,7 +15,7 @@ from epic.experiments.sweep.workshop import Workshop
 from epic.models.budget import Budget
 from epic.models.gateway import Gateway
 from epic.runs.run import Run
-from epic.runs.settings import RunSettings
+from epic.runs.settings import MAIN, RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import IndividualRecord, RunStore
 
@@ -121,17 +121,19 @@ class Session:
 
     def _part(self, cell: Cell) -> Run:
         store = self._run.store.within(cell.key)
-        return Run(store, gateway=self._gateway(cell.setting).within(store.ledger, cell.seed))
+        gateways = self._gateways_of(cell.setting)
+        return Run(store, gateways={role: one.within(store.ledger, cell.seed) for role, one in gateways})
 
-    def _gateway(self, setting: Setting) -> Gateway:
+    def _gateways_of(self, setting: Setting) -> Iterator[tuple[str, Gateway]]:
         """One for each model, so that a rate limit slows all of its cells."""
         settings, models = self._settings[setting.key], self._models
-        name = digest(setting.resources["model identity"], settings.context)[:16]
-        budget = models.budget(settings) if models else Budget()
-        if (name, budget) not in self._gateways:
-            model, facts = models.get(settings) if models else None, self._run.store.within(name).ledger
-            self._gateways.setdefault((name, budget), self._run.gateway.to_model(model, facts, budget))
-        return self._gateways[name, budget]
+        for role, one in {MAIN: settings, **settings.helpers()}.items():
+            name = digest(setting.resources[f"{role} identity"], one.context)[:16]
+            budget = models.budgets(settings)[role] if models else Budget()
+            if (name, budget) not in self._gateways:
+                model, facts = models.get(one) if models else None, self._run.store.within(name).ledger
+                self._gateways.setdefault((name, budget), self._run.gateway.to_model(model, facts, budget))
+            yield role, self._gateways[name, budget]
 
 
 class _InCell(Watcher):

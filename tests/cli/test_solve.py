@@ -55,7 +55,7 @@ def test_options_override_a_config_file(tasks, tmp_path):
     ("arguments", "message"),
     [
         (["--population-size", 1], "--population-size should be greater than or equal to 2, not 1"),
-        (["--method", "best"], "--method should be 'epic', 'direct' or 'retry'"),
+        (["--method", "best"], "--method should be 'epic', 'direct', 'retry' or 'reflexion'"),
         (["--method", "retry", "--preset", "paper"], "cannot go with retry"),
         (["--mutation-probability", "nan"], "--mutation-probability"),
         (
@@ -103,10 +103,10 @@ def test_a_dry_run_brackets_the_real_cost_without_a_request(tasks, code):
 
 def test_every_setting_is_an_option_whose_help_gives_its_true_default():
     helps = {option.name: getattr(option, "help", "") for option in get_command(app).commands["solve"].params}
-    for name, field in SolveSettings.model_fields.items():
+    for name, default in SolveSettings.parse({}).model_dump(exclude={"models"}).items():
         assert name in helps
-        if field.default not in (None, ()) and name != "cache":
-            assert f"[default: {field.default}]" in helps[name]
+        if default not in (None, ()) and name != "cache":
+            assert f"[default: {default}]" in helps[name]
 
 
 def test_help_imports_nothing_heavy():

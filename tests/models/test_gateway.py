@@ -22,7 +22,7 @@ def test_the_same_request_twice_counts_twice_and_is_billed_once(tmp_path):
     with running(tmp_path, Scripted()) as gateway:
         account = gateway.account("task")
         assert account.ask(request(seed=1), "code") == account.ask(request(seed=2), "tests")
-        assert (account.calls, account.tokens, account.usage) == (2, 200, Usage(120, 80))
+        assert (account.calls, account.tokens, account.tally.usage) == (2, 200, Usage(120, 80))
         assert account.by_purpose == {"code": 100, "tests": 100}
         assert gateway.totals() == Totals(2, 1, 120, 80, tokens=200, billed_tokens=100)
     with RunStore.open(tmp_path) as store:

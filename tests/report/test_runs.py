@@ -30,7 +30,7 @@ def test_the_figures_agree_with_the_run_and_leave_it_unchanged(runs, tmp_path):
     purposes = table("tokens-by-purpose")
     assert {row["Purpose"]: int(row["Tokens"]) for row in purposes} == summary["tokens_by_purpose"]
     assert sum(int(row["Output"]) for row in purposes) == summary["output_tokens"]
-    assert int(table("fitness-by-generation")[-1]["Verified so far"]) == summary["verified"]
+    assert int(table("fitness-by-generation")[-1]["Passing all, so far"]) == summary["verified"]
     assert table("tasks")[0]["Task"] == f"'{HOSTILE}"
     assert snapshot(runs / "evolved") == before
     assert report(tmp_path, runs / "evolved")[0] == page

@@ -28,7 +28,14 @@ def write_tasks(path, count, examples=True):
 
 def purpose(body):
     text = body["messages"][-1]["content"]
-    return {"Write": "tests", "Rewrite": "rewrite", "Say": "mutation", "Complete": "code"}[text.split()[0]]
+    starts = {
+        "Write": "tests",
+        "Rewrite": "rewrite",
+        "Say": "mutation",
+        "The": "reflection",
+        "Complete": "code",
+    }
+    return starts[text.split()[0]]
 
 
 def chance(body, *salt):

@@ -11,6 +11,8 @@ from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.solve.kit import model, purpose, rows, solve, write_tasks
 
+BASELINES = ("direct", "retry", "reflexion")
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -39,7 +41,7 @@ def test_the_search_stops_at_the_first_rewrite_that_passes(task, run):
         return model(body, code="x + N" if rewritten else "None")
 
     with serve(answer) as server:
-        solve(task, run, server)
+        solve(task, run, server, preset="paper", tests="auto")
     (row,) = rows(run)
     assert purposes(server) == ["code", "rewrite", "code"]
     assert (row["solved"], row["generation"], row["stop_reason"]) == (True, 1, "target")
@@ -50,7 +52,7 @@ def test_the_search_stops_at_the_first_rewrite_that_passes(task, run):
 @pytest.mark.parametrize("mutator", ["words", "model"])
 def test_every_generation_is_recorded_with_its_parents(task, run, mutator):
     with serve(partial(model, code="abs(x) + N")) as server:
-        solve(task, run, server, mutator=mutator, mutation_probability=1.0, population_size=4)
+        solve(task, run, server, preset="paper", mutator=mutator, mutation_probability=1.0, population_size=4)
     with RunStore.open(run) as store:
         people = {person.number: person for person in store.individuals("add/0")}
     assert [person.generation for person in people.values()] == [0] + [1] * 4 + [2] * 4 + [3] * 4
@@ -88,7 +90,32 @@ def test_retry_resamples_one_prompt_at_a_rising_temperature(task, run):
     assert summary["solved"] == 1
 
 
-@pytest.mark.parametrize("method", ["epic", "retry"])
+def test_reflexion_shows_the_last_attempt_its_failure_and_the_models_thoughts(task, run):
+    def answer(body):
+        if purpose(body) == "reflection":
+            return "It drops the sign."
+        return model(body, code="x + N" if "It drops the sign." in str(body) else "abs(x) + N")
+
+    with serve(answer) as server:
+        summary = solve(task, run, server, method="reflexion")
+    assert purposes(server) == ["code", "reflection", "code"]
+    for body in server.requests[1:]:
+        assert "return abs(x) + 0" in body["messages"][-1]["content"]
+        assert "assert add_0(-1) == -1  # returned 1" in body["messages"][-1]["content"]
+    assert (summary["solved"], summary["tokens"]) == (1, server.billed)
+    assert summary["tokens_by_purpose"]["reflection"] > 0
+
+
+@pytest.mark.parametrize("method", ["epic", "retry", "reflexion"])
+def test_generated_tests_are_paid_for_and_verify_nothing(tmp_path, run, method):
+    with serve(partial(model, code="x + N")) as server:
+        summary = solve(write_tasks(tmp_path / "t.jsonl", 1, examples=False), run, server, method=method)
+    assert purposes(server) == ["code", "tests"]
+    assert (summary["solved"], summary["verified"], rows(run)[0]["tests_passed"]) == (1, 0, 2)
+    assert summary["tokens"] == server.billed
+
+
+@pytest.mark.parametrize("method", ["epic", "retry", "reflexion"])
 def test_no_usable_test_means_unverified(task, run, method):
     with serve(partial(model, code="x + N", tests="assert True\nassert (")) as server:
         summary = solve(task, run, server, method=method, tests="generated")
@@ -103,7 +130,13 @@ def test_code_that_fits_only_the_visible_tests_stops_the_search_and_is_unsolved(
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"preset": "paper"}, {"mutator": "model"}, {"method": "retry"}, {"method": "direct"}],
+    [
+        {},
+        {"preset": "paper"},
+        {"mutator": "model"},
+        {"escalate": "dear"},
+        *({"method": m} for m in BASELINES),
+    ],
     ids=str,
 )
 def test_hidden_tests_and_references_reach_no_request(tmp_path, run, settings):
@@ -132,7 +165,7 @@ def test_mbpp_shows_its_first_assert_only_when_asked(tmp_path, run, tests):
 
 def test_a_rewriter_that_always_fails_is_an_error(task, run):
     with serve(lambda body: "" if purpose(body) == "rewrite" else model(body, code="None")) as server:
-        summary = solve(task, run, server)
+        summary = solve(task, run, server, preset="paper")
     assert summary["errors"] == 1
     assert "no usable rewrite" in rows(run)[0]["error"]
     assert rows(run)[0]["prompt"] == ""
@@ -143,7 +176,7 @@ def test_a_cut_off_rewrite_is_discarded(task, run):
         return ["Endless " * 999, "Add nothing."] if purpose(body) == "rewrite" else model(body, code="None")
 
     with serve(answer) as server:
-        solve(task, run, server, population_size=2, generations=1)
+        solve(task, run, server, preset="paper", tests="auto", population_size=2, generations=1)
     assert purposes(server) == ["code", "rewrite", "code"]
     assert "Endless" not in json.dumps(server.requests)
 
@@ -172,7 +205,7 @@ def test_tasks_generate_their_tests_at_the_same_time(tmp_path, run):
         return model(body, code="x + N")
 
     with serve(answer) as server:
-        assert solve(write_tasks(tmp_path / "t.jsonl", 2), run, server, tests="generated")["verified"] == 2
+        assert solve(write_tasks(tmp_path / "t.jsonl", 2), run, server, tests="generated")["solved"] == 2
 
 
 def test_a_fault_of_the_sandbox_is_no_verdict_and_resume_mends_it(task, run, monkeypatch):

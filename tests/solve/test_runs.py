@@ -52,7 +52,7 @@ def test_workers_retries_and_other_users_of_random_change_nothing(tasks, undistu
 
     with serve(answer) as server:
         solve(tasks, tmp_path, server, workers=8)
-    assert sum(row["calls"] > 7 for row in rows(tmp_path)) > 1, "no search went as far as mutation"
+    assert sum(row["calls"] > 3 for row in rows(tmp_path)) > 1, "no search went as far as mutation"
     assert same_results(undisturbed[0], tmp_path)
 
 

@@ -38,7 +38,7 @@ def test_table_five_has_the_papers_eight_rows():
 
 
 def test_a_value_equal_to_the_base_is_the_base(tmp_path):
-    found = design(written(tmp_path, "[vary]\npopulation_size = [5, 10, 10]"))
+    found = design(written(tmp_path, "[vary]\npopulation_size = [2, 10, 10]"))
     assert [point.label for point in found.points] == ["base", "population_size=10"]
     assert [level["settings"] for level in found.factors()[0]["levels"]] == [["base"], ["population_size=10"]]
 

@@ -1,0 +1,78 @@
+"""How many samples a call asks for, and how long each may be."""
+
+from dataclasses import dataclass, replace
+
+from epic.core.calls import Reply, Request
+from epic.core.errors import AllowanceSpent
+from epic.engine.individual import Individual
+from epic.solve.phrasing import is_brief
+from epic.solve.search import Search
+
+OUTPUT_PER_PROMPT_TOKEN = 2
+"""Times the generation: a task that needs a later one is unlikely to stop early, so its calls are larger."""
+
+
+@dataclass
+class _Lengths:
+    """Of the replies to prompts of one style, in tokens."""
+
+    least_limit: int
+    expected: float
+    """Until some have finished."""
+    tokens: int = 0
+    finished: int = 0
+
+    @property
+    def mean(self) -> float:
+        return max(1.0, self.tokens / self.finished if self.finished else self.expected)
+
+    @property
+    def limit(self) -> int:
+        return max(self.least_limit, round(2 * self.mean))
+
+    def learn(self, request: Request, reply: Reply) -> None:
+        cut = sum(sample.truncated for sample in reply.samples)
+        self.tokens += max(0, reply.usage.output_tokens - cut * request.max_tokens)
+        self.finished += len(reply.samples) - cut
+        if cut > max(1, len(reply.samples) / 2):
+            self.least_limit = 2 * request.max_tokens
+
+
+class Sampler:
+    """A prompt is paid for once a call, so the shorter its replies, the more are worth drawing at once."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._free, self._brief = _Lengths(least_limit=64, expected=48), _Lengths(least_limit=48, expected=24)
+        self._billed_prompt = 0
+
+    def draw(self, individual: Individual) -> tuple[Request, Reply]:
+        """The original prompt gets one answer, at temperature 0."""
+        lengths = self._brief if is_brief(individual.prompt) else self._free
+        request = (
+            self._batch(individual, lengths) if individual.generation else self._search.request(individual)
+        )
+        reply = self._search.asker.ask(request, "code")
+        lengths.learn(request, reply)
+        if not individual.generation and not request.prefill:
+            # An endpoint repeats the stub, however brief its code. And only its bill gives an exact count.
+            self._brief.expected = self._free.expected = reply.usage.output_tokens
+            self._billed_prompt = reply.usage.prompt_tokens
+        return request, reply
+
+    def _batch(self, individual: Individual, lengths: _Lengths) -> Request:
+        search, settings = self._search, self._search.settings
+        request = search.request(individual, settings.temperature)
+        if request.prefill and settings.uses("trimming"):
+            # A small model's long replies are mostly loops.
+            request = replace(request, max_tokens=min(request.max_tokens, lengths.limit))
+        prompt_tokens = search.asker.count(request)
+        wanted = OUTPUT_PER_PROMPT_TOKEN * individual.generation * (self._billed_prompt or prompt_tokens)
+        count = min(settings.samples, round(wanted / lengths.mean))
+        if search.room is not None:
+            room = search.room - prompt_tokens
+            if room < lengths.mean:
+                raise AllowanceSpent("A reply of the usual length would be cut off.")
+            # No more than surely fit, or the call would be split and its prompt paid for twice.
+            count = min(count, room // request.max_tokens)
+        return replace(request, n=max(1, count))

@@ -1,0 +1,90 @@
+"""Gives a task to the run's model, and then, if the answer is unverified, to a dearer one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from epic.core.errors import AllowanceSpent, HarnessError, TaskError
+from epic.core.notices import warn_once
+from epic.core.task import Task
+from epic.engine.individual import Individual
+from epic.models.account import Tally
+from epic.runs.run import Run
+from epic.runs.settings import MAIN
+from epic.sandbox.functions import Sandbox
+from epic.solve.baselines import direct, reflexion, retry
+from epic.solve.evolving import evolve
+from epic.solve.journal import Journal
+from epic.solve.paper import paper
+from epic.solve.plan import Plan
+from epic.solve.search import Search, Voice
+from epic.solve.settings import ESCALATE, REWRITER
+
+_METHODS = {"epic": evolve, "paper": paper, "direct": direct, "retry": retry, "reflexion": reflexion}
+
+
+@dataclass(frozen=True)
+class Answer:
+    search: Search
+    chosen: Individual
+    reason: str
+    escalated: bool = False
+
+    @property
+    def standing(self) -> float:
+        return self.search.standing(self.chosen)
+
+    @property
+    def verified(self) -> bool:
+        return self.standing == 1
+
+
+def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Journal, tally: Tally) -> Answer:
+    roles = {MAIN: plan.settings, **plan.settings.helpers()}
+
+    def ask(role: str) -> Answer:
+        # Each model's search has a whole allowance, or the first would leave nothing for the second.
+        allowance = plan.settings.allowance and plan.settings.allowance + tally.usage.total
+
+        def voice(speaker: str) -> Voice:
+            account = run.gateway_for(speaker).account(task.id, allowance, tally)
+            return Voice(
+                account, replace(plan, settings=roles[speaker]).phrasing(task, prefill=account.can_prefill)
+            )
+
+        voices = voice(role), voice(REWRITER if REWRITER in roles else role)
+        own_tests = (plan.own_tests or {}).get(task.id)
+        return _search(
+            Search(task, roles[role], own_tests, *voices, sandbox, run.store, allowance, journal.scored),
+            journal,
+        )
+
+    if ESCALATE not in roles:
+        return ask(MAIN)
+    first = _unless_failed(ask, MAIN)
+    if first and first.verified:
+        return first
+    journal.escalate(first.chosen if first else None)
+    second = _unless_failed(ask, ESCALATE) if first else ask(ESCALATE)
+    # With nothing to tell two answers apart, the dearer model's is the likelier.
+    return replace(max(filter(None, (second, first)), key=lambda answer: answer.standing), escalated=True)
+
+
+def _unless_failed(ask: Callable[[str], Answer], role: str) -> Answer | None:
+    """One model may fail where another does not, as when its context is too short."""
+    try:
+        return ask(role)
+    except HarnessError:
+        raise
+    except (TaskError, AllowanceSpent) as error:
+        warn_once(f"One of the two models gave no answer to a task, so the other's counts. {error}")
+        return None
+
+
+def _search(search: Search, journal: Journal) -> Answer:
+    try:
+        ending = _METHODS[search.settings.preset or search.settings.method](search)
+    except AllowanceSpent:
+        if not search.tried:
+            raise
+        ending = search.end("allowance")
+    return Answer(search, journal.placed(ending.chosen), ending.reason)

@@ -1,0 +1,75 @@
+"""Every program that one search has drawn, judged together."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from epic.core.calls import Reply, Request
+from epic.core.observation import Observation, Trial
+from epic.core.seeds import digest
+from epic.core.verdict import Verdict
+from epic.engine.individual import Individual, Score
+from epic.fitness.trust import Judgement, judge
+from epic.operators.imports import missing_import
+from epic.sandbox.observe import observe
+from epic.solve.search import Search, score_of
+from epic.source.probes import make_trial
+
+
+class Pool:
+    judgement: Judgement
+    """Of all the programs so far."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._programs: list[Individual] = []
+        """Each is its prompt, with that one program's score."""
+        self._observations: list[Observation] = []
+        self._trial: Trial | None = None
+
+    def add(self, individual: Individual, request: Request, reply: Reply) -> None:
+        search = self._search
+        facts: dict[str, Any] = {
+            "temperature": request.temperature,
+            "tokens": reply.tokens,
+            "samples": len(reply.samples),
+        }
+        for sample in reply.samples:
+            code = search.phrasing.read_code(request, sample, individual.prompt)
+            seen = self._observe(code.program)
+            score = score_of(code, sample, Verdict(seen.examples + seen.tests), **facts)
+            self._programs.append(replace(individual, score=score))
+            self._observations.append(seen)
+        self.judgement = judge(self._observations)
+        choice = self._programs[self.judgement.best] if search.settings.uses("agreement") else None
+        search.record(self._programs[self._best_of(individual)], choice)
+
+    def fitness(self, individual: Individual) -> Score:
+        """Its best program's, which changes as other programs come."""
+        return Score((self.judgement.fitness[self._best_of(individual)],))
+
+    def missing_imports(self) -> list[str]:
+        details = (outcome.detail for seen in self._observations for outcome in seen.examples + seen.tests)
+        return sorted(set(filter(None, map(missing_import, details))))
+
+    def _best_of(self, individual: Individual) -> int:
+        own = [index for index in self.judgement.ranking if self._programs[index].number == individual.number]
+        if self._search.settings.uses("agreement"):
+            return own[0]
+        return max(sorted(own), key=lambda index: self._programs[index].score.objectives)
+
+    def _observe(self, program: str) -> Observation:
+        """Recorded, since code may be flaky."""
+        search = self._search
+        trial = self._trial = self._trial or _trial_of(search)
+        seen = search.store.memo(
+            "observation", digest(program, trial), lambda: asdict(observe(search.sandbox, program, trial))
+        )
+        return Observation.from_json(seen)
+
+
+def _trial_of(search: Search) -> Trial:
+    """The visible tests keep their order and their time limit, as for any other method."""
+    suite = search.visible[1]
+    if search.trusts_tests:
+        return replace(make_trial(search.task, suite.cases, setup=suite.setup), examples=suite)
+    return replace(make_trial(search.task, (), suite.cases), tests=suite)
