@@ -27,7 +27,7 @@ def reflexion(search: Search) -> Ending:
         asked = phrasing.reflection_request(
             failure, request.temperature, derive_seed(request.seed, "reflect")
         )
-        reflection = asked.prefill + search.asker.ask(asked, "reflection").samples[0].text
+        reflection = asked.prefill + search.ask(asked, "reflection").samples[0].text
         return phrasing.with_reflection(request, failure, clean(reflection).strip())
 
     return _until_passed(search, "reflection", with_reflection)

@@ -10,6 +10,9 @@ from epic.solve.search import Search
 
 OUTPUT_PER_PROMPT_TOKEN = 2
 """Times the generation: a task that needs a later one is unlikely to stop early, so its calls are larger."""
+HEADROOM = 4
+"""An endpoint's batch may run to this many times its expected length. A budget must reserve it all."""
+_LEAST_HOSTED_LIMIT = 256
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Sampler:
         self._search = search
         self._free, self._brief = _Lengths(least_limit=64, expected=48), _Lengths(least_limit=48, expected=24)
         self._billed_prompt = 0
+        self._most = search.settings.samples
 
     def draw(self, individual: Individual) -> tuple[Request, Reply]:
         """The original prompt gets one answer, at temperature 0."""
@@ -52,12 +56,14 @@ class Sampler:
         request = (
             self._batch(individual, lengths) if individual.generation else self._search.request(individual)
         )
-        reply = self._search.asker.ask(request, "code")
+        reply = self._search.ask(request, "code")
         lengths.learn(request, reply)
         if not individual.generation and not request.prefill:
             # An endpoint repeats the stub, however brief its code. And only its bill gives an exact count.
             self._brief.expected = self._free.expected = reply.usage.output_tokens
             self._billed_prompt = reply.usage.prompt_tokens
+        elif 0 < 0.9 * self._billed_prompt * request.n <= reply.usage.prompt_tokens and request.n > 1:
+            self._most = 1  # This server charges for the prompt with every sample.
         return request, reply
 
     def _batch(self, individual: Individual, lengths: _Lengths) -> Request:
@@ -68,7 +74,11 @@ class Sampler:
             request = replace(request, max_tokens=min(request.max_tokens, lengths.limit))
         prompt_tokens = search.asker.count(request)
         wanted = OUTPUT_PER_PROMPT_TOKEN * individual.generation * (self._billed_prompt or prompt_tokens)
-        count = min(settings.samples, round(wanted / lengths.mean))
+        count = min(self._most, round(wanted / lengths.mean))
+        if count > 1 and not request.prefill:
+            limit = min(request.max_tokens, max(_LEAST_HOSTED_LIMIT, lengths.limit))
+            count = min(count, max(request.max_tokens, HEADROOM * wanted) // limit)
+            request = replace(request, max_tokens=limit)
         if search.room is not None:
             room = search.room - prompt_tokens
             if room < lengths.mean:

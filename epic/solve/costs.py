@@ -3,18 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError
 from epic.core.task import Task
 from epic.models.account import SHORTEST_REPLY
+from epic.models.factory import is_embedded
 from epic.models.gateway import Gateway
 from epic.runs.settings import MAIN
-from epic.solve.batches import OUTPUT_PER_PROMPT_TOKEN
+from epic.solve.batches import HEADROOM, OUTPUT_PER_PROMPT_TOKEN
 from epic.solve.plan import Plan
-from epic.solve.settings import ESCALATE, SolveSettings
+from epic.solve.settings import ESCALATE, REWRITER, SolveSettings
 from epic.source.examples import docstring_examples
+
+
+class _Call(NamedTuple):
+    prompt: int
+    output: int
+    rewrites: bool = False
 
 
 def require_means(plan: Plan, model: Model, gateway: Gateway) -> None:
@@ -41,13 +48,16 @@ def estimate(plan: Plan, model: Model) -> dict[str, Any]:
     searches += [(1, ESCALATE, replace(plan, settings=dearer), _most)] if dearer else []
     tokens, dollars = [0, 0], [0.0, 0.0]
     for problem, (end, role, own, calls) in product(plan.problems, searches):
-        usages = list(calls(own, model, problem.task))
-        total = sum(usage.total for usage in usages)
+        paid = [(c.rewrites, Usage(c.prompt, c.output)) for c in calls(own, model, problem.task)]
+        total = sum(usage.total for _, usage in paid)
         kept = min(total, plan.settings.allowance or total)
         tokens[end] += kept
-        if price := budgets[role].price:
-            dearest = max(price.cost(Usage(kept, 0)), price.cost(Usage(0, kept)))
-            dollars[end] += min(sum(map(price.cost, usages)), dearest)
+        prices = [budgets[REWRITER if rewrite and REWRITER in budgets else role].price for rewrite, _ in paid]
+        if costs := [(price, usage) for price, (_, usage) in zip(prices, paid, strict=True) if price]:
+            dearest = max(
+                price.cost(all_of) for price, _ in costs for all_of in (Usage(kept, 0), Usage(0, kept))
+            )
+            dollars[end] += min(sum(price.cost(usage) for price, usage in costs), dearest)
     return {"tasks": len(plan.problems), "tokens": tokens, "usd": dollars if budgets[MAIN].price else None}
 
 
@@ -56,29 +66,29 @@ def _first_request(plan: Plan, model: Model, task: Task) -> Request:
     return phrasing.code_request(phrasing.original)
 
 
-def _tests(plan: Plan, model: Model, task: Task, reply: int) -> Iterator[Usage]:
+def _tests(plan: Plan, model: Model, task: Task, reply: int) -> Iterator[_Call]:
     choice = plan.settings.tests
     if plan.settings.method != "direct" and (
         choice == "generated" or (choice == "auto" and not docstring_examples(task))
     ):
-        yield Usage(model.count(plan.phrasing(task, prefill=model.can_prefill).tests_request(0)), reply)
+        yield _Call(model.count(plan.phrasing(task, prefill=model.can_prefill).tests_request(0)), reply)
 
 
-def _fewest(plan: Plan, model: Model, task: Task) -> Iterator[Usage]:
-    yield Usage(model.count(_first_request(plan, model, task)), SHORTEST_REPLY)
+def _fewest(plan: Plan, model: Model, task: Task) -> Iterator[_Call]:
+    yield _Call(model.count(_first_request(plan, model, task)), SHORTEST_REPLY)
     yield from _tests(plan, model, task, SHORTEST_REPLY)
 
 
-def _most(plan: Plan, model: Model, task: Task) -> Iterator[Usage]:
+def _most(plan: Plan, model: Model, task: Task) -> Iterator[_Call]:
     settings, reply = plan.settings, plan.settings.reply_tokens
     prompt = model.count(_first_request(plan, model, task))
-    yield Usage(prompt, reply)
+    yield _Call(prompt, reply)
     yield from _tests(plan, model, task, reply)
     if settings.method == "retry":
-        yield from [Usage(prompt, reply)] * (settings.prompts - 1)
+        yield from [_Call(prompt, reply)] * (settings.prompts - 1)
     elif settings.method == "reflexion":
         # Each prompt also holds the last attempt and its failures, and then the reflection on them.
-        yield from [Usage(prompt + 2 * reply, reply), Usage(prompt + 3 * reply, reply)] * (
+        yield from [_Call(prompt + 2 * reply, reply), _Call(prompt + 3 * reply, reply)] * (
             settings.prompts - 1
         )
     elif settings.method == "epic":
@@ -86,13 +96,14 @@ def _most(plan: Plan, model: Model, task: Task) -> Iterator[Usage]:
             yield from _generation(settings, generation, prompt)
 
 
-def _generation(settings: SolveSettings, number: int, prompt: int) -> Iterator[Usage]:
+def _generation(settings: SolveSettings, number: int, prompt: int) -> Iterator[_Call]:
     size, reply = settings.population_size, settings.reply_tokens
     if settings.preset and number == 1:
-        yield from [Usage(prompt, reply)] * size
+        yield from [_Call(prompt, reply, rewrites=True)] * size
     elif settings.mutator == "model":
-        yield from [Usage(prompt + reply, reply)] * (size - (number > 1))
+        yield from [_Call(prompt + reply, reply, rewrites=True)] * (size - (number > 1))
+    batch = reply if settings.preset else settings.samples * reply
+    if not is_embedded(settings.model):
+        batch = min(batch, max(reply, HEADROOM * OUTPUT_PER_PROMPT_TOKEN * number * prompt))
     # A rewritten description, and the tests that a published prompt shows, are each a reply long at most.
-    prompt += reply * (settings.rewrites + bool(settings.preset))
-    batch = min(settings.samples * reply, OUTPUT_PER_PROMPT_TOKEN * number * prompt + reply)
-    yield from [Usage(prompt, reply if settings.preset else batch)] * size
+    yield from [_Call(prompt + reply * (settings.rewrites + bool(settings.preset)), batch)] * size

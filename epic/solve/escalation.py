@@ -16,7 +16,7 @@ from epic.solve.evolving import evolve
 from epic.solve.journal import Journal
 from epic.solve.paper import paper
 from epic.solve.plan import Plan
-from epic.solve.search import Search, Voice
+from epic.solve.search import Refused, Search, Voice
 from epic.solve.settings import ESCALATE, REWRITER
 
 _METHODS = {"epic": evolve, "paper": paper, "direct": direct, "retry": retry, "reflexion": reflexion}
@@ -36,6 +36,10 @@ class Answer:
     @property
     def verified(self) -> bool:
         return self.standing == 1
+
+    def merit(self) -> tuple[float, float]:
+        """Trusted tests passed, then whether there is a whole program."""
+        return self.standing, self.chosen.score.objectives[1]
 
 
 def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Journal, tally: Tally) -> Answer:
@@ -66,7 +70,7 @@ def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Jou
     journal.escalate(first.chosen if first else None)
     second = _unless_failed(ask, ESCALATE) if first else ask(ESCALATE)
     # With nothing to tell two answers apart, the dearer model's is the likelier.
-    return replace(max(filter(None, (second, first)), key=lambda answer: answer.standing), escalated=True)
+    return replace(max(filter(None, (second, first)), key=Answer.merit), escalated=True)
 
 
 def _unless_failed(ask: Callable[[str], Answer], role: str) -> Answer | None:
@@ -87,4 +91,6 @@ def _search(search: Search, journal: Journal) -> Answer:
         if not search.tried:
             raise
         ending = search.end("allowance")
+    except Refused:
+        ending = search.end("refused")
     return Answer(search, journal.placed(ending.chosen), ending.reason)

@@ -17,7 +17,7 @@ from epic.source import functions
 from epic.source.asserts import parse_asserts
 from epic.source.extract import Code, extract
 from epic.source.stubs import split_stub
-from epic.source.syntax import indentation
+from epic.source.syntax import Function, Source, parse
 
 MOST_TESTS = 10
 _LONGEST_CASE = 500
@@ -61,6 +61,14 @@ def _imports(prompt: Prompt) -> str:
     return "".join(f"{section.text}\n\n" for section in prompt.sections if section.name == "imports")
 
 
+def _without_docstrings(code: str) -> str:
+    """The prompt has the stub's already."""
+    tree, source = parse(code), Source(code)
+    defined = (node for node in tree.body if isinstance(node, Function)) if tree else ()
+    bodies = (node.body for node in defined if len(node.body) > 1 and functions.is_text(node.body[0]))
+    return source.edited((source.start(text), source.start(rest), "") for text, rest, *_ in bodies)
+
+
 def _with_advice(request: Request, advice: str) -> Request:
     *earlier, last = request.messages
     return replace(request, messages=(*earlier, Message("user", f"{last.content}\n\n{advice}")))
@@ -77,7 +85,7 @@ class Phrasing:
         self._parts = split_stub(task)
         _, function = functions.parse_stub(task)
         self._signature = f"{task.entry_point}({ast.unparse(function.args)})"
-        self._margin = indentation(task.stub.split("\n")[function.body[0].lineno - 1]) or "    "
+        self._margin = functions.body_indent(Source(task.stub), function) or "    "
         self.identifiers = (
             task.entry_point,
             *(a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)),
@@ -141,7 +149,7 @@ class Phrasing:
             f"{case[:_LONGEST_CASE]}  # {outcome.detail or outcome.status}"
             for case, outcome in failed[:_FAILURES_SHOWN]
         )
-        return self._fill("failure", code=completion.strip(), failures="\n".join(lines))
+        return self._fill("failure", code=_without_docstrings(completion).strip(), failures="\n".join(lines))
 
     def reflection_request(self, failure: str, temperature: float, seed: int) -> Request:
         chat = self._chat(self._fill("reflect", stub=self._task.stub.strip(), failure=failure))

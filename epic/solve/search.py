@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from epic.core.calls import Asker, Request, Sample
-from epic.core.errors import AllowanceSpent
+from epic.core.calls import Asker, Reply, Request, Sample
+from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.notices import warn_once
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed, digest
 from epic.core.task import Suite, Task
@@ -30,6 +31,10 @@ class Voice(NamedTuple):
 class Ending(NamedTuple):
     chosen: Individual
     reason: str
+
+
+class Refused(Exception):
+    """The model will not take a later request, so the search ends with what it has."""
 
 
 def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) -> Verdict:
@@ -120,10 +125,19 @@ class Search:
         seed = derive_seed(self.seed, "code", individual.number)
         return self.phrasing.code_request(individual.prompt, temperature, seed)
 
+    def ask(self, request: Request, purpose: str) -> Reply:
+        try:
+            return self.asker.ask(request, purpose)
+        except TaskError as error:
+            if not self.tried:
+                raise
+            warn_once(f"A search ended early, with its best so far. {error}")
+            raise Refused from error
+
     def score(self, individual: Individual, request: Request | None = None) -> Score:
         """Ask for one program, and run it against the visible tests."""
         request = request or self.request(individual)
-        reply = self.asker.ask(request, "code")
+        reply = self.ask(request, "code")
         sample = reply.samples[0]
         code = self.phrasing.read_code(request, sample)
         verdict = self._run(code.program)

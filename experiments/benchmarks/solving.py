@@ -9,6 +9,7 @@ from epic.api import solve_tasks
 from epic.core.hidden import Problem
 from epic.datasets.catalog import load_problems, pick
 from epic.sandbox.functions import Sandbox
+from epic.solve.results import HARNESS_ERROR
 from epic.store.run import RunStore
 
 ALLOWANCE = 2000
@@ -36,7 +37,15 @@ def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: 
         name: value for name, value in summary["settings"].items() if name not in ("task", "base_url")
     }
     method = {name: summary[name] for name in ("seconds", "tokens_by_purpose", "versions")}
-    return {"data": data, "arm": arm, "settings": recorded, **method, "tasks": tasks}
+    return {
+        "data": data,
+        "arm": arm,
+        "shard": shard,
+        "shards": shards,
+        "settings": recorded,
+        **method,
+        "tasks": tasks,
+    }
 
 
 def _row(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[str, Any]:
@@ -44,6 +53,8 @@ def _row(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[str, Any]:
     result: Any = store.get("result", problem.task.id)
     choices: Any = store.get("choices", problem.task.id)
     assert problem.hidden
+    if result["status"] == HARNESS_ERROR:
+        raise SystemExit(f"The sandbox failed on {problem.task.id}. Give the command again.")
     passes = [
         result["solved"]
         if code == result["completion"]

@@ -29,7 +29,14 @@ class Point(NamedTuple):
 def read_shards(paths: Iterable[Path]) -> dict[str, dict[str, Arm]]:
     """By dataset, and for all of them together."""
     arms: dict[str, dict[str, Arm]] = defaultdict(lambda: defaultdict(dict))
-    for shard in (json.loads(path.read_text()) for path in sorted(paths)):
+    shards = [json.loads(path.read_text()) for path in sorted(paths)]
+    for shard in shards:
+        kin = [one for one in shards if all(one[name] == shard[name] for name in ("data", "arm"))]
+        alike = all(one[name] == shard[name] for one in kin for name in ("settings", "shards"))
+        if not alike or sorted(one["shard"] for one in kin) != list(range(shard["shards"])):
+            raise SystemExit(
+                f"The shards of {shard['arm']} on {shard['data']} are not those of one whole run."
+            )
         for data in (shard["data"], "both"):
             arms[data][shard["arm"]] |= {task: row["steps"] for task, row in shard["tasks"].items()}
     return dict(sorted(arms.items(), key=lambda item: item[0] == "both"))
@@ -98,7 +105,7 @@ def plot(datasets: dict[str, dict[str, Arm]], path: Path) -> None:
         for name, points in curves.items():
             across, up = [p.tokens for p in points], [fmean(p.solved) for p in points]
             top.plot(across, up, "-o", color=colours[name], markevery=[-1], markersize=5, label=name)
-        rival = "paper" if "paper" in curves else "retry"
+        rival = "paper-examples" if "paper-examples" in curves else "retry"
         pairs = [(point, within(curves[rival], point.tokens)) for point in curves["epic"]]
         gains = [
             (x.tokens, *paired_gain(x.solved, y.solved))

@@ -19,6 +19,8 @@ def test_shards_cover_the_tasks_and_grade_every_choice_on_the_way(tmp_path):
     assert sorted(arm) == ["add/0", "add/1", "add/2"]
     assert [solved for _, solved in arm["add/1"]] == [False, True, False]
     assert sum(steps[-1][0] for steps in arm.values()) == server.billed
+    with pytest.raises(SystemExit, match="not those of one whole run"):
+        read_shards([tmp_path / "0.json"])
 
 
 def test_a_cut_search_pays_for_the_call_that_passes_the_threshold():

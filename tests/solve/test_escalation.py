@@ -60,6 +60,34 @@ def test_the_first_answer_stays_if_the_dearer_model_does_worse(tasks, run, failu
     assert [rows(run)[1][name] for name in ("model", "escalated", "tests_passed")] == ["scripted", True, 1]
 
 
+def test_with_no_examples_the_dearer_answer_wins_unless_it_is_no_program(tmp_path, run):
+    def answer(body):
+        return "Sorry." if body["model"] == "dear" and "add_0" in str(body) else model(body, code="x + N")
+
+    with serve(answer) as server:
+        solve(
+            write_tasks(tmp_path / "t.jsonl", 2, examples=False),
+            run,
+            server,
+            escalate="dear",
+            method="direct",
+        )
+    assert [row["model"] for row in rows(run)] == ["scripted", "dear"]
+
+
+def test_the_estimate_prices_the_rewriter(tasks, tmp_path):
+    (config := tmp_path / "c.toml").write_text(
+        '[[models]]\nmodel = "dear"\nprice_input = 9\nprice_output = 9'
+    )
+    options = ("--preset", "paper", "--rewriter", "dear", "--price-input", 0, "--price-output", 0)
+    with serve(two_models) as server:
+        said = run_epic(
+            "solve", tasks, "--config", config, *options, *endpoint_options(server), "--dry-run", "--json"
+        )
+    low, high = json.loads(said.stdout)["usd"]
+    assert low == 0 < high
+
+
 def test_each_model_has_its_own_address_and_price_under_one_budget(tasks, run):
     with serve(two_models) as cheap, serve(two_models) as dear:
         models = [{"model": "dear", "base_url": dear.url, "price_input": 100, "price_output": 100}]

@@ -9,8 +9,8 @@ import pytest
 import epic
 from epic.core.calls import Reply, Sample, Usage
 from epic.store.run import RunStore
-from tests.endpoint import serve
-from tests.solve.kit import model, purpose, rows, solve, write_tasks
+from tests.endpoint import Raw, serve
+from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, solve, write_tasks
 
 ONE_EXAMPLE = (
     'def add_0(x: int):\n    """Take x, compute and return it.\n\n    >>> add_0(1)\n    1\n    """\n'
@@ -64,6 +64,28 @@ def test_long_replies_are_drawn_one_at_a_time(task, run):
     with serve(lambda body: "Let me think. " * 200 + model(body, code="None")) as server:
         solve(task, run, server)
     assert {body.get("n", 1) for body in server.requests} == {1}
+
+
+def test_a_server_that_gives_one_sample_a_call_is_asked_for_no_more_batches(task, run):
+    with serve(lambda body: [model(body, code="None")]) as server:
+        solve(task, run, server)
+    first, second, *rest = (person.evidence["samples"] for person in lineage(run))
+    assert (first, set(rest)) == (1, {1}) and second > 1
+
+
+def test_the_estimate_bounds_batches_that_run_far_longer_than_the_first_answer(task, run):
+    with serve(lambda body: "No. " * (2000 if body["temperature"] else 1)) as server:
+        options = ("solve", task, "--dry-run", "--json", *endpoint_options(server))
+        most = json.loads(run_epic(*options).stdout)["tokens"][1]
+        assert most / 2 < solve(task, run, server, budget_tokens=most + 2000)["tokens"] <= 1.05 * most
+
+
+def test_a_refused_later_call_keeps_the_best_so_far(tmp_path, run):
+    turns = in_turn(["0"], ["x"] + ["0"] * 15)
+    refusal = Raw(400, {"error": {"code": "context_length_exceeded"}})
+    with serve(lambda body: refusal if len(server.requests) > 2 else turns(body)) as server:
+        solve(stub_file(tmp_path), run, server)
+    assert (rows(run)[0]["status"], rows(run)[0]["stop_reason"]) == ("verified", "refused")
 
 
 def test_equal_prompts_in_a_generation_are_sent_once(task, run):

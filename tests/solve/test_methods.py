@@ -94,13 +94,14 @@ def test_reflexion_shows_the_last_attempt_its_failure_and_the_models_thoughts(ta
     def answer(body):
         if purpose(body) == "reflection":
             return "It drops the sign."
-        return model(body, code="x + N" if "It drops the sign." in str(body) else "abs(x) + N")
+        reply = model(body, code="x + N" if "It drops the sign." in str(body) else "abs(x) + N")
+        return reply.replace("    return", '    """Echoed."""\n    return')
 
     with serve(answer) as server:
         summary = solve(task, run, server, method="reflexion")
     assert purposes(server) == ["code", "reflection", "code"]
     for body in server.requests[1:]:
-        assert "return abs(x) + 0" in body["messages"][-1]["content"]
+        assert "def add_0(x):\n    return abs(x) + 0" in body["messages"][-1]["content"]
         assert "assert add_0(-1) == -1  # returned 1" in body["messages"][-1]["content"]
     assert (summary["solved"], summary["tokens"]) == (1, server.billed)
     assert summary["tokens_by_purpose"]["reflection"] > 0

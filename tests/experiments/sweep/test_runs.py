@@ -101,7 +101,10 @@ def test_a_sweep_over_a_dropped_setting_is_refused(tmp_path, monkeypatch):
 
 
 def test_one_budget_covers_the_study_and_leaves_whole_seeds(tmp_path, server):
-    path, out = write_study(tmp_path, BASE + "max_tokens = 64\nsamples = 1\n" + VARY, seeds=range(3)), tmp_path / "run"
+    path, out = (
+        write_study(tmp_path, BASE + "max_tokens = 64\nsamples = 1\n" + VARY, seeds=range(3)),
+        tmp_path / "run",
+    )
     whole = sweep(path, tmp_path / "whole", server, workers=8).summary["billed_tokens"]
     server.billed, cap = 0, whole * 3 // 4
     assert sweep(path, out, server, budget_tokens=cap, workers=1).pause.reason == "budget"
