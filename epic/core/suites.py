@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,12 @@ class Failure:
     """The test's own statement that failed."""
     frames: tuple[Frame, ...] = ()
     """The traceback within the project, outermost first."""
+
+
+def load_failure(fields: Mapping[str, Any]) -> Failure:
+    frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
+    test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
+    return Failure(test, message, assertion, frames)
 
 
 Coverage = Mapping[str, Mapping[str, frozenset[int]]]

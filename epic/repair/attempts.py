@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Any, Self
 
 from epic.core.records import rebuilt
-from epic.core.suites import Failure, Frame, PatchVerdict
+from epic.core.suites import Failure, PatchVerdict, load_failure
 from epic.source.diffs import changes
 from epic.source.edits import split_lines
 
@@ -68,10 +68,6 @@ class Attempt:
     def nearness(self) -> tuple[int, int]:
         """Of a wrong patch that was run: more is nearer to a fix."""
         return self.fixed, _NEARNESS.index(self.status)
-
-
-def load_failure(record: dict[str, Any]) -> Failure:
-    return rebuilt(Failure, record, frames=tuple(Frame(**frame) for frame in record["frames"]))
 
 
 def load_verdict(record: dict[str, Any]) -> PatchVerdict:

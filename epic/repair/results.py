@@ -9,8 +9,8 @@ from typing import Any, Self
 from epic.core.errors import AllowanceSpent, Paused, TaskError
 from epic.core.records import rebuilt
 from epic.core.seeds import digest
-from epic.core.suites import PatchVerdict
-from epic.repair.attempts import Patch, load_failure, load_verdict
+from epic.core.suites import PatchVerdict, load_failure
+from epic.repair.attempts import Patch, load_verdict
 from epic.repair.benches import Bench
 from epic.repair.plan import Plan
 from epic.repair.search import Case, Search

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from epic.core.bug import Bug
+from epic.core.suites import load_failure
 from epic.core.task import Suite
-from epic.datasets.bugs.made import Edit, load_failure
+from epic.datasets.bugs.made import Edit
 from epic.datasets.bugs.solved import SolvedBug
 from epic.store.run import RunStore
 

@@ -93,7 +93,9 @@ def end_to_end(
 ) -> dict[str, Any]:
     given = {name: getattr(options, name) for name in ("model", "base_url", "allowance", "max_tokens")}
     shared = {name: value for name, value in given.items() if value is not None}
-    figures: dict[str, Any] = {"settings": {name: v for name, v in shared.items() if name != "base_url"}}
+    path = options.out / "issues.json"
+    figures: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
+    figures["settings"] = {name: value for name, value in shared.items() if name != "base_url"}
     for strategy in options.strategy or STRATEGIES:
         for name, (source, own) in sources.items():
             settings = RepairSettings.parse(shared | own | STRATEGIES[strategy])
@@ -106,7 +108,7 @@ def end_to_end(
                 **{key: ended.summary[key] for key in (*_TOTALS, *_COSTS)},
                 "reports": {row["task_id"]: {key: row[key] for key in _ROW} for row in rows},
             }
-            (options.out / "issues.json").write_text(json.dumps(figures, indent=1) + "\n")
+            path.write_text(json.dumps(figures, indent=1) + "\n")
     return figures
 
 

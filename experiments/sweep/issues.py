@@ -10,7 +10,7 @@ from epic.experiments.sweep.layout import Done, Outcome, Score
 from epic.experiments.sweep.workshop import Workshop
 from epic.repair.issues.benches import Bench
 from epic.repair.issues.plan import Plan
-from epic.repair.issues.results import NO_PATCH, repair_issue
+from epic.repair.issues.results import NO_PATCH, SET_UP, repair_issue
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 
@@ -32,6 +32,8 @@ def bench(plan: Plan, workshop: Workshop) -> Bench:
 
 def work(plan: Plan, unit: str, run: Run, workshop: Workshop, watcher: Watcher) -> Done:
     result = repair_issue(unit, plan, run, None if run.store.read_only else bench(plan, workshop), watcher)
+    if result.stop_reason == SET_UP:
+        return asdict(result), Outcome([], result.calls, result.tokens, result.error)
     counts = {
         "reproduced": int(result.script is not None),
         "patched": int(result.status != NO_PATCH),

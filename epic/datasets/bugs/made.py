@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.seeds import digest
-from epic.core.suites import Failure, Frame
+from epic.core.suites import Failure, load_failure
 from epic.datasets.bugs.solved import SolvedBug, shared_start
 from epic.datasets.files import Record
 from epic.source.textfile import TextFile
@@ -98,12 +97,6 @@ def read(path: Path, records: Sequence[Record]) -> tuple[Checkout, tuple[SolvedB
     checkout = _checkout(path, records[0])
     texts = checkout.texts(f'If it has moved, correct "project" in the first line of {path}.')
     return checkout, tuple(_solved(record, texts) for record in records[1:])
-
-
-def load_failure(fields: Mapping[str, Any]) -> Failure:
-    frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
-    test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
-    return Failure(test, message, assertion, frames)
 
 
 def _checkout(path: Path, head: Record) -> Checkout:

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from epic.core.bug import Bug
-from epic.core.errors import InputError, TaskError
+from epic.core.errors import HarnessError, InputError
 from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.core.suites import Baseline, PatchVerdict
@@ -107,7 +107,7 @@ class Bench:
                 runner = stack.enter_context(self.runner(root, with_test(self._settings)))
                 return self._workplace(runner, self._baseline(runner), None)
         except InputError as error:  # Instances need different environments, so the others may work.
-            raise TaskError(str(error)) from None
+            raise HarnessError(str(error)) from None
 
     def _project(self) -> Workplace:
         with self._opening:
@@ -159,6 +159,12 @@ class Bench:
     def _workplace(self, runner: ProjectRunner, baseline: Baseline, like: Path | None) -> Workplace:
         runs = [name.removesuffix(FILE_NAME) for name in runner.files if name.endswith(f"/{FILE_NAME}")]
         index = without(Index.of_copy(runner.root, like), runs)
+        if self._settings.script:  # The user's own may lie in the project, and is no suspect.
+            named = (path for path in index.paths if Path(path).name == Path(self._settings.script).name)
+            texts = {path: TextFile.of((runner.root / path).read_bytes()).text for path in named}
+            index = without(
+                index, [p for p, text in texts.items() if text.split() == str(self._plan.script).split()]
+            )
         return Workplace(runner, baseline, index, self.room, self._settings.test_timeout)
 
 

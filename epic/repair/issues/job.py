@@ -11,7 +11,7 @@ from epic.repair.issues import outputs
 from epic.repair.issues.benches import Bench
 from epic.repair.issues.costs import require_means
 from epic.repair.issues.plan import Plan
-from epic.repair.issues.results import repair_issue
+from epic.repair.issues.results import SET_UP, repair_issue
 from epic.repair.issues.sources import prepare
 from epic.repair.outputs import require_places
 from epic.repair.settings import RepairSettings
@@ -63,7 +63,7 @@ def replay(store: RunStore, out: Path | None) -> Ended:
 
 
 def _left(plan: Plan, store: RunStore) -> list[str]:
-    done = set(store.keys("result"))
+    done = {key for key, result in store.items("result") if result["stop_reason"] != SET_UP}
     return [issue_id for issue_id in plan.ids if issue_id not in done]
 
 
@@ -77,7 +77,9 @@ def _search(plan: Plan, store: RunStore, bench: Bench, model: Model, watcher: Wa
 
         if not run.gateway.totals().calls:
             require_means(plan, bench, model, run.gateway)
-        solved: list[bool | None] = [result.solved for result in outputs.finished_results(plan, store)]
+        solved: list[bool | None] = [
+            r.solved for r in outputs.finished_results(plan, store) if r.stop_reason != SET_UP
+        ]
         watcher.started(store.folder, len(plan.ids), solved, run.gateway.totals)
         return _close(
             plan, run, run.work_through(_left(plan, store), work, plan.settings.workers, bench.close)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from epic.core.errors import TaskError
+from epic.core.errors import HarnessError, TaskError
 from epic.core.seeds import digest
-from epic.repair.attempts import load_failure
+from epic.core.suites import load_failure
 from epic.repair.issues.values import Place, Texts
 from epic.repair.issues.workplace import Workplace
 from epic.sandbox.project.regressions import Comparison
@@ -82,6 +82,8 @@ class Lab:
         def answer() -> dict[str, Any]:
             try:
                 return {"value": compute(self._workplace())}
+            except HarnessError:
+                raise  # It may be mended, so it is no part of the record.
             except TaskError as error:
                 return {"error": str(error)}
 

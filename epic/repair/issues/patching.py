@@ -89,7 +89,10 @@ def _rewritten(search: Search, base: Texts, places: Sequence[Place], reply: str)
                 text = search.text(place.path, files)
                 now = place.moved(search.text(place.path, {}), text)
                 function = "\n".join(split_lines(code)[first - 1 : last])
-                files[place.path] = replace_lines(text, now.first, now.last, function)
+                old = enumerate(split_lines(text)[now.first - 1 : now.last], now.first)
+                # A rewrite that shows no decorators keeps the old ones.
+                start = (n for n, line in old if node.decorator_list or re.match(r"\s*(async +)?def ", line))
+                files[place.path] = replace_lines(text, next(start, now.first), now.last, function)
     if files == base:
         raise EditFailed("It has no SEARCH and REPLACE block.")
     return files

@@ -52,6 +52,7 @@ def conclusion(reply: str, word: str, most: int) -> int | None:
 
 
 def agrees(reply: str) -> bool:
-    """Anything but a yes is a no."""
-    found = re.search(r"\b(yes|no)\b", reply, re.I)
+    """Anything but a yes, at the start of a line or a sentence, is a no."""
+    said = re.sub(r"\byes or no\b", "", reply, flags=re.I)
+    found = re.search(r"(?:^|[.:]|\banswer is)\W*(yes|no)\b", said, re.I | re.M)
     return bool(found and found[1].lower() == "yes")

@@ -99,8 +99,8 @@ def _broken_rule(search: Search, script: str, run: ScriptRun, behaviour: str) ->
         least = min(_PAPERS_FILES, 1 + search.lab.overview().files // _FILES_FOR_ONE_MORE)
     if len(run.files) < least:
         return f"It runs {len(run.files)} of the project's files, and must run {least} or more."
-    if least and not run.called and re.search(r"^(def|class) ", script, re.M):
-        return "It calls its own functions, and none of the project's."
+    if least and not run.called and not any(f'{path}", line' in run.output for path in run.files):
+        return "It calls none of the project's functions."  # Nor does an import fail within the project.
     # An exception that the report asks for cannot be there before the fix.
     expected, _, wrong = behaviour.partition("Wrong:")
     wanted = [name for name in named if not wrong or name in wrong or name not in expected]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
 
-from epic.core.errors import AllowanceSpent, InputError, TaskError
+from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
 from epic.repair.issues.benches import Bench
 from epic.repair.issues.grading import grade
 from epic.repair.issues.lab import Lab
@@ -23,6 +23,8 @@ from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 
 NO_PATCH = "no patch"
+SET_UP = "set-up"
+"""The stop reason if the project could not be run. It says nothing of the model, and a resume tries again."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,9 @@ def repair_issue(issue_id: str, plan: Plan, run: Run, bench: Bench | None, watch
         result = _searched(search)
         patch = lab.encoded(search.ranked()[0].files) if result.status != NO_PATCH else {}
         contents = {path: [_text(lab.contents(path) or b""), _text(new)] for path, new in patch.items()}
-    run.store.memo("patch", issue_id, lambda: contents)
-    if not plan.project:
+    if result.stop_reason != SET_UP:
+        run.store.memo("patch", issue_id, lambda: contents)
+    if result.stop_reason != SET_UP and not plan.project:
         graded = grade(plan, issue, patch, run.store, bench)
         resolved = graded["resolved"]
         result = replace(result, solved=bool(resolved), resolved=resolved, grade=graded["remark"])
@@ -104,8 +107,8 @@ def _searched(search: Search) -> IssueResult:
         if search.settings.verify:
             verify(search)
     except TaskError as error:
-        reason, problem = "error", str(error)
-    ranked = search.ranked()
+        reason, problem = SET_UP if isinstance(error, HarnessError) else "error", str(error)
+    ranked = [] if reason == SET_UP else search.ranked()
     status = ranked[0].status if ranked and ranked[0].files else NO_PATCH
     return IssueResult(
         task_id=search.issue.id,

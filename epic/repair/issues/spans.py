@@ -63,7 +63,7 @@ class Span:
         own = list(takewhile(lambda line: not line.strip() or line.startswith(margin), written))
         if sample.truncated and own == written:
             own = [] if self.whole else own[:-1]
-        ends = [number for number, line in enumerate(own, 1) if line.strip()]
+        ends = [number for number, line in enumerate(own, 1) if line.strip()[:1] not in ("", "#")]
         for end in ends[-1:] if self.whole else ends:
             text = "\n".join([*self.lines[: self.first - 1], *own[:end], *self.lines[self.last :], ""])
             if tree_digest(self.path, text):

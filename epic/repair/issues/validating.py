@@ -7,6 +7,7 @@ from epic.repair.issues import reading
 from epic.repair.issues.reproducing import SLIPS, fenced, raised, shown
 from epic.repair.issues.search import Search, clipped
 from epic.repair.issues.values import Candidate, Reproduction
+from epic.sandbox.project.changes import exits
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index.report import exceptions
 
@@ -22,9 +23,11 @@ def validate(search: Search, candidate: Candidate) -> None:
     if script := search.reproduction:
         run = search.lab.run_script(script.script, candidate.files)
         candidate.output = shown(run)
-        candidate.fixes = _shows_fix(search, script, run)
+        # A patch that ends the process keeps a script from reaching its checks.
+        cuts_short = run.status == 0 and _adds_exit(search, candidate)
+        candidate.fixes = None if cuts_short else _shows_fix(search, script, run)
         differs = _gist(run) != _gist(script.run) and run.status is not None and raised(run) not in SLIPS
-        candidate.further = differs and not candidate.fixes
+        candidate.further = differs and candidate.fixes is False
         search.tokens_to[candidate.number] = search.asker.tokens
     search.record(STAGE, f"patch {candidate.number}: {candidate.status}", findings(candidate))
 
@@ -80,14 +83,24 @@ def _shows_fix(search: Search, script: Reproduction, run: ScriptRun) -> bool:
         return False
     if script.by_status:
         return run.status == 0
-    if run.status and (
-        raised(run) == raised(script.run) or raised(run) not in exceptions(search.issue.report)
-    ):
+    if run.status and raised(run) not in _asked_for(search.issue.report, script):
         return False
     values = {"behaviour": script.behaviour, "script": fenced(script.script)}
     values |= {"before": shown(script.run), "after": shown(run)}
     [sample] = search.ask(STAGE, search.request("fixed", values, start="Answer:"), "\n\n")
     return reading.agrees(sample.text)
+
+
+def _asked_for(report: str, script: Reproduction) -> set[str]:
+    """The exceptions that a right patch may raise. A failed assert is the script's own verdict."""
+    expected, _, wrong = script.behaviour.partition("Wrong:")
+    named = {name for name in exceptions(report) if not wrong or (name in expected and name not in wrong)}
+    return named - {"AssertionError", raised(script.run)}
+
+
+def _adds_exit(search: Search, candidate: Candidate) -> bool:
+    patched = search.lab.encoded(candidate.files).items()
+    return any(exits(new) > exits(search.lab.contents(path) or b"") for path, new in patched)
 
 
 def _gist(run: ScriptRun) -> tuple[int | None, list[str]]:

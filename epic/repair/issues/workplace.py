@@ -4,7 +4,8 @@ import json
 import sysconfig
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +68,13 @@ class Workplace:
         # A script must not be able to run or print the tests that will judge the result.
         tests = (path for path in self.runner.files if self.hidden and is_test(path) and path.endswith(".py"))
         files = {**dict.fromkeys(tests, b""), **self.fault, **patch}
+        run = partial(self.runner.run_script, script, files, self.timeout or _SCRIPT_SECONDS)
         with self.room:
-            return self.runner.run_script(script, files, self.timeout or _SCRIPT_SECONDS, traced=not patch)
+            first = run(traced=not patch)
+            if patch or first.status is not None:
+                return first
+            # Patches run untraced, so a script that only tracing makes slow would seem fixed by any.
+            return replace(run(traced=False), files=first.files, called=first.called)
 
     def test(self, patch: Files) -> Comparison:
         with self.room:

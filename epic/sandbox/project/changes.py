@@ -36,10 +36,13 @@ def _changed_lines(old: bytes, new: bytes) -> set[int]:
     return lines
 
 
+def exits(source: bytes) -> int:
+    """How many places in it may end the process."""
+    return len(_EXIT.findall(source))
+
+
 def adds_exit(pristine: Path, files: Mapping[str, bytes]) -> bool:
-    return any(
-        len(_EXIT.findall(new)) > len(_EXIT.findall(_old(pristine, path))) for path, new in files.items()
-    )
+    return any(exits(new) > exits(_old(pristine, path)) for path, new in files.items())
 
 
 def alters_doctests(baseline: Baseline, pristine: Path, files: Mapping[str, bytes]) -> bool:

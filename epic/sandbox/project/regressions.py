@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from epic.core.suites import Failure
 from epic.sandbox.project import changes
@@ -40,6 +41,9 @@ class Regressions:
 
     def compare(self, before: Files, after: Files, hidden: Sequence[str]) -> Comparison:
         """The tests that run a changed line go first, and the rest only if those pass."""
+        alters = partial(changes.alters_doctests, self._baseline, self._executor.workspace.pristine)
+        if alters(after) and not alters(before):
+            return Comparison(["a doctest"], (), Failure("a doctest", "The patch changes its text."))
         passing = [test for test in self._baseline.passing if test not in hidden]
         related = changes.covering(self._baseline, self._executor.workspace.pristine, after)
         related = [test for test in related if test not in hidden]

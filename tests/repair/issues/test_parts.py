@@ -82,6 +82,25 @@ def test_in_a_long_function_a_started_reply_gives_one_statement():
     assert filled == text.replace("x += 1", "x = g(\n        x)", 1)
 
 
+def test_a_comment_is_no_statement():
+    text = "def f(x):\n" + "    x += 1\n" * 20
+    span = Span.within(Place("a.py", "f", 1, 21, [2]), text, turn=0)
+    filled = span.filled(Sample(span.start + "\n    # Twice.\n    x *= 2\n    x += 1"))
+    assert filled == text.replace("x += 1", "# Twice.\n    x *= 2", 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "agreed"),
+    [
+        ("Answer Yes or No: No.", False),
+        ("If it printed 3, yes it would.", False),
+        ("It prints 3. Yes.", True),
+    ],
+)
+def test_a_verdict_opens_a_sentence(reply, agreed):
+    assert reading.agrees(reply) == agreed
+
+
 def test_crosshair_shows_an_input_or_says_that_it_found_none(search):
     pytest.importorskip("crosshair")
     for code in ("min(x, 11)", "11 if x > 11 else x"):

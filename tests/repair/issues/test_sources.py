@@ -49,6 +49,25 @@ def test_swebench_instances_are_graded_by_tests_that_the_search_never_sees(tmp_p
     assert invoke("replay", tmp_path / "run").exit_code == 0 and (tmp_path / "run/report.html").exists()
 
 
+def test_an_instance_that_cannot_be_set_up_is_not_graded_and_is_tried_again(tmp_path):
+    bugs.commit(origin := kit.project(tmp_path), "Begin", "")
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=origin, text=True).strip()
+    subprocess.run(["git", "init", "-q", clone := tmp_path / "clones/project"], check=True)
+    instance = {
+        "instance_id": "a-1",
+        "repo": "a/project",
+        "base_commit": commit,
+        "problem_statement": kit.REPORT,
+    }
+    (source := tmp_path / "lite.jsonl").write_text(json.dumps(instance))
+    with serve(model()) as server:
+        summary = repair(source, tmp_path / "run", server, clones=clone.parent, candidates=1, **QUICK)
+        assert (summary["errors"], summary["ungraded"], summary["patched"]) == (1, 1, 0)
+        subprocess.run(["git", "fetch", "-q", origin, "HEAD"], cwd=clone, check=True)
+        summary = epic.resume(tmp_path / "run")
+    assert (summary["errors"], summary["patched"]) == (0, 1)
+
+
 def test_a_made_bug_hides_its_failing_tests_and_its_fix_in_a_sweep(made, tmp_path):  # noqa: F811
     script = "import calc\nprint(open('test_calc.py').read(), open('calc.py').read())\ncalc.mean([])"
     (tmp_path / "study.toml").write_text(
