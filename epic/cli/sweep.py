@@ -15,8 +15,8 @@ def sweep(
         str,
         typer.Argument(
             metavar="STUDY",
-            help="A TOML file, or table3, table3-mbpp, table4, table5, reboots, multiplication "
-            "or token-weight.",
+            help="A TOML file, or table3, table3-mbpp, table4, table5, reboots, multiplication, "
+            "token-weight or ablation.",
         ),
     ],
     out: options.Out = None,

@@ -32,7 +32,7 @@ def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: 
     folder = runs / f"{Path(data).stem}-{arm}-{shard}-of-{shards}"
     summary = solve_tasks(data, folder, task=[problem.task.id for problem in problems], **settings)
     with RunStore.open(folder, read_only=True) as store, Sandbox() as sandbox:
-        tasks = {problem.task.id: _row(problem, store, sandbox) for problem in problems}
+        tasks = {problem.task.id: graded_steps(problem, store, sandbox) for problem in problems}
     recorded = {
         name: value for name, value in summary["settings"].items() if name not in ("task", "base_url")
     }
@@ -48,7 +48,7 @@ def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: 
     }
 
 
-def _row(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[str, Any]:
+def graded_steps(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[str, Any]:
     """`steps` has the tokens spent, and whether the choice at that point passes the hidden tests."""
     result: Any = store.get("result", problem.task.id)
     choices: Any = store.get("choices", problem.task.id)
