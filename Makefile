@@ -13,7 +13,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/epic solve examples --limit 4 --population-size 3 --verbose
+	$(BIN)/epic solve examples --limit 4 --verbose
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

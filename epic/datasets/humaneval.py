@@ -7,7 +7,8 @@ from epic.core.errors import InputError
 from epic.core.hidden import Problem
 from epic.core.task import Suite, Task
 from epic.datasets.files import Record
-from epic.datasets.syntax import Function, is_placeholder, parse
+from epic.datasets.syntax import Function, parse
+from epic.source.functions import is_placeholder
 
 SECONDS = 15.0
 """human-eval's grader allows a task 3, which fails right but slow answers on a slow machine."""

@@ -11,10 +11,10 @@ from epic.datasets.syntax import (
     Function,
     binds,
     is_main_block,
-    is_placeholder,
     parse_shallow,
     reads,
 )
+from epic.source.functions import is_placeholder
 
 
 def stub_problems(source: str, path: str) -> list[Problem]:

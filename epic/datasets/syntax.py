@@ -39,18 +39,6 @@ def is_main_block(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and "__name__" in names_in(node.test)
 
 
-def is_placeholder(node: ast.stmt) -> bool:
-    """`pass`, `...` or `raise NotImplementedError`."""
-    match node:
-        case ast.Pass():
-            return True
-        case ast.Expr(ast.Constant(value)):
-            return value is ...
-        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
-            return True
-    return False
-
-
 def is_inert(node: ast.stmt) -> bool:
     """What only looks like a test: a bare `f(1) == 2`, or a function never called."""
     bare = isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call)

@@ -14,8 +14,7 @@ _CONTEXT = 3
 
 def changes(old: Sequence[str | bytes], new: Sequence[str | bytes]) -> list[Change]:
     # Most edits are small, and the matcher is quadratic.
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
     return [
         (range(head + a, head + b), range(head + c, head + d))
@@ -43,7 +42,13 @@ def make_diff(path: str, old: bytes, new: bytes) -> bytes:
     return b"--- %s\n+++ %s\n%s" % (_name("a/" + path), _name("b/" + path), b"".join(hunks))
 
 
-def _shared(old: Sequence[str | bytes], new: Sequence[str | bytes]) -> int:
+def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many lines both begin with, and how many of the rest both end with."""
+    head = _shared(old, new)
+    return head, _shared(old[head:][::-1], new[head:][::-1])
+
+
+def _shared(old: Sequence[object], new: Sequence[object]) -> int:
     return sum(takewhile(bool, (a == b for a, b in zip(old, new, strict=False))))
 
 

@@ -18,6 +18,7 @@ FORMAT = 1
 MOST_CELLS = 100_000
 CONNECTION = frozenset(("base_url", "price_input", "price_output"))
 """These go with a model, so a cell that names its own model may give them."""
+_FILES = ("templates", "tests", "issue", "script", "vectors")
 _KEYS = ("format", "job", "tasks", "seeds", "design", "samples", "base", "vary", "cells")
 
 
@@ -81,7 +82,8 @@ class Study:
             _typed(table, "cells", list, [], "tables, each under the heading [[cells]]"),
         )
         study._check()
-        return study
+        base, vary, *cells = (_with_files(each, folder) for each in (study.base, study.vary, *study.cells))
+        return replace(study, base=base, vary=vary, cells=cells)
 
     def _check(self) -> None:
         if not 2 <= self.samples <= MOST_CELLS:
@@ -135,6 +137,18 @@ def _tasks(tasks: str, folder: Path) -> str:
     if not tasks.strip():
         raise ValueError('Name the tasks at the top of the file, as in tasks = "humaneval".')
     return str(folder / tasks) if os.path.exists(folder / tasks) else tasks  # noqa: PTH110 (never raises)
+
+
+def _with_files(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A file beside the study comes before one in the current folder."""
+
+    def found(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(found, value))
+        beside = isinstance(value, str) and "." in value and os.path.isfile(folder / value)  # noqa: PTH113
+        return str(folder / value) if beside else value
+
+    return {name: found(value) if name in _FILES else value for name, value in settings.items()}
 
 
 def _seeds(seeds: list[Any]) -> list[int]:

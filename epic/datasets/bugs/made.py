@@ -10,8 +10,9 @@ from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.suites import Failure, load_failure
-from epic.datasets.bugs.solved import SolvedBug, shared_start
+from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import Record
+from epic.source.diffs import shared_ends
 from epic.source.textfile import TextFile
 
 FORMAT, VERSION = "epic-bugs", 1
@@ -51,8 +52,7 @@ class Edit:
     @classmethod
     def between(cls, healthy: str, buggy: str) -> "Edit":
         old, new = healthy.split("\n"), buggy.split("\n")
-        head = shared_start(old, new)
-        tail = shared_start(old[head:][::-1], new[head:][::-1])
+        head, tail = shared_ends(old, new)
         return cls(head + 1, tuple(old[head : len(old) - tail]), tuple(new[head : len(new) - tail]))
 
     def apply(self, healthy: str) -> str:

@@ -3,14 +3,13 @@
 import ast
 import io
 import tokenize
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Self
 
 from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.datasets.syntax import parse
+from epic.source.diffs import shared_ends
 from epic.source.regions import functions
 
 
@@ -27,8 +26,7 @@ class SolvedBug:
         before, after = list(old.values()), list(new.values())
         if before == after:
             raise InputError(f"{place}: the buggy program and its fix are the same. Correct or remove it.")
-        head = shared_start(before, after)
-        tail = shared_start(before[head:][::-1], after[head:][::-1])
+        head, tail = shared_ends(before, after)
         faulty, right = list(old)[head : len(old) - tail], list(new)[head : len(new) - tail]
         last = faulty[-1] if faulty else list(old)[head - 1] if head else 0
         first = faulty[0] if faulty else last + 1
@@ -53,7 +51,3 @@ def _code_lines(program: str, place: str) -> dict[int, list[str]]:
             for number in range(token.start[0], token.end[0] + 1):
                 lines.setdefault(number, [" " * token.start[1]]).append(token.string)
     return lines
-
-
-def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

@@ -43,6 +43,20 @@ def test_a_value_equal_to_the_base_is_the_base(tmp_path):
     assert [level["settings"] for level in found.factors()[0]["levels"]] == [["base"], ["population_size=10"]]
 
 
+def test_a_settings_file_is_sought_beside_the_study(tmp_path):
+    for name in ("mine.toml", "examples"):
+        (tmp_path / name).touch()
+    found = design(
+        written(tmp_path, '[base]\ntests = "examples"\n[vary]\ntemplates = ["mine.toml", "other.toml"]')
+    )
+    assert [point.settings.templates for point in found.points] == [
+        None,
+        str(tmp_path / "mine.toml"),
+        "other.toml",
+    ]
+    assert found.points[0].settings.tests == "examples"
+
+
 def test_a_grid_has_every_combination(tmp_path):
     found = design(written(tmp_path, 'design = "grid"\n[vary]\ntop_n = [1, 2, 3]\npatience = [1, 2]'))
     assert len({(point.settings.top_n, point.settings.patience) for point in found.points}) == 6
