@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from epic.api import solve_tasks
 from epic.core.hidden import Problem
 from epic.datasets.catalog import load_problems, pick
+from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
+from epic.solve import job
 from epic.solve.results import HARNESS_ERROR
+from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 
 ALLOWANCE = 2000
@@ -30,7 +32,11 @@ def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: 
     settings = {"allowance": ALLOWANCE, "tests": "auto", **DATA.get(data, {}), **own, **more}
     problems = pick(load_problems(data, split=settings.get("split")).problems, every=every)[shard::shards]
     folder = runs / f"{Path(data).stem}-{arm}-{shard}-of-{shards}"
-    summary = solve_tasks(data, folder, task=[problem.task.id for problem in problems], **settings)
+    chosen = SolveSettings.parse(settings | {"task": [problem.task.id for problem in problems]})
+    ended = job.start(data, folder, chosen, Watcher())
+    if ended.pause:
+        raise SystemExit(f"{ended.pause} Give the command again to continue.")
+    summary = ended.summary
     with RunStore.open(folder, read_only=True) as store, Sandbox() as sandbox:
         tasks = {problem.task.id: graded_steps(problem, store, sandbox) for problem in problems}
     recorded = {

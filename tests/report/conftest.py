@@ -32,7 +32,7 @@ def runs(tmp_path_factory):
         patch.setenv("EPIC_VOCABULARY", "bytes")
         patch.delenv("OPENAI_API_KEY", raising=False)
         with serve(_model) as server:
-            solving.solve(tasks, folder / "evolved", server, mutator="model")
+            solving.solve(tasks, folder / "evolved", server, preset="paper", tests="auto", mutator="model")
         with serve(lambda body: solving.model(body, code="N - x")) as server:
             solving.solve(tasks, folder / "wrong", server, method="direct")
         with serve(lambda body: solving.model(body, code="x + N")) as server:
