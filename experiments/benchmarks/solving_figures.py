@@ -116,7 +116,7 @@ def plot(datasets: dict[str, dict[str, Arm]], path: Path) -> None:
         bottom.plot(across, [100 * g for g in gain], color=colours["epic"])
         bottom.fill_between(across, [100 * g for g in low], [100 * g for g in high], alpha=0.2, linewidth=0)
         bottom.axhline(0, color=colours[rival], linewidth=1)
-        bottom.set_title(f"epic less {rival}, with its paired 95% interval", fontsize=9)
+        bottom.set_title(f"epic less {rival} (paired 95% interval)", fontsize=9)
         bottom.set_xlabel("Mean tokens a task")
         bottom.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         top.set_title(title)
