@@ -13,7 +13,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/epic solve examples --limit 4 --verbose
+	$(BIN)/epic solve examples --limit 6 --allowance 1500 --verbose
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
