@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from epic.engine.individual import Individual
+from epic.runs.lineage import record_of
 from epic.runs.watcher import Watcher
-from epic.store.run import IndividualRecord, RunStore
+from epic.store.run import RunStore
 
 
 class Journal:
@@ -19,15 +20,7 @@ class Journal:
     def scored(self, individual: Individual, choice: Individual) -> None:
         one = self.placed(individual)
         self._next = (max(self._next[0], one.number + 1), one.generation + 1)
-        row = IndividualRecord(
-            one.number,
-            one.generation,
-            one.parents,
-            one.operator,
-            one.prompt,
-            one.score.objectives,
-            one.score.evidence,
-        )
+        row = record_of(one)
         self._store.add_individuals(self._task_id, [row])
         self._watcher.scored(self._task_id, row)
         self._choices.append((self._spent(), choice.score.evidence["completion"]))

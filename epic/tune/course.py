@@ -10,7 +10,8 @@ from epic.engine.individual import Individual
 from epic.fitness.pareto import front
 from epic.operators.rewording import Reword
 from epic.operators.structure import differences
-from epic.store.run import IndividualRecord, RunStore
+from epic.runs.lineage import record_of
+from epic.store.run import RunStore
 from epic.tune import evidence
 from epic.tune.search import Search, validate, winner
 from epic.tune.splits import Splits
@@ -109,19 +110,7 @@ class Course:
     def _record(self, raced: Sequence[Individual]) -> None:
         default = self.trials.workload.default
         self._store.add_individuals(
-            SCOPE,
-            (
-                IndividualRecord(
-                    one.number,
-                    one.generation,
-                    one.parents,
-                    one.operator,
-                    one.prompt,
-                    one.score.objectives,
-                    {**one.score.evidence, "changes": differences(default, one.prompt)},
-                )
-                for one in raced
-            ),
+            SCOPE, (record_of(one, changes=differences(default, one.prompt)) for one in raced)
         )
         for place, one in enumerate(raced):
             self._note(f"generation {one.generation}: {self._remark(one)}", bool(place))

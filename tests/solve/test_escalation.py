@@ -12,11 +12,6 @@ from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, so
 
 
 @pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
 def tasks(tmp_path):
     return write_tasks(tmp_path / "tasks.jsonl", 2)
 

@@ -17,16 +17,6 @@ ONE_EXAMPLE = (
 )
 
 
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def task(tmp_path):
-    return write_tasks(tmp_path / "tasks.jsonl", 1)
-
-
 def stub_file(folder, text=ONE_EXAMPLE):
     (path := folder / "mine.py").write_text(text)
     return path

@@ -14,16 +14,6 @@ from tests.solve.kit import model, purpose, rows, solve, write_tasks
 BASELINES = ("direct", "retry", "reflexion")
 
 
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def task(tmp_path):
-    return write_tasks(tmp_path / "tasks.jsonl", 1)
-
-
 def purposes(server):
     return [purpose(body) for body in server.requests]
 

@@ -1,0 +1,13 @@
+"""A scored individual, as a run records it."""
+
+from typing import Any
+
+from epic.engine.individual import Individual
+from epic.store.run import IndividualRecord
+
+
+def record_of(one: Individual, **more_evidence: Any) -> IndividualRecord:
+    evidence = {**one.score.evidence, **more_evidence}
+    return IndividualRecord(
+        one.number, one.generation, one.parents, one.operator, one.prompt, one.score.objectives, evidence
+    )
