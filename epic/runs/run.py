@@ -108,8 +108,7 @@ def identities(helpers: Mapping[str, Model]) -> dict[str, str]:
 
 def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[str, Any]:
     """An endpoint's own spelling of its address is free of credentials, and covers OPENAI_BASE_URL."""
-    roles = {MAIN: settings, **settings.helpers()}
-    served = (models[role] for role, one in roles.items() if one.base_url == settings.base_url)
+    served = (models[role] for role, one in settings.roles().items() if one.base_url == settings.base_url)
     address = next(filter(None, (getattr(model, "base_url", None) for model in served)), None)
     return settings.model_dump() | {"base_url": address}
 

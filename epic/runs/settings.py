@@ -57,12 +57,15 @@ class RunSettings(BaseModel):
         """The further models that the job calls, by role, each as the settings of a run with that model."""
         return {}
 
+    def roles(self) -> dict[str, Self]:
+        return {MAIN: self, **self.helpers()}
+
     def budget(self) -> Budget:
         return self.budgets()[MAIN]
 
     def budgets(self) -> dict[str, Budget]:
         """The run's caps, with each role's price. If one model's price is unknown, the run has none."""
-        roles = {MAIN: self, **self.helpers()}
+        roles = self.roles()
         prices = {role: one._price() for role, one in roles.items()}
         unknown = [role for role, one in roles.items() if not prices[role] and not is_embedded(one.model)]
         if unknown and unknown[0] != MAIN and self.budget_usd is not None:
@@ -88,7 +91,7 @@ class RunSettings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        served = (one.base_url for one in (self, *self.helpers().values()) if not is_embedded(one.model))
+        served = (one.base_url for one in self.roles().values() if not is_embedded(one.model))
         if self.base_url and self.base_url not in served:
             raise ValueError("--base-url needs --model with the name of a model on that server.")
         if is_embedded(self.model) and self.context:

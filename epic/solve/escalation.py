@@ -43,7 +43,7 @@ class Answer:
 
 
 def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Journal, tally: Tally) -> Answer:
-    roles = {MAIN: plan.settings, **plan.settings.helpers()}
+    roles = plan.settings.roles()
 
     def ask(role: str) -> Answer:
         # Each model's search has a whole allowance, or the first would leave nothing for the second.

@@ -24,7 +24,8 @@ class Pool:
         self._programs: list[Individual] = []
         """Each is its prompt, with that one program's score."""
         self._observations: list[Observation] = []
-        self._trial: Trial | None = None
+        self._trial: tuple[Trial, str] | None = None
+        """With its digest."""
 
     def add(self, individual: Individual, request: Request, reply: Reply) -> None:
         search = self._search
@@ -60,9 +61,12 @@ class Pool:
     def _observe(self, program: str) -> Observation:
         """Recorded, since code may be flaky."""
         search = self._search
-        trial = self._trial = self._trial or _trial_of(search)
+        if self._trial is None:
+            trial = _trial_of(search)
+            self._trial = trial, digest(trial)
+        trial, name = self._trial
         seen = search.store.memo(
-            "observation", digest(program, trial), lambda: asdict(observe(search.sandbox, program, trial))
+            "observation", digest(program, name), lambda: asdict(observe(search.sandbox, program, trial))
         )
         return Observation.from_json(seen)
 

@@ -36,7 +36,7 @@ class Models:
         return {role: self.get(one) for role, one in settings.helpers().items()}
 
     def budgets(self, settings: RunSettings) -> dict[str, Budget]:
-        roles = {MAIN: settings, **settings.helpers()}
+        roles = settings.roles()
         key = tuple((role, s.model, s.base_url, s.price_input, s.price_output) for role, s in roles.items())
         if key not in self._budgets:
             self._budgets[key] = settings.budgets()

@@ -127,7 +127,7 @@ class Session:
     def _gateways_of(self, setting: Setting) -> Iterator[tuple[str, Gateway]]:
         """One for each model, so that a rate limit slows all of its cells."""
         settings, models = self._settings[setting.key], self._models
-        for role, one in {MAIN: settings, **settings.helpers()}.items():
+        for role, one in settings.roles().items():
             name = digest(setting.resources[f"{role} identity"], one.context)[:16]
             budget = models.budgets(settings)[role] if models else Budget()
             if (name, budget) not in self._gateways:
