@@ -28,6 +28,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("epic-prompts")
     if name not in __all__:
         raise AttributeError(f"module 'epic' has no attribute {name!r}")
     return getattr(import_module("epic.engine.evolve" if name in ("evolve", "Evolved") else "epic.api"), name)

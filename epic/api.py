@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from epic import jobs
+from epic.core.home import expanded
 from epic.experiments.sweep import job as sweep_job
 from epic.experiments.sweep.study import Study
 from epic.repair import job as repair_job
@@ -25,7 +26,9 @@ def solve_tasks(tasks: PathLike, out: PathLike, **settings: Any) -> dict[str, An
 
     Raises InputError for bad input, and Paused if the run stopped early and can be resumed.
     """
-    return _summary(job.start(os.fspath(tasks), Path(out), SolveSettings.parse(_plain(settings)), Watcher()))
+    return _summary(
+        job.start(os.fspath(tasks), expanded(out), SolveSettings.parse(_plain(settings)), Watcher())
+    )
 
 
 def repair_bugs(source: PathLike, out: PathLike, *, apply: bool = False, **settings: Any) -> dict[str, Any]:
@@ -34,13 +37,13 @@ def repair_bugs(source: PathLike, out: PathLike, *, apply: bool = False, **setti
     With no fix, the summary's `solved` is 0.
     """
     checked = RepairSettings.parse(_plain(settings))
-    return _summary(repair_job.start(os.fspath(source), Path(out), checked, Watcher(), apply=apply))
+    return _summary(repair_job.start(os.fspath(source), expanded(out), checked, Watcher(), apply=apply))
 
 
 def tune_templates(source: PathLike, out: PathLike, **settings: Any) -> dict[str, Any]:
     """`epic tune`, with its options as keywords. Returns and raises as `solve_tasks` does."""
     checked = TuneSettings.parse(_plain(settings))
-    return _summary(tune_job.start(os.fspath(source), Path(out), checked, Watcher()))
+    return _summary(tune_job.start(os.fspath(source), expanded(out), checked, Watcher()))
 
 
 def run_sweep(
@@ -48,18 +51,18 @@ def run_sweep(
 ) -> dict[str, Any]:
     """`epic sweep`, with its options as keywords. Returns and raises as `solve_tasks` does."""
     chosen = Study.read(os.fspath(study)).overridden(_plain(settings))
-    return _summary(sweep_job.start(chosen, Path(out), Watcher(), scheduler))
+    return _summary(sweep_job.start(chosen, expanded(out), Watcher(), scheduler))
 
 
 def write_report(*runs: PathLike, out: PathLike | None = None, export: PathLike | None = None) -> Path:
     """`epic report`. Returns the path of the page."""
-    page, folder = (None if path is None else Path(path) for path in (out, export))
-    return writing.write_report([Path(run) for run in runs], page, export=folder)
+    page, folder = (None if path is None else expanded(path) for path in (out, export))
+    return writing.write_report([expanded(run) for run in runs], page, export=folder)
 
 
 def resume(run: PathLike, **settings: Any) -> dict[str, Any]:
     """`epic resume`, with its options as keywords. Returns and raises as `solve_tasks` does."""
-    return _summary(jobs.resume(Path(run), settings, Watcher()))
+    return _summary(jobs.resume(expanded(run), settings, Watcher()))
 
 
 def _plain(settings: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from epic.bugs.mining import mined
 from epic.bugs.sieve import Sieve
 from epic.bugs.subject import Subject
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.datasets.bugs import made
 from epic.datasets.bugs.made import Checkout, MadeBug
 from epic.datasets.files import read_records
@@ -35,9 +36,9 @@ def make_bugs(
     note: Callable[[str], None],
 ) -> dict[str, Any]:
     """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them."""
-    project, out = project.expanduser(), out.expanduser()
+    project, out = expanded(project), expanded(out)
     _require_room(out, limit)
-    paths = [Path(path).expanduser() for path in allow_path]
+    paths = [expanded(path) for path in allow_path]
     with ProjectRunner(project, test, network=allow_network, paths=paths, timeout=test_timeout) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()

@@ -10,6 +10,7 @@ import typer
 
 from epic.cli import options
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.notices import log
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def locate(
     elif places:
         if report is not None:
             print("Files", *(f"{n:>2}. {path}" for n, path in enumerate(files, 1)), "", "Functions", sep="\n")
-        print(_listing(project.expanduser(), places))
+        print(_listing(expanded(project), places))
 
 
 def _by_report(project: Path, report: str, suspects: Sequence["Suspect"], top: int) -> "Ranking":

@@ -64,8 +64,9 @@ def given(context: typer.Context, *others: str) -> dict[str, Any]:
 def with_config(context: typer.Context, *others: str) -> tuple[dict[str, Any], dict[str, str]]:
     """A job's settings from the command line and `--config`, and the file's name for those it gave."""
     from epic.datasets.files import read_toml
+    from epic.runs.config import with_files_beside
 
     typed = given(context, "out", "dry_run", "config", "verbose", "as_json", *others)
     config = context.params["config"]
-    written = read_toml(config) if config else {}
+    written = with_files_beside(read_toml(config), Path(config).parent) if config else {}
     return written | typed, dict.fromkeys(written.keys() - typed.keys(), str(config))

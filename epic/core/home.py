@@ -1,4 +1,4 @@
-"""Where caches and downloads live."""
+"""Where caches and downloads live, and the user's own home."""
 
 import os
 from pathlib import Path
@@ -8,10 +8,15 @@ import platformdirs
 from epic.core.errors import InputError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """An unknown `~name` stays as it is, to be reported like any missing file."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises)
+
+
 def home(*parts: str) -> Path:
     """A folder below `EPIC_HOME`, or below the platform's cache folder. It is created if need be."""
     root = os.environ.get("EPIC_HOME") or platformdirs.user_cache_dir("epic")
-    folder = Path(root, *parts).expanduser()
+    folder = expanded(Path(root, *parts))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 
 MAX_BYTES = 256 * 2**20
 """After decompression. The largest public dataset has 11 MB."""
@@ -109,7 +110,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 def _read_bytes(path: str | Path) -> bytes:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if data.startswith(b"\x1f\x8b") and len(data) <= MAX_BYTES:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)

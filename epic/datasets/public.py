@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
-from epic.core.home import home
+from epic.core.home import expanded, home
 from epic.core.notices import log
 from epic.datasets import files
 from epic.datasets.files import Record
@@ -74,7 +74,7 @@ class Source:
 
 def _folders() -> Iterator[Path]:
     if folder := os.environ.get("EPIC_DATA"):
-        yield Path(folder).expanduser()
+        yield expanded(folder)
     yield home("datasets")
 
 

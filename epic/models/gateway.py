@@ -62,10 +62,6 @@ class Gateway:
         """
         return Account(self._model, partial(self._answer, scope), allowance, tally or Tally())
 
-    def upper_bound(self, request: Request) -> int:
-        """The tokens that are reserved for one call."""
-        return _bound(self._model.live("what a call may cost"), request).total
-
     def require(self, requests: Sequence[Request], then: Sequence[Usage] = ()) -> None:
         """Raise InputError unless what is left of the budget covers these at their upper bounds.
 

@@ -13,7 +13,7 @@ from epic.repair.outputs import apply_best, finished_results, output_files, requ
 from epic.repair.plan import Plan, prepare
 from epic.repair.results import repair_bug
 from epic.repair.settings import ISSUE_STRATEGIES, RepairSettings
-from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
@@ -31,7 +31,7 @@ def start(
         with checked_model(settings) as model:
             identity = plan.identity() | {"model identity": model.identity}
             folder = out or default_folder(f"{Path(plan.name).stem}-{settings.strategy}", identity)
-            with RunStore.start(folder, identity) as store:
+            with begin_run(folder, identity) as store:
                 plan.record(store)
                 ended = _carry_on(plan, store, bench, model, watcher)
                 if apply and not ended.pause:

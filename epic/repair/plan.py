@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.seeds import digest
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.made import Checkout
@@ -108,7 +109,7 @@ def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSetting
 def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench]]:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
-    root = Path(source).expanduser()
+    root = expanded(source)
     if holds_instances(root):
         raise InputError(f"{source} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
     benchmark = None if settings.test and root.is_dir() else load_bugs(source)

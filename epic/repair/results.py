@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-from epic.core.errors import AllowanceSpent, Paused, TaskError
+from epic.core.errors import AllowanceSpent, HarnessError, Paused, TaskError
 from epic.core.records import rebuilt
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict, load_failure
@@ -69,6 +69,8 @@ def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> C
         assert bench  # A finished bug has its record.
         try:
             case = bench.case(bug_id)
+        except HarnessError:
+            raise
         except TaskError as error:
             return {"error": str(error)}
         return asdict(case) | {"sources": {k: base64.b64encode(v).decode() for k, v in case.sources.items()}}
@@ -82,10 +84,12 @@ def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> C
 
 
 def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> BugResult:
-    """With no bench, every verdict must be on record."""
+    """With no bench, every verdict must be on record. A HarnessError is no result, so it is raised."""
     account = run.gateway.account(bug_id, plan.settings.allowance)
     try:
         case = recorded_case(run.store, bug_id, bench)
+    except HarnessError:
+        raise
     except TaskError as error:
         return BugResult(bug_id, error=str(error))
     judge = partial(recorded_verdict, run.store, bench, bug_id)
@@ -95,12 +99,12 @@ def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: 
         STRATEGIES[plan.settings.strategy](search)
     except AllowanceSpent as spent:
         reason, problem = "allowance", "" if account.calls else str(spent)
-    except TaskError as error:
-        reason, problem = "error", str(error)
-    except Paused:
+    except (Paused, HarnessError):
         if search.plausible:  # Whoever stops a search for alternatives should still get the patch.
             run.store.put("so far", bug_id, asdict(_describe(search, None)))
         raise
+    except TaskError as error:
+        reason, problem = "error", str(error)
     result = _describe(search, next((solved.fix for solved in plan.bugs if solved.bug.id == bug_id), None))
     return replace(
         result,
@@ -119,6 +123,8 @@ def recorded_verdict(
         assert bench  # A replay's store is read-only, and refuses to add a record.
         try:
             verdict = bench.check(bug_id, path, data)
+        except HarnessError:
+            raise
         except TaskError as error:
             return {"error": str(error)}
         return asdict(replace(verdict, failures=verdict.failures[:1]))

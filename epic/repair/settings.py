@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
+from epic.core.home import expanded
 from epic.runs.settings import Count, RunSettings
 
 PROJECT_ONLY = ("test", "at", "allow_network", "allow_path")
@@ -46,7 +47,7 @@ def absolute_paths(value: object) -> object:
     """A run may be resumed from another folder."""
     paths = [value] if isinstance(value, str) else value
     if isinstance(paths, list | tuple) and all(isinstance(path, str | Path) for path in paths):
-        return [str(Path(path).expanduser().absolute()) for path in paths]
+        return [str(expanded(path).absolute()) for path in paths]
     return value
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from epic.core.errors import InputError
 from epic.models.budget import Budget, Meter
 from epic.models.halt import Halt
+from epic.runs.ending import SUMMARY_FORMAT
 from epic.store.run import FILE_NAME, IndividualRecord, RunStore
 
 Record = dict[str, Any]
@@ -48,14 +49,14 @@ class RunView:
             return known
         from epic.runs.settings import RunSettings
 
-        settings = self._written.get("base" if known.get("job") == "sweep" else "settings") or {}
+        settings = self.summary.get("base" if known.get("job") == "sweep" else "settings") or {}
         return known | {
             k: v for k, v in settings.items() if k not in known and k not in RunSettings.ADJUSTABLE
         }
 
     @property
     def job(self) -> str:
-        return str(self.identity.get("job"))
+        return str((self.store.identity if self.store else self._written).get("job"))
 
     @cached_property
     def results(self) -> dict[str, Record]:
@@ -112,7 +113,11 @@ class RunView:
             summary = json.loads((self.folder / "summary.json").read_bytes())
         except (OSError, ValueError):
             return {}
-        return summary if isinstance(summary, dict) else {}
+        if not isinstance(summary, dict):
+            return {}
+        if summary.get("format", SUMMARY_FORMAT) != SUMMARY_FORMAT:
+            raise InputError(f"{self.folder} was written by a newer release. Upgrade EPiC to read it.")
+        return summary
 
 
 @contextmanager

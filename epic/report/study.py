@@ -29,16 +29,27 @@ _TESTS = {"paired": "Paired", "wilcoxon": "Wilcoxon", "mann_whitney": "Mann-Whit
 
 
 def sections(runs: Sequence[RunView]) -> list[Section]:
+    for run in runs:
+        _bring_up_to_date(run)
     return [*common.in_turn(runs, _sections), common.spending(runs), common.settings(runs)]
 
 
+def _results(run: RunView) -> Results | None:
+    return (
+        Results(Layout.recorded(run.store), Run(run.store))
+        if run.store and run.record("run", "study")
+        else None
+    )
+
+
+def _bring_up_to_date(run: RunView) -> None:
+    """A study that is killed or still running has no summary.json that holds."""
+    if run.summary["stop_reason"] == NO_ENDING and (results := _results(run)):
+        run.summary = results.summary(None) | {"stop_reason": NO_ENDING}
+
+
 def _sections(run: RunView) -> list[Section]:
-    summary, cells = run.summary, []
-    if run.store and run.record("run", "study"):
-        results = Results(Layout.recorded(run.store), Run(run.store))
-        cells = results.rows
-        if summary["stop_reason"] == NO_ENDING:
-            summary = results.summary(None)
+    summary, cells = run.summary, results.rows if (results := _results(run)) else []
     if "factors" not in summary:
         return [Section("Results", common.notes([run]))]
     study = Study(summary)
@@ -46,7 +57,7 @@ def _sections(run: RunView) -> list[Section]:
     return [
         Section("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
         factors_section(study),
-        Section("Tests", [_versus(summary, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]),
+        Section("Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]),
         Section("Cells", [_cells(cells)] if cells else []),
     ]
 
@@ -101,8 +112,9 @@ def _settings(study: Study) -> Table:
     return Table(
         "study",
         "Each setting",
-        "Means over the seeds whose cells are done. Brackets are 95% intervals over tasks: Wilson's for "
-        "solved, a bootstrap for tokens. The median and the standard deviation are of solved, across seeds.",
+        f"Means over the seeds whose cells are done. Brackets are 95% intervals over {study.trial}s: "
+        "Wilson's for solved, a bootstrap for tokens. The median and the standard deviation are of solved, "
+        "across seeds.",
         [
             Column("#", "d"),
             Column("Setting"),
@@ -138,18 +150,19 @@ def _figures(study: Study) -> Iterator[Figure]:
         yield Figure("paired-differences", "Paired differences", caption, chart)
 
 
-def _versus(s: Record, measure: str) -> Table:
+def _versus(study: Study, measure: str) -> Table:
+    s = study.summary
     rows: list[list[Cell]] = []
     for one in s["settings"][1:]:
         found = one["versus"][measure] if one["versus"] else {}
         tests = [found.get(f"{test}_p_holm") for test in _TESTS]
-        rows.append([one["setting"], Study(s).difference(one, measure), *tests, Study.verdict(one, measure)])
+        rows.append([one["setting"], study.difference(one, measure), *tests, Study.verdict(one, measure)])
     title, spec = ("Solved", "+.1%") if measure == "solved" else ("Tokens per task", "+,.0f")
     return Table(
         f"tests-of-{measure}",
         f"{title}, against {s['reference']}",
-        "Each p has Holm's correction, and the verdict follows the paired test across tasks. Wilcoxon and "
-        "Mann-Whitney compare the seeds, and Bartlett their spread. An undefined test is blank.",
+        f"Each p has Holm's correction, and the verdict follows the paired test across {study.paired_by}s. "
+        "Wilcoxon and Mann-Whitney compare the seeds, and Bartlett their spread. An undefined test is blank.",
         [
             Column("Setting"),
             Column("Difference", spec),

@@ -17,6 +17,16 @@ class Study:
 
     summary: Record
 
+    @property
+    def paired_by(self) -> str:
+        found = (one["versus"]["paired_by"] for one in self.summary["settings"] if one["versus"])
+        return str(next(found, self.trial))
+
+    @property
+    def trial(self) -> str:
+        """What the intervals of the means are over."""
+        return "task" if any(one["tasks"] > 1 for one in self.summary["settings"]) else "seed"
+
     def mean(self, one: Record, measure: str) -> Estimate | Status:
         if figures := one[measure]:
             return common.estimate(figures["mean"], *figures["task_interval"] or ())
@@ -25,7 +35,7 @@ class Study:
         return Status("failed", False) if failed.intersection(labels) else Status("unfinished")
 
     def difference(self, one: Record, measure: str) -> Estimate | Status:
-        if found := one["versus"] and one["versus"][measure]:
+        if (found := one["versus"] and one["versus"][measure]) and found["difference"] is not None:
             return common.estimate(found["difference"], *found["interval"] or ())
         own = self.mean(one, measure)
         return own if isinstance(own, Status) else Status("nothing to pair")
@@ -78,7 +88,7 @@ def _figure(study: Study, factor: Record, measure: str) -> Figure:
     return Figure(
         name,
         f"{measure.title()} by {factor['name']}",
-        f"{caption}. Lines are 95% intervals over tasks.",
+        f"{caption}. Lines are 95% intervals over {study.trial}s.",
         chart,
     )
 
@@ -90,6 +100,8 @@ def _levels(study: Study) -> Table:
             yield level["versus"] and level["versus"][measure]["paired_p_holm"]
             yield study.verdict(level, measure)
 
+    sampled = study.summary["design"] == "sobol"
+    further = " A verdict also needs the levels' settings to differ, by Mann-Whitney's test." * sampled
     columns = [Column("Factor"), Column("Level")]
     for title, spec in (("Solved", ".1%"), ("Tokens", ",.0f")):
         columns += [Column(title, spec), Column(f"{title} p", ".2g"), Column(f"{title} verdict")]
@@ -97,7 +109,7 @@ def _levels(study: Study) -> Table:
         "levels",
         "Each level",
         "A level is the mean of its settings, and tokens are per task. Each is tested against its factor's "
-        "first level, paired across tasks, with Holm's correction over this table.",
+        f"first level, paired across {study.paired_by}s, with Holm's correction over this table.{further}",
         columns,
         [
             [factor["name"], common.spelled(level["value"]) or "none", *cells(level)]

@@ -16,13 +16,13 @@ from epic.core.seeds import digest
 from epic.models.budget import Budget
 from epic.models.factory import open_model
 from epic.models.gateway import Gateway
+from epic.runs.ending import SUMMARY_FORMAT
 from epic.runs.settings import MAIN, RunSettings
 from epic.runs.workers import work_through
 from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
 
 T = TypeVar("T")
-SUMMARY_FORMAT = 1
 _PACKAGES = ("epic-prompts", "deap", "gensim", "nltk", "openai", "tiktoken", "onnxruntime", "numpy")
 
 

@@ -2,9 +2,17 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from epic.core.errors import InputError
@@ -60,6 +68,14 @@ class RunSettings(BaseModel):
     def roles(self) -> dict[str, Self]:
         return {MAIN: self, **self.helpers()}
 
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        return set()
+
+    def given_in_vain(self) -> list[str]:
+        fields = type(self).model_fields
+        return sorted(name for name in self.unused() if getattr(self, name) != fields[name].default)
+
     def budget(self) -> Budget:
         return self.budgets()[MAIN]
 
@@ -83,6 +99,14 @@ class RunSettings(BaseModel):
         if self.price_input is not None and self.price_output is not None:
             return Price(self.price_input, self.price_output)
         return find_price(self.model, self.base_url)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+            raise ValueError("is no switch, and needs a value")
+        return value
 
     @field_validator("task", mode="before")
     @classmethod

@@ -7,7 +7,8 @@ from typing import Any
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.core.hidden import Problem
-from epic.runs.ending import Ended, end_replay, end_run
+from epic.core.notices import warn_once
+from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import (
     Run,
     checked_helpers,
@@ -31,6 +32,8 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
     """Run the job. If `out` already holds this very run, continue it."""
     plan = Plan.read(source, settings)
     settings.budget()
+    if idle := settings.given_in_vain():
+        warn_once(f"This method does not use {', '.join('--' + name.replace('_', '-') for name in idle)}.")
     if out and plan.module is not None and (out / plan.name).resolve() == Path(source).resolve():
         raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
     with checked_model(settings) as model, checked_helpers(settings) as helpers:
@@ -38,7 +41,7 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
         folder = out or default_folder(
             f"{Path(plan.name).stem}-{settings.preset or settings.method}", identity
         )
-        with RunStore.start(folder, identity) as store:
+        with begin_run(folder, identity, *[plan.name] * (plan.module is not None)) as store:
             plan.record(store)
             return _carry_on(plan, store, model, helpers, watcher)
 

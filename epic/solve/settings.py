@@ -75,6 +75,18 @@ class SolveSettings(RunSettings):
     def uses(self, part: Part) -> bool:
         return part not in self.without
 
+    def unused(self) -> set[str]:
+        words = {"mutation_probability", "word_choice", "top_n", "similarity_threshold", "vectors"}
+        rules = (
+            (self.method == "direct", {"population_size", "generations"}),
+            (self.method != "epic", {"patience", "elite", "mutator"}),
+            (self.method != "epic" or self.preset, {"samples", "temperature", "without"}),
+            (not self._mutates_words, words),
+            (self.word_choice != "top", {"top_n"}),
+            (self.word_choice != "threshold", {"similarity_threshold"}),
+        )
+        return {name for applies, names in rules if applies for name in names}
+
     def helpers(self) -> dict[str, Self]:
         names = {ESCALATE: self.escalate, REWRITER: self.rewriter if self.rewrites else None}
         return {role: self._with_model(name) for role, name in names.items() if name}
@@ -84,9 +96,13 @@ class SolveSettings(RunSettings):
         changes = own.model_dump() | {"base_url": own.base_url or self.base_url}
         return self.model_copy(update=changes | {"escalate": None, "rewriter": None})
 
-    def word_mutator(self) -> WordMutator | None:
+    @property
+    def _mutates_words(self) -> bool:
         # As published, the model writes generation 1.
-        if self.method != "epic" or self.mutator != "words" or self.generations < (2 if self.preset else 1):
+        return self.method == "epic" and self.mutator == "words" and self.generations > bool(self.preset)
+
+    def word_mutator(self) -> WordMutator | None:
+        if not self._mutates_words:
             return None
         return WordMutator(
             self.mutation_probability, self.word_choice, self.top_n, self.similarity_threshold, self.vectors
@@ -116,7 +132,7 @@ class SolveSettings(RunSettings):
     @model_validator(mode="after")
     def _models_are_used(self) -> Self:
         names = {self.escalate, self.rewriter} - {None}
-        if names and not names & {one.model for one in self.models} and self.models:
+        if self.models and not names & {one.model for one in self.models}:
             raise ValueError(
                 f"[[models]] describes {self.models[0].model}, which neither --escalate nor --rewriter names."
             )

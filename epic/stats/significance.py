@@ -1,10 +1,11 @@
 """Two-sided p-values. Each is None where its test is not defined. SciPy is imported when called."""
 
 from collections.abc import Sequence
-from math import copysign
+from math import copysign, exp
 
 _DIGITS = 9
 """Means that differ only by rounding are ties."""
+_ENOUGH_FOR_NORMAL = 20
 
 
 def paired(a: Sequence[float], b: Sequence[float]) -> float | None:
@@ -29,9 +30,13 @@ def mann_whitney(a: Sequence[float], b: Sequence[float]) -> float | None:
     a, b = _rounded(a), _rounded(b)
     if len({*a, *b}) == 1:
         return 1.0
-    from scipy.stats import mannwhitneyu
+    import numpy as np
+    from scipy.stats import PermutationMethod, mannwhitneyu
 
-    return float(mannwhitneyu(a, b).pvalue)
+    # With ties SciPy takes the normal approximation, whose p is far too low for a few values.
+    few = min(len(a), len(b)) < _ENOUGH_FOR_NORMAL and len({*a, *b}) < len(a) + len(b)
+    method = PermutationMethod(batch=1000, random_state=np.random.default_rng(0)) if few else "auto"
+    return float(mannwhitneyu(a, b, method=method).pvalue)
 
 
 def bartlett(a: Sequence[float], b: Sequence[float]) -> float | None:
@@ -76,4 +81,6 @@ def _flip_signs(values: list[float]) -> float:
     result = permutation_test(
         (whole,), np.sum, permutation_type="samples", batch=1000, random_state=np.random.default_rng(0)
     )
-    return float(result.pvalue)
+    # The draws cannot show less than 0.0002, too much for many comparisons. Hoeffding's bound can.
+    bound = 2 * exp(-(sum(values) ** 2) / (2 * sum(value**2 for value in values)))
+    return min(float(result.pvalue), bound)

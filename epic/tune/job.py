@@ -9,7 +9,7 @@ from typing import Any
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.operators.words.mutator import WordMutator
-from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
 from epic.runs.words import recorded_rewording
@@ -38,7 +38,7 @@ def start(
             with plan.workload(model, None) as (workload, _):
                 require_means(plan, workload, model, None)
         identity = plan.identity() | data
-        with RunStore.start(
+        with begin_run(
             out or default_folder(f"{Path(plan.job.name).stem}-tune", identity), identity
         ) as store:
             plan.record(store)

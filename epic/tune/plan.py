@@ -53,9 +53,11 @@ class Plan:
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
+        tasks = solve.Plan.read(source, _for_solve(settings))
         if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
             raise InputError(f"--{given[0].replace('_', '-')} applies to bugs, not to tasks. Leave it out.")
-        tasks = solve.Plan.read(source, _for_solve(settings))
+        if not any(problem.hidden for problem in tasks.problems):
+            raise InputError(f"{source} has no hidden tests to score a template by. See docs/data.md.")
         return cls(settings, tasks, split_tasks(tasks, settings.limit, settings.seed))
 
     @classmethod

@@ -1,13 +1,16 @@
 """Tells what `epic tune` was pointed at, and makes a project's bugs."""
 
+import json
 from pathlib import Path
 
 from epic.bugs.making import make_bugs
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.notices import log
 from epic.datasets.bugs import made, quixbugs
 from epic.datasets.files import read_records
 from epic.repair.templates import Templates
+from epic.runs.ending import require_free
 from epic.runs.run import default_folder
 from epic.store.database import write_error
 from epic.store.run import FILE_NAME
@@ -18,7 +21,7 @@ _TASKS_BY_NAME = ("examples", "humaneval", "mbpp")
 
 
 def holds_bugs(source: str) -> bool:
-    path = Path(source).expanduser()
+    path = expanded(source)
     if source.casefold() in ("humanevalfix", "quixbugs") or quixbugs.is_checkout(path):
         return True
     if not path.is_file() or not {".json", ".jsonl"} & set(path.suffixes):
@@ -29,7 +32,7 @@ def holds_bugs(source: str) -> bool:
 
 def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[str, Path | None]:
     """For a project: its bugs' file, and the run's folder, which holds it. Any other source stays."""
-    project = Path(source).expanduser()
+    project = expanded(source)
     if not project.is_dir() or source in _TASKS_BY_NAME or (not settings.test and holds_bugs(source)):
         return source, out
     Templates.load(settings.templates)  # Making the bugs takes minutes, so a bad file is refused first.
@@ -39,9 +42,24 @@ def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[st
     bugs = out / "bugs.jsonl"
     if bugs.exists() and (out / FILE_NAME).exists():
         _require_bugs_of(folder, bugs)
-    else:
+    elif not _made_for(folder, bugs, settings):
+        require_free(out)
         _make(project, bugs, settings)
     return str(bugs), out
+
+
+def _made_for(project: Path, bugs: Path, settings: TuneSettings) -> bool:
+    """As by --dry-run."""
+    try:
+        head, *rest = map(json.loads, bugs.read_bytes().splitlines())
+        _require_bugs_of(project, bugs)
+    except (OSError, ValueError, InputError):
+        return False
+    return (head["test"], head["seed"], len(rest)) == _wanted(settings)
+
+
+def _wanted(settings: TuneSettings) -> tuple[str, int, int]:
+    return settings.test or "pytest -q", settings.seed, settings.limit or BUGS_A_PROJECT
 
 
 def _require_bugs_of(project: Path, bugs: Path) -> None:
@@ -61,12 +79,13 @@ def _make(project: Path, bugs: Path, settings: TuneSettings) -> None:
         bugs.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise write_error(bugs.parent, error) from error
+    test, seed, limit = _wanted(settings)
     make_bugs(
         project,
         bugs,
-        test=settings.test or "pytest -q",
-        limit=settings.limit or BUGS_A_PROJECT,
-        seed=settings.seed,
+        test=test,
+        limit=limit,
+        seed=seed,
         allow_network=settings.allow_network,
         allow_path=settings.allow_path,
         test_timeout=settings.test_timeout,

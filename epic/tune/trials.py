@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from statistics import fmean
 
 from epic.core.calls import Request
-from epic.core.errors import AllowanceSpent, InputError, TaskError
+from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
 from epic.core.prompt import Prompt
 from epic.core.seeds import digest
 from epic.engine.individual import Score
@@ -116,6 +116,8 @@ class Trials:
         account = self._run.gateway.account(scope, allowance)
         try:
             trial = self.workload.attempt(template, item, account)
+        except HarnessError:
+            raise
         except (TaskError, AllowanceSpent) as error:
             trial = Trial(error=str(error))
         return replace(trial, tokens=account.tokens)

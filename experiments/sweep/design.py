@@ -44,6 +44,10 @@ class Design:
         names = itertools.chain(self._study.vary, *self._study.cells)
         return [name for name in dict.fromkeys(names) if name not in CONNECTION]
 
+    def notes(self) -> list[str]:
+        idle = [name for name in self.columns if all(name in one.settings.unused() for one in self.points)]
+        return [f"{name} has no effect with these settings, so varying it measures nothing." for name in idle]
+
     def factors(self) -> list[dict[str, Any]]:
         """Each factor's levels, with the labels of their settings. The first level is the reference."""
         return [

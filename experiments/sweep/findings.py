@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from math import ceil, floor
-from statistics import fmean
 from typing import Any
 
 from epic.experiments.sweep.layout import Layout
+from epic.experiments.sweep.scores import Scores, completed, margins, pooled, repeats, shared, task_count
 from epic.stats import significance
 from epic.stats.intervals import mean_interval, paired_difference, wilson
 from epic.stats.spread import describe
 
-Scores = dict[int, dict[str, tuple[float, float]]]
-"""By seed and task: whether it was solved, and its tokens."""
 MEASURES = ("solved", "tokens")
 LEVEL = 0.05
 _TESTS = ("paired_p", "wilcoxon_p", "mann_whitney_p", "bartlett_p")
+_ACROSS_SETTINGS = "across_settings_p"
 
 
 class Findings:
@@ -37,35 +36,65 @@ class Findings:
         """Ranked by effect: the gap between the best and the worst level."""
         factors: list[dict[str, Any]] = []
         for factor in self._layout.factors:
-            first = factor["levels"][0]
+            levels = self._usable(factor)
+            first = levels[0]["settings"]
             levels = [
                 level
                 | self._describe(level["settings"])
-                | {"versus": None if level is first else self._versus(level["settings"], first["settings"])}
-                for level in factor["levels"]
+                | {"versus": self._level_versus(level["settings"], first) if number else None}
+                for number, level in enumerate(levels)
             ]
             factors.append({"name": factor["name"], "levels": levels})
         _judge([level["versus"] for factor in factors for level in factor["levels"]])
         for factor in factors:
             versus = [level["versus"] for level in factor["levels"] if level["versus"]]
-            gaps = {measure: [0.0, *(one[measure]["difference"] for one in versus)] for measure in MEASURES}
+            gaps = {m: [0.0, *(one[m]["difference"] or 0.0 for one in versus)] for m in MEASURES}
             factor["effect"] = {m: max(gaps[m]) - min(gaps[m]) if versus else None for m in MEASURES}
             factor["told_apart"] = {m: any(one[m]["told_apart"] for one in versus) for m in MEASURES}
         return sorted(factors, key=lambda factor: [-round(factor["effect"][m] or 0, 9) for m in MEASURES])
 
+    def _usable(self, factor: dict[str, Any]) -> list[dict[str, Any]]:
+        """Its levels, without the settings that have no figures. A grid stays balanced."""
+        others = {
+            setting.label: [setting.values[name] for name in self._layout.columns if name != factor["name"]]
+            for setting in (self._layout.settings if self._layout.design == "grid" else ())
+        }
+        kept = [[label for label in level["settings"] if self._scores[label]] for level in factor["levels"]]
+        if others and any(kept):
+            everywhere = set.intersection(
+                *({repr(others[one]) for one in labels} for labels in kept if labels)
+            )
+            kept = [[one for one in labels if repr(others[one]) in everywhere] for labels in kept]
+        return [
+            level | {"settings": labels or level["settings"]}
+            for level, labels in zip(factor["levels"], kept, strict=True)
+        ]
+
     def _describe(self, labels: Sequence[str]) -> dict[str, Any]:
         if (key := tuple(labels)) not in self._described:
             scores = self._pool(labels)
-            figures: dict[str, Any] = {"seeds": len(scores), "tasks": _task_count(scores)}
-            figures |= dict.fromkeys(MEASURES)
-            for index, measure in enumerate(MEASURES if scores else ()):
-                by_seed, by_task = _margins(scores, index)
-                interval = (
-                    _share_interval(by_task, by_seed) if measure == "solved" else mean_interval(by_task)
-                )
+            figures: dict[str, Any] = {
+                "seeds": len(scores),
+                "tasks": task_count(scores),
+                "cut_short": sum(one.cut_short for cell in scores.values() for one in cell.values()),
+                **dict.fromkeys(MEASURES),
+            }
+            for measure in MEASURES if scores else ():
+                by_seed, by_task = margins(scores, measure)
+                trials = by_task if len(by_task) > 1 or repeats(scores) else by_seed
+                interval = _share_interval(trials) if measure == "solved" else mean_interval(by_task)
                 figures[measure] = {**describe(by_seed), "task_interval": interval and list(interval)}
             self._described[key] = figures
         return self._described[key]
+
+    def _level_versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
+        """In a Sobol sample the other factors differ between levels too, so the settings are also trials."""
+        found = self._versus(labels, reference)
+        for measure in MEASURES if found and self._layout.design == "sobol" else ():
+            assert found
+            a, b = ([self._describe([one])[measure]["mean"] for one in side] for side in (labels, reference))
+            found[measure][_ACROSS_SETTINGS] = significance.mann_whitney(a, b)
+        return found
 
     def _versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
         """A copy, since each family of comparisons has its own correction."""
@@ -77,86 +106,61 @@ class Findings:
         return found and found | {measure: dict(found[measure]) for measure in MEASURES}
 
     def _pool(self, labels: Sequence[str]) -> Scores:
-        """The mean of several settings, on the seeds and tasks that all of them have."""
-        parts = _shared([self._scores[label] for label in labels])
-
-        def mean(seed: int, task: str, index: int) -> float:
-            return fmean(part[seed][task][index] for part in parts)
-
-        return {
-            seed: {task: (mean(seed, task, 0), mean(seed, task, 1)) for task in cell}
-            for seed, cell in parts[0].items()
-        }
+        return pooled([self._scores[label] for label in labels])
 
 
-def _margins(scores: Scores, index: int) -> tuple[list[float], list[float]]:
-    """Each seed's mean over its tasks, and each task's mean over its seeds."""
-    by_task: dict[str, list[float]] = {}
-    for cell in scores.values():
-        for task, score in cell.items():
-            by_task.setdefault(task, []).append(score[index])
-    by_seed = [fmean(score[index] for score in cell.values()) for cell in scores.values()]
-    return by_seed, list(map(fmean, by_task.values()))
-
-
-def _task_count(scores: Scores) -> int:
-    """A tuning's test split differs by seed."""
-    return len({task for cell in scores.values() for task in cell})
-
-
-def _shared(parts: Sequence[Scores]) -> list[Scores]:
-    """Each part on the seeds and tasks that all of them have, in one order."""
-    common = {
-        seed: [task for task in cell if all(task in part.get(seed, ()) for part in parts)]
-        for seed, cell in parts[0].items()
-    }
-    return [
-        {seed: {task: part[seed][task] for task in tasks} for seed, tasks in common.items() if tasks}
-        for part in parts
-    ]
-
-
-def _share_interval(by_task: list[float], by_seed: list[float]) -> tuple[float, float]:
+def _share_interval(trials: list[float]) -> tuple[float, float]:
     """Wilson's, since a bootstrap claims certainty when all tasks pass. More seeds are not more tasks."""
-    trials = by_task if len(by_task) > 1 else by_seed
     solved = round(sum(trials), 9)
     return wilson(floor(solved), len(trials))[0], wilson(ceil(solved), len(trials))[1]
 
 
 def _compare(ours: Scores, theirs: Scores, *, tasks_are_independent: bool) -> dict[str, Any] | None:
-    ours, theirs = _shared([ours, theirs])
+    ours, theirs = shared([ours, theirs])
     if not ours:
         return None
     # A project has one bug, and one tuning decides all of its tasks. Then only the seeds repeat.
-    by_task = tasks_are_independent and _task_count(ours) > 1
-    comparison: dict[str, Any] = {
+    by_task = tasks_are_independent and task_count(ours) > 1
+    our_costs, their_costs = shared([completed(ours), completed(theirs)])
+    return {
         "seeds": len(ours),
-        "tasks": _task_count(ours),
+        "tasks": task_count(ours),
         "paired_by": "task" if by_task else "seed",
+        "solved": _test(ours, theirs, "solved", by_task=by_task),
+        "tokens": _test(our_costs, their_costs, "tokens", by_task=by_task),
     }
-    for index, measure in enumerate(MEASURES):
-        (a_seeds, a_tasks), (b_seeds, b_tasks) = _margins(ours, index), _margins(theirs, index)
-        a, b = (a_tasks, b_tasks) if by_task else (a_seeds, b_seeds)
-        difference, low, high = paired_difference(a, b, seed=0)
-        comparison[measure] = {
-            "difference": difference,
-            "interval": [low, high] if len(a) > 1 else None,
-            "paired_p": significance.paired(a, b),
-            "wilcoxon_p": significance.wilcoxon(a_seeds, b_seeds),
-            "mann_whitney_p": significance.mann_whitney(a_seeds, b_seeds),
-            "bartlett_p": significance.bartlett(a_seeds, b_seeds),
-        }
-    return comparison
+
+
+def _test(ours: Scores, theirs: Scores, measure: str, *, by_task: bool) -> dict[str, Any]:
+    if not ours:
+        return dict.fromkeys(("difference", "interval", *_TESTS))
+    (a_seeds, a_tasks), (b_seeds, b_tasks) = margins(ours, measure), margins(theirs, measure)
+    copies = repeats(ours), repeats(theirs)
+    if all(copies):
+        a_seeds, b_seeds = a_seeds[:1], b_seeds[:1]
+    a, b = (a_tasks, b_tasks) if by_task else (a_seeds, b_seeds)
+    difference, low, high = paired_difference(a, b, seed=0)
+    return {
+        "difference": difference,
+        "interval": [low, high] if len(a) > 1 else None,
+        "paired_p": significance.paired(a, b),
+        "wilcoxon_p": significance.wilcoxon(a_seeds, b_seeds),
+        "mann_whitney_p": None if any(copies) else significance.mann_whitney(a_seeds, b_seeds),
+        "bartlett_p": significance.bartlett(a_seeds, b_seeds),
+    }
 
 
 def _judge(comparisons: Sequence[dict[str, Any] | None]) -> None:
-    """Add Holm's correction of each test over these comparisons, and the verdict of the paired one."""
+    """Add Holm's correction of each test over these comparisons, and the verdict."""
     for measure in MEASURES:
         family = [comparison[measure] for comparison in comparisons if comparison]
-        for test in _TESTS:
+        further = [_ACROSS_SETTINGS] if family and _ACROSS_SETTINGS in family[0] else []
+        for test in (*_TESTS, *further):
             for one, corrected in zip(family, significance.holm([one[test] for one in family]), strict=True):
                 one[f"{test}_holm"] = corrected
         for one in family:
-            one["told_apart"] = one["paired_p_holm"] is not None and one["paired_p_holm"] < LEVEL
-            direction = "more" if one["difference"] > 0 else "fewer"
-            one["verdict"] = direction if one["told_apart"] else "cannot tell"
+            deciding = (one[f"{test}_holm"] for test in ("paired_p", *further))
+            one["told_apart"] = all(p is not None and p < LEVEL for p in deciding)
+            one["verdict"] = (
+                ("more" if one["difference"] > 0 else "fewer") if one["told_apart"] else "cannot tell"
+            )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from epic.core.errors import InputError, Paused
+from epic.core.notices import warn_once
 from epic.core.seeds import digest
 from epic.experiments.sweep.design import Design, Point
 from epic.experiments.sweep.kinds import KINDS
@@ -17,7 +18,7 @@ from epic.experiments.sweep.plans import Plans, dials
 from epic.experiments.sweep.session import Session, unsettled
 from epic.experiments.sweep.study import Study
 from epic.experiments.sweep.workshop import Workshop
-from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, default_folder, identities, live_run, public_settings
 from epic.runs.settings import MAIN, RunSettings
 from epic.runs.watcher import Watcher
@@ -40,14 +41,12 @@ def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | Non
             factors=design.factors(),
             settings=settings,
             units={key: list(plans.kind.units(plan)) for key, plan in plans.materials.items()},
-            notes=list(dict.fromkeys(notes)),
+            notes=[*dict.fromkeys(notes), *design.notes()],
             scheduler=scheduler,
         )
         identity = {"job": "sweep", "study of": study.job, "tasks": layout.dataset}
         model = "several" if "model" in layout.columns else design.points[0].settings.model
-        with RunStore.start(
-            out or default_folder(study.name, identity | {"model": model}), identity
-        ) as store:
+        with begin_run(out or default_folder(study.name, identity | {"model": model}), identity) as store:
             plans.record(store)
             return _carry_on(
                 layout, [point.settings for point in design.points], plans, store, models, workshop, watcher
@@ -113,6 +112,8 @@ def estimate(study: Study) -> dict[str, Any]:
 def _read(study: Study) -> tuple[Design, Plans, list[str]]:
     plans = Plans(KINDS[study.job])
     design = Design(study, plans.kind.settings)
+    for note in design.notes():
+        warn_once(note)
     return design, plans, [plans.read(study.tasks, point.settings) for point in design.points]
 
 

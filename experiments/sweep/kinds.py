@@ -89,7 +89,8 @@ class Solve:
         if result.status == HARNESS_ERROR:
             return asdict(result), Outcome([], result.calls, result.tokens, result.error)
         solved = result.passes_visible if result.solved is None else result.solved
-        score = Score(unit, solved, result.tokens, result.error, {"verified": int(result.verified)})
+        counts = {"verified": int(result.verified), "refused": int(result.stop_reason == "refused")}
+        score = Score(unit, solved, result.tokens, result.error, counts)
         return asdict(result), Outcome([score], result.calls, result.tokens)
 
 

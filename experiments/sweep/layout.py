@@ -79,6 +79,10 @@ class Score:
     counts: dict[str, int] = field(default_factory=dict)
     """The job's other measures."""
 
+    @property
+    def cut_short(self) -> bool:
+        return bool(self.error or self.counts.get("refused"))
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:

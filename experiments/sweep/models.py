@@ -10,7 +10,7 @@ from epic.core.errors import InputError
 from epic.experiments.sweep.workshop import Workshop
 from epic.models.budget import Budget
 from epic.models.factory import open_model
-from epic.runs.settings import MAIN, RunSettings
+from epic.runs.settings import RunSettings
 
 if TYPE_CHECKING:
     from epic.experiments.sweep.cluster import Cluster
@@ -42,8 +42,8 @@ class Models:
             self._budgets[key] = settings.budgets()
         return self._budgets[key]
 
-    def adaptations(self) -> dict[str, str]:
-        return {name: how for model in self._models.values() for name, how in model.adaptations.items()}
+    def opened(self) -> list[Model]:
+        return list(self._models.values())
 
     def close(self) -> None:
         if self._cluster:

@@ -11,13 +11,15 @@ from typing import Any
 
 from epic.core.errors import Paused
 from epic.experiments.sweep.design import spell
-from epic.experiments.sweep.findings import Findings, Scores
+from epic.experiments.sweep.findings import Findings
 from epic.experiments.sweep.layout import Cell, Layout, Outcome, outcomes
+from epic.experiments.sweep.scores import Figures, Scores
 from epic.runs.ending import Files
 from epic.runs.run import Run
 from epic.store.run import RunStore
 
 _MEASURES = ("status", "tasks", "solved", "solved_share", "errors", "calls", "tokens", "tokens_per_task")
+_MOST_NAMED = 5
 
 
 def analysis(folder: str | os.PathLike[str]) -> dict[str, Any]:
@@ -39,6 +41,7 @@ class Results:
         self.rows: list[dict[str, Any]] = []
         self._scores: dict[str, Scores] = {setting.label: {} for setting in layout.settings}
         self._totals: Counter[str] = Counter()
+        self._tokens: dict[str, int] = {}
         for cell in layout.cells():
             self._add(cell, self._outcomes(cell))
 
@@ -47,6 +50,7 @@ class Results:
         summary = self._run.summary(pause)
         if not pause and self._totals["unfinished"]:
             summary["stop_reason"] = "unfinished"
+        findings = Findings(layout, self._scores).all()
         return summary | {
             "study": layout.name,
             "study_of": layout.job,
@@ -64,9 +68,22 @@ class Results:
                 if row["error"]
             ],
             "base": {k: v for k, v in layout.settings[0].values.items() if k not in layout.columns},
-            **Findings(layout, self._scores).all(),
-            "notes": layout.notes,
+            **findings,
+            "notes": [*layout.notes, *self._cautions(findings, summary["tokens"])],
         }
+
+    def _cautions(self, findings: dict[str, Any], all_tokens: int) -> Iterator[str]:
+        if cut := [f"{s['setting']} ({s['cut_short']:,})" for s in findings["settings"] if s["cut_short"]]:
+            more = f" and {len(cut) - _MOST_NAMED:,} more" * (len(cut) > _MOST_NAMED)
+            yield (
+                f"Errors or refusals cut searches short in {'; '.join(cut[:_MOST_NAMED])}{more}. What they "
+                "had found and spent counts in the means, but comparisons of tokens leave them out."
+            )
+        if self._layout.design == "sobol":
+            yield "In a Sobol sample, part of one factor's effect may be another's. More samples help."
+        present = sum(self._tokens.values())
+        if all_tokens > present and not self._totals["unfinished"]:
+            yield f"The totals cover all that this folder has run. The present cells took {present:,} tokens."
 
     def files(self) -> Files:
         lines = (json.dumps(row) + "\n" for row in self.task_rows())
@@ -93,6 +110,7 @@ class Results:
         tasks = len(scores) + left + sum(not outcome.scores for outcome in found)
         solved, errors = sum(s.solved for s in scores), sum(bool(s.error) for s in scores)
         self._totals.update(tasks=tasks, finished=len(scores), solved=solved, errors=errors, unfinished=left)
+        self._tokens[cell.key] = sum(outcome.tokens for outcome in found)
         error = next((outcome.fault for outcome in found if outcome.fault), "")
         if errors == tasks and not solved:
             error = f"Every task ended in an error. The first: {scores[0].error}"
@@ -105,7 +123,9 @@ class Results:
             "tasks": tasks,
         }
         if row["status"] == "done":
-            self._scores[cell.setting.label][cell.seed] = {s.task_id: (s.solved, s.tokens) for s in scores}
+            self._scores[cell.setting.label][cell.seed] = {
+                s.task_id: Figures(s.solved, s.tokens, s.cut_short) for s in scores
+            }
             row |= {
                 "solved": solved,
                 "solved_share": round(solved / tasks, 6),

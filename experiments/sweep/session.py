@@ -15,7 +15,7 @@ from epic.experiments.sweep.workshop import Workshop
 from epic.models.budget import Budget
 from epic.models.gateway import Gateway
 from epic.runs.run import Run
-from epic.runs.settings import MAIN, RunSettings
+from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import IndividualRecord, RunStore
 
@@ -86,8 +86,13 @@ class Session:
         """Record what the endpoints refused, and refuse to vary it: the cells would differ in name alone."""
         assert self._models
         store = self._run.store
-        known = store.get("run", "adaptations") or {}
-        if (adaptations := known | self._models.adaptations()) != known:
+        adaptations: dict[str, str] = {}
+        for model in self._models.opened():
+            known = store.get("adaptations", model.identity) or {}
+            if (own := known | dict(model.adaptations)) != known:
+                store.put("adaptations", model.identity, own)
+            adaptations |= own
+        if adaptations != (store.get("run", "adaptations") or {}):
             store.put("run", "adaptations", adaptations)
         for field, instead in adaptations.items():
             varied = [name for name in self._layout.columns if f"_{name}".endswith(f"_{field}")]

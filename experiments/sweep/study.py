@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.datasets.files import read_toml
+from epic.runs.config import with_files_beside
 from epic.runs.settings import RunSettings
 
 JOBS = ("solve", "repair", "tune")
@@ -18,7 +20,6 @@ FORMAT = 1
 MOST_CELLS = 100_000
 CONNECTION = frozenset(("base_url", "price_input", "price_output"))
 """These go with a model, so a cell that names its own model may give them."""
-_FILES = ("templates", "tests", "issue", "script", "vectors")
 _KEYS = ("format", "job", "tasks", "seeds", "design", "samples", "base", "vary", "cells")
 
 
@@ -82,7 +83,9 @@ class Study:
             _typed(table, "cells", list, [], "tables, each under the heading [[cells]]"),
         )
         study._check()
-        base, vary, *cells = (_with_files(each, folder) for each in (study.base, study.vary, *study.cells))
+        base, vary, *cells = (
+            with_files_beside(each, folder) for each in (study.base, study.vary, *study.cells)
+        )
         return replace(study, base=base, vary=vary, cells=cells)
 
     def _check(self) -> None:
@@ -113,7 +116,7 @@ def shipped() -> dict[str, Path]:
 
 
 def _find(source: str) -> Path:
-    path = Path(source).expanduser()
+    path = expanded(source)
     if path.suffix or path.is_file() or "/" in source:
         return path
     if source not in (studies := shipped()):
@@ -137,18 +140,6 @@ def _tasks(tasks: str, folder: Path) -> str:
     if not tasks.strip():
         raise ValueError('Name the tasks at the top of the file, as in tasks = "humaneval".')
     return str(folder / tasks) if os.path.exists(folder / tasks) else tasks  # noqa: PTH110 (never raises)
-
-
-def _with_files(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A file beside the study comes before one in the current folder."""
-
-    def found(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(found, value))
-        beside = isinstance(value, str) and "." in value and os.path.isfile(folder / value)  # noqa: PTH113
-        return str(folder / value) if beside else value
-
-    return {name: found(value) if name in _FILES else value for name, value in settings.items()}
 
 
 def _seeds(seeds: list[Any]) -> list[int]:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from epic.core.calls import Model
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.experiments.sweep.layout import Done, Outcome, Score
 from epic.experiments.sweep.workshop import Workshop
 from epic.runs.run import Run
@@ -50,7 +50,7 @@ class Tune:
     side_by_side = False
 
     def read(self, source: str, settings: TuneSettings) -> Source:
-        path = Path(source).expanduser()
+        path = expanded(source)
         if path.is_dir() and not holds_bugs(source):
             raise InputError(f"Make bugs for {source} with `epic bugs`, and name their file as the tasks.")
         plan = Plan.read(source, settings)

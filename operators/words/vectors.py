@@ -14,7 +14,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from epic.core.errors import InputError
-from epic.core.home import home
+from epic.core.home import expanded, home
 from epic.core.notices import log
 from epic.core.seeds import digest
 
@@ -41,7 +41,7 @@ def minilm(words: Collection[str]) -> KeyedVectors | None:
 
 def named(name: str) -> KeyedVectors:
     """The vectors in a file, or those that gensim's downloader knows by this name."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if path.is_file():
         return _read(path)
     if not name or path.name != name or path.suffix:

@@ -1,11 +1,14 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from epic.core.errors import InputError
 from epic.datasets.bugs.catalog import load_bugs
 from epic.source.trees import tree_digest
+from epic.tune.settings import TuneSettings
+from epic.tune.sources import with_bugs
 from tests.bugs import kit
 from tests.repair.kit import UNITTEST, invoke, snapshot
 
@@ -94,3 +97,13 @@ def test_another_file_is_never_overwritten(tmp_path, name, message):
     (tmp_path / name).write_text('{"mine": 1}')
     with pytest.raises(InputError, match=message):
         kit.make(tmp_path, tmp_path / name)
+
+
+def test_a_tuning_reuses_the_bugs_of_its_dry_run_unless_it_wants_others(tmp_path):
+    root = kit.project(tmp_path)
+
+    def made_at(**settings):
+        bugs, _ = with_bugs(str(root), tmp_path / "run", TuneSettings(test=kit.UNITTEST, limit=2, **settings))
+        return Path(bugs).stat().st_mtime_ns
+
+    assert made_at() == made_at(allowance=9999) != made_at(seed=1)

@@ -62,7 +62,6 @@ def test_a_dollar_cap_added_later_covers_earlier_calls(tmp_path):
 def test_a_hopeless_budget_is_refused_before_spending_and_known_replies_are_free(tmp_path):
     model = Scripted(context=110)
     with running(tmp_path, model, Budget(tokens=239)) as gateway:
-        assert gateway.upper_bound(request(n=2)) == 170
         with pytest.raises(InputError, match=r"next 2 calls.*--budget-tokens 240 "):
             gateway.require([request("a"), request("b")])
         assert model.requests == []

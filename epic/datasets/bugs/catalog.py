@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.datasets.bugs import humanevalfix, made, quixbugs
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import read_records
@@ -20,13 +21,13 @@ class Benchmark:
 
 def load_bugs(source: str) -> Benchmark | None:
     """None for a folder that is no benchmark. A known name wins over a path, which `./NAME` reaches."""
-    path = Path(source).expanduser()
+    path = expanded(source)
     if source.casefold() == "humanevalfix":
         public = humanevalfix.SOURCE
         found = public.records(public.find() or public.download())
         return _checked("humanevalfix", tuple(map(humanevalfix.solved_bug, found)))
     if source.casefold() == "quixbugs" and not path.is_dir():
-        path = Path(os.environ.get("EPIC_DATA", ""), "QuixBugs").expanduser()
+        path = expanded(Path(os.environ.get("EPIC_DATA", ""), "QuixBugs"))
         if not quixbugs.is_checkout(path):
             raise InputError(
                 "QuixBugs is not on this machine. Clone https://github.com/jkoppel/QuixBugs, "

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.notices import log
 
 MAX_BYTES = 64 * 2**20
@@ -60,7 +61,7 @@ def _piped() -> bytes:
 
 
 def _stored(path: Path) -> bytes:
-    with path.expanduser().open("rb") as file:
+    with expanded(path).open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.datasets.bugs.reports import tidy_report
 from epic.datasets.files import Record, read_records
 
@@ -74,7 +75,7 @@ def exported(instance: Instance, clones: Path) -> Iterator[Path]:
 
     The clone is only read. `git archive` would not do, as it drops and rewrites files marked for export.
     """
-    clone = find_clone(instance, clones.expanduser().resolve())
+    clone = find_clone(instance, expanded(clones).resolve())
     objects = _git(clone, {}, "rev-parse", "--git-path", "objects")
     with tempfile.TemporaryDirectory(prefix="epic-instance-") as folder:
         root = Path(folder, "tree", instance.repository.split("/")[-1])

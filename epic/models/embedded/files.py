@@ -10,7 +10,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from epic.core.errors import InputError
-from epic.core.home import home
+from epic.core.home import expanded, home
 from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.models.embedded.checkpoint import Checkpoint
@@ -43,7 +43,7 @@ def is_downloaded(name: str) -> bool:
 
 
 def _on_this_machine(name: str) -> Path | None:
-    if name and (path := Path(name).expanduser()).exists():
+    if name and (path := expanded(name)).exists():
         return path
     if not re.fullmatch(r"\w[\w.-]*/(?![\w.-]+\.gguf$)[\w.-]+(/.+\.gguf)?", name):
         raise InputError(

@@ -15,7 +15,7 @@ from epic.repair.issues.results import SET_UP, repair_issue
 from epic.repair.issues.sources import prepare
 from epic.repair.outputs import require_places
 from epic.repair.settings import RepairSettings
-from epic.runs.ending import Ended, end_replay, end_run
+from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
@@ -27,7 +27,7 @@ def start(source: str, out: Path | None, settings: RepairSettings, watcher: Watc
         with checked_model(settings) as model:
             identity = plan.identity() | {"model identity": model.identity}
             name = f"{Path(plan.name).stem}-{settings.strategy}"
-            with RunStore.start(out or default_folder(name, identity), identity) as store:
+            with begin_run(out or default_folder(name, identity), identity) as store:
                 plan.record(store)
                 ended = _search(plan, store, bench, model, watcher)
                 applied = {"applied": outputs.apply_best(plan, store)} if apply and not ended.pause else {}

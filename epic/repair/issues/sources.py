@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.seeds import digest
 from epic.datasets.bugs import swebench
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
@@ -28,7 +29,7 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
     """Read the reports, and try the project's tests. No model is needed yet."""
     if settings.verify:
         require_crosshair()
-    path, templates, copy = Path(source).expanduser(), Templates.load(settings.templates), None
+    path, templates, copy = expanded(source), Templates.load(settings.templates), None
     if holds_instances(path):
         plan = _instances_plan(path, settings, templates)
     elif not (settings.issue and path.is_dir()) and (benchmark := load_bugs(source)):
@@ -69,7 +70,7 @@ def _instances_plan(path: Path, settings: RepairSettings, templates: Templates) 
     instances: Sequence[swebench.Instance] = swebench.read_instances(path)
     wanted = set(picked([instance.id for instance in instances], settings))
     issues = [Issue(i.id, i.report, i.repository, i.base_commit) for i in instances if i.id in wanted]
-    clones = str(Path(settings.clones).expanduser().resolve())
+    clones = str(expanded(settings.clones).resolve())
     checksum = digest(issues)[:16]
     return Plan(
         settings, path.name, templates, checksum, issues, instances=str(path.resolve()), clones=clones
@@ -80,7 +81,7 @@ def _script(path: str | None) -> str | None:
     if path is None:
         return None
     try:
-        text = TextFile.of(Path(path).expanduser().read_bytes()).text
+        text = TextFile.of(expanded(path).read_bytes()).text
     except OSError as error:
         raise InputError(f"Cannot read the script {path}: {error.strerror}. Give a Python file.") from None
     if not (tree := parse(text)) or not tree.body:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.sandbox.project.workspace import Workspace, is_environment
 
 _BARE_PYTEST = re.compile(r"""^(\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*\s+)*)pytest\b""")
@@ -88,7 +89,7 @@ def _own_environment(project: Path) -> Path | None:
 
 def _find(program: str, path: str, project: Path) -> Path | None:
     """The interpreter that a program is, or is run by."""
-    found = shutil.which(project / Path(program).expanduser() if "/" in program else program, path=path)
+    found = shutil.which(project / expanded(program) if "/" in program else program, path=path)
     if not found or _PYTHON.fullmatch(Path(found).name):
         return Path(found) if found else None
     with Path(found).open("rb") as script:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epic.core.errors import InputError
+from epic.core.home import expanded
 from epic.core.notices import warn_once
 from epic.source.index import cache
 from epic.source.index.entries import PHRASE, TERM, Entry, analyse
@@ -122,7 +123,7 @@ def _matching(rows: NDArray[Any], codes: Codes) -> tuple[NDArray[Any], Numbers]:
 
 
 def _folder(project: Path) -> Path:
-    root = project.expanduser().resolve()
+    root = expanded(project).resolve()
     if not root.is_dir():
         raise InputError(f"{project} is not a folder. Give the project's top folder.")
     return root

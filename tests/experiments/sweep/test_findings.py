@@ -1,3 +1,4 @@
+from itertools import product
 from statistics import pstdev
 
 import pytest
@@ -5,6 +6,7 @@ from scipy import stats
 
 from epic.experiments.sweep.findings import Findings
 from epic.experiments.sweep.layout import Layout, Setting
+from epic.experiments.sweep.scores import Figures
 from epic.stats import significance
 
 
@@ -16,7 +18,10 @@ def findings(factors=None, job="solve", **solved):
         for name, labels in (factors or {}).items()
     ]
     scores = {
-        label: {seed: {str(t): (t < count, 10) for t in range(100)} for seed, count in enumerate(counts)}
+        label: {
+            seed: {str(t): Figures(t < count, 10 + seed) for t in range(100)}
+            for seed, count in enumerate(counts)
+        }
         for label, counts in solved.items()
     }
     return Findings(Layout("", job, "", "", [], [], levels, settings, {}, [], None), scores).all()
@@ -68,7 +73,7 @@ def test_tunings_are_compared_across_seeds():
 
 
 def test_p_values_agree_with_scipy_and_with_known_cases():
-    a, b = [1.0, 4.5, 2.2, 8.1, 5.3, 9.9, 3.0], [1.4, 2.0, 1.1, 3.0, 5.1, 2.6, 3.9]
+    a, b = [1.0, 4.5, 2.2, 8.1, 5.3, 9.9, 3.1], [1.4, 2.0, 1.1, 3.0, 5.1, 2.6, 3.9]
     assert significance.wilcoxon(a, b) == pytest.approx(stats.wilcoxon(a, b).pvalue)
     assert significance.mann_whitney(a, b) == pytest.approx(stats.mannwhitneyu(a, b).pvalue)
     assert significance.bartlett(a, b) == pytest.approx(stats.bartlett(a, b).pvalue)
@@ -76,3 +81,63 @@ def test_p_values_agree_with_scipy_and_with_known_cases():
     assert significance.paired([0.1 + 0.2, 1], [0.3, 1]) == significance.mann_whitney([1, 1], [1, 1]) == 1
     assert significance.bartlett([1, 1], [1, 2]) is None
     assert significance.holm([0.04, None, 0.01, 0.03]) == [0.06, None, 0.03, 0.06]
+
+
+def test_tied_seeds_and_many_comparisons_get_possible_p_values():
+    assert significance.mann_whitney([0.5] * 3, [0.6] * 3) == pytest.approx(2 / 20)
+    assert 2 / 2**164 <= significance.paired(range(1000, 1164), [0] * 164) < 1e-20
+
+
+def designed(design, points, figures, seeds=2, tasks=30):
+    """`figures` takes a point, a seed and a task. A point for which it gives None has failed."""
+    settings = [Setting(str(point), {}, dict(zip("ab", point, strict=True)), "", {}, "") for point in points]
+    factors = [
+        {
+            "name": name,
+            "levels": [
+                {"value": half, "settings": [s.label for s in settings if round(s.values[name]) == half]}
+                for half in (0, 1)
+            ],
+        }
+        for name in "ab"
+    ]
+    scores = {
+        str(point): {s: {str(t): figures(point, s, t) for t in range(tasks)} for s in range(seeds)}
+        for point in points
+    }
+    scores = {label: cells if cells[0]["0"] else {} for label, cells in scores.items()}
+    found = Findings(Layout("", "solve", "", design, [], ["a", "b"], factors, settings, {}, [], None), scores)
+    return found.all()["settings"], {factor["name"]: factor for factor in found.all()["factors"]}
+
+
+GRID = list(product((0, 1), (0, 1)))
+
+
+def test_one_reply_in_ten_seeds_is_one_trial():
+    settings, _ = designed("grid", GRID, lambda point, *_: Figures(point[1], 10), seeds=10, tasks=1)
+    versus = settings[1]["versus"]["solved"]
+    assert [versus[name] for name in ("difference", "paired_p", "mann_whitney_p")] == [1, None, None]
+    assert settings[0]["solved"]["task_interval"][1] > 0.75
+
+
+def test_searches_cut_short_do_not_make_a_setting_cheap():
+    def figures(point, seed, task):
+        return Figures(0, 0, cut_short=True) if point[1] and task else Figures(0, 100 + task + seed)
+
+    other = designed("grid", GRID, figures)[0][1]
+    assert (other["cut_short"], other["versus"]["tokens"]["difference"]) == (58, 0)
+
+
+def test_a_grid_stays_balanced_without_its_failed_setting():
+    def figures(point, seed, _):
+        return None if point == (1, 1) else Figures(0, 10 * point[0] + 1000 * point[1] + seed)
+
+    factors = designed("grid", GRID, figures)[1]
+    assert [factors[name]["effect"]["tokens"] for name in "ab"] == [10, 1000]
+
+
+def test_a_sobol_factor_is_not_credited_with_an_imbalance_in_another():
+    points = [(n / 15, (n % 2 * 8 + n // 2) / 15) for n in range(16)]
+    factors = designed("sobol", points, lambda point, seed, task: Figures(0, 900 * point[0] + seed + task))[1]
+    assert factors["b"]["levels"][1]["versus"]["tokens"]["paired_p_holm"] < 0.05
+    assert [factors[name]["told_apart"]["tokens"] for name in "ab"] == [True, False]

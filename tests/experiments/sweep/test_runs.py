@@ -97,6 +97,8 @@ def test_a_sweep_over_a_dropped_setting_is_refused(tmp_path, monkeypatch):
         for _ in range(2):
             with pytest.raises(InputError, match="a sweep over temperature would measure nothing"):
                 sweep(path, tmp_path / "run", server, workers=1)
+    with serve(kit.model) as server:
+        assert sweep(path, tmp_path / "run", server, model="dear").summary["cells_done"] == 4
         assert len(server.requests) == 2
 
 
