@@ -1,0 +1,63 @@
+"""What a release stored must open in every later one. Never remake an archive: add another."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import epic
+from epic import jobs
+from epic.core.ledger import call_key
+from epic.datasets.bugs.catalog import load_bugs
+from epic.experiments.sweep.study import Study
+from epic.repair.issues.templates import Templates as IssueTemplates
+from epic.repair.templates import Templates
+from epic.solve.plan import Plan
+from epic.store.cache import ReplyCache
+from epic.store.run import RunStore
+from tests.solve.kit import rows
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (path := tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(archive.extractfile(member).read())
+    return tmp_path
+
+
+def holds(new, old):
+    """A later release may add fields."""
+    if isinstance(old, dict):
+        return all(name in new and holds(new[name], value) for name, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+@pytest.mark.parametrize("job", ["solve", "sweep", "tune", "benchmark", "project", "issue"])
+def test_a_run_gives_its_results_again(stored, job):
+    run = stored / "runs" / job
+    summary, tasks = json.loads((run / "summary.json").read_text()), rows(run)
+    for name in ("summary.json", "tasks.jsonl"):
+        (run / name).unlink()
+    assert holds(json.loads(json.dumps(epic.resume(run))), summary) and holds(rows(run), tasks)
+    assert jobs.replay(run, stored / "replayed").summary["solved"] == summary["solved"] > 0
+    assert f"{summary['tokens']:,}" in epic.write_report(run).read_text()
+
+
+def test_the_same_command_still_finds_its_run_and_its_replies(stored):
+    with (
+        RunStore.open(stored / "runs" / "solve") as store,
+        ReplyCache(stored / "home/replies.sqlite") as cache,
+    ):
+        assert holds(store.identity, json.loads(json.dumps(Plan.recorded(store).identity())))
+        calls, model = list(store.ledger.calls()), store.identity["model identity"]
+        assert calls and all(cache.get(call_key(model, call.request)) == call.reply for call in calls)
+
+
+def test_templates_bugs_and_studies_load(stored):
+    for job, kind in (("tune", Templates), ("project", Templates), ("issue", IssueTemplates)):
+        assert kind.load(str(stored / "runs" / job / "templates.toml")).to_toml()
+    assert len(load_bugs(str(stored / "made" / "bugs.jsonl")).bugs) == 4
+    assert Study.read(str(stored / "study.toml")).seeds == [0, 1]
