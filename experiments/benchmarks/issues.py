@@ -94,8 +94,7 @@ def end_to_end(
     given = {name: getattr(options, name) for name in ("model", "base_url", "allowance", "max_tokens")}
     shared = {name: value for name, value in given.items() if value is not None}
     path = options.out / "issues.json"
-    figures: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
-    figures["settings"] = {name: value for name, value in shared.items() if name != "base_url"}
+    figures: dict[str, Any] = {}
     for strategy in options.strategy or STRATEGIES:
         for name, (source, own) in sources.items():
             settings = RepairSettings.parse(shared | own | STRATEGIES[strategy])
@@ -103,6 +102,9 @@ def end_to_end(
             if ended.pause:
                 raise SystemExit(f"{ended.pause} Give the command again to continue.")
             rows = map(json.loads, (ended.folder / "tasks.jsonl").read_text().splitlines())
+            # Read only now, since another process may be adding other strategies.
+            figures = json.loads(path.read_text()) if path.exists() else {}
+            figures["settings"] = {key: value for key, value in shared.items() if key != "base_url"}
             figures[f"{name}-{strategy}"] = {
                 "model": settings.model,
                 **{key: ended.summary[key] for key in (*_TOTALS, *_COSTS)},

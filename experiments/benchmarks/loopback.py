@@ -44,6 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.arrivals.append(time.monotonic())
         texts = [_answer(body, choice) for choice in range(body.get("n", 1))]
+        self.server.samples.append(len(texts))
         choices = [
             {"index": i, "message": {"content": t}, "finish_reason": "stop"} for i, t in enumerate(texts)
         ]
@@ -71,6 +72,7 @@ class Loopback(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.latency = latency
         self.arrivals: list[float] = []
+        self.samples: list[int] = []
         self.options = ["--model", "loopback", "--base-url", f"http://127.0.0.1:{self.server_port}/v1"]
 
 

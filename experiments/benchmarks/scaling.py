@@ -27,15 +27,16 @@ def measure(arguments: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def solve(tasks: int, workers: int, latency: float) -> dict[str, float]:
+def solve(method: str, tasks: int, workers: int, latency: float) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, loopback(latency) as server:
         source = write_tasks(Path(folder, "tasks.jsonl"), tasks)
         options = ["--out", f"{folder}/run", "--workers", str(workers), "--no-cache", *server.options]
-        seconds, megabytes = measure(["solve", str(source), *options])
+        seconds, megabytes = measure(["solve", str(source), "--method", method, *options])
     ideal = len(server.arrivals) * latency / workers
     return {
         "tasks": tasks,
         "calls": len(server.arrivals),
+        "samples": sum(server.samples),
         "seconds": round(seconds, 1),
         "ideal_seconds": round(ideal, 1),
         "times_ideal": round(seconds / ideal, 3),
@@ -46,12 +47,16 @@ def solve(tasks: int, workers: int, latency: float) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, nargs="+", default=[164, 1640])
+    parser.add_argument("--methods", nargs="+", default=["retry", "epic"])
     parser.add_argument("--workers", type=int, default=64)
     parser.add_argument("--latency", type=float, default=0.5)
     options = parser.parse_args()
     figures = {
         "help_seconds": round(statistics.median(measure(["--help"])[0] for _ in range(9)), 3),
-        "runs": [solve(tasks, options.workers, options.latency) for tasks in options.tasks],
+        **{
+            method: [solve(method, tasks, options.workers, options.latency) for tasks in options.tasks]
+            for method in options.methods
+        },
     }
     print(json.dumps(figures, indent=2))
 
