@@ -141,7 +141,7 @@ def _test(ours: Scores, theirs: Scores, measure: str, *, by_task: bool) -> dict[
     a, b = (a_tasks, b_tasks) if by_task else (a_seeds, b_seeds)
     difference, low, high = paired_difference(a, b, seed=0)
     return {
-        "difference": difference,
+        "difference": round(difference, 12) or 0.0,  # Or a tie could be shown as -0.0.
         "interval": [low, high] if len(a) > 1 else None,
         "paired_p": significance.paired(a, b),
         "wilcoxon_p": significance.wilcoxon(a_seeds, b_seeds),
