@@ -35,11 +35,9 @@ def sections(runs: Sequence[RunView]) -> list[Section]:
 
 
 def _results(run: RunView) -> Results | None:
-    return (
-        Results(Layout.recorded(run.store), Run(run.store))
-        if run.store and run.record("run", "study")
-        else None
-    )
+    if run.store and run.record("run", "study"):
+        return Results(Layout.recorded(run.store), Run(run.store))
+    return None
 
 
 def _bring_up_to_date(run: RunView) -> None:
@@ -49,7 +47,7 @@ def _bring_up_to_date(run: RunView) -> None:
 
 
 def _sections(run: RunView) -> list[Section]:
-    summary, cells = run.summary, results.rows if (results := _results(run)) else []
+    summary, results = run.summary, _results(run)
     if "factors" not in summary:
         return [Section("Results", common.notes([run]))]
     study = Study(summary)
@@ -58,7 +56,7 @@ def _sections(run: RunView) -> list[Section]:
         Section("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
         factors_section(study),
         Section("Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]),
-        Section("Cells", [_cells(cells)] if cells else []),
+        Section("Cells", [_cells(results.rows)] if results else []),
     ]
 
 

@@ -90,8 +90,9 @@ class Findings:
     def _level_versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
         """In a Sobol sample the other factors differ between levels too, so the settings are also trials."""
         found = self._versus(labels, reference)
-        for measure in MEASURES if found and self._layout.design == "sobol" else ():
-            assert found
+        if not found or self._layout.design != "sobol":
+            return found
+        for measure in MEASURES:
             a, b = ([self._describe([one])[measure]["mean"] for one in side] for side in (labels, reference))
             found[measure][_ACROSS_SETTINGS] = significance.mann_whitney(a, b)
         return found

@@ -22,6 +22,7 @@ def test_a_study_and_its_page_name_the_setting_that_was_refused_even_with_no_sum
         summary = sweep(write_study(tmp_path, RETRY + "max_tokens = [99]", seeds=[0]), run, server).summary
     assert [row["refused"] for row in table(run)] == ["0", "2"]
     assert summary["settings"][1]["versus"]["tokens"]["difference"] is None
+    assert "cut searches short" in repair_kit.invoke("resume", run).output
     (run / "summary.json").unlink()
     page = epic.write_report(run).read_text()
     assert "cut searches short in max_tokens=99 (2)" in page and "scripted" in page
