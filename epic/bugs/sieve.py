@@ -70,5 +70,5 @@ class Sieve:
 def _symptom(failure: Failure) -> str:
     """What a user could report: what they ran and what came of it."""
     if not failure.assertion:
-        return f"Something that used to work now fails with:\n{failure.message}"
+        return f"Something now fails with:\n{failure.message}"
     return f"This used to work:\n{failure.assertion}\nNow it fails with:\n{failure.message}"

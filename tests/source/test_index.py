@@ -117,6 +117,16 @@ def test_prose_leaves_out_what_was_pasted():
     assert Report.of("Crash\n```\nlog\n```\n>>> go()\nnumpy: 2.1\nIt stops").prose == "Crash\nIt stops"
 
 
+@pytest.mark.parametrize(
+    "start", ["", "This used to work:\n", "# Bug report\n\n**Describe the bug**\n```py\n"]
+)
+@pytest.mark.parametrize(
+    "title", ["assert total([1]) == 1", "Problem with the total", "Sums are wrong in total():"]
+)
+def test_the_title_is_the_first_line_that_says_something(start, title):
+    assert Report.of(f"{start}{title}\nMore text").title == title
+
+
 def test_a_similar_test_points_at_its_module(root):
     (root / "tests/test_invoice.py").write_text("def test_refund():\n    pass\n")
     assert rank(Index.of_copy(root), "Refunds fail").files == ("shop/invoice.py",)

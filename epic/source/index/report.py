@@ -21,6 +21,12 @@ _FRAMES = (
 # Java and JavaScript print the innermost frame first.
 _CALLER = re.compile(rf"^\s{{0,20}}at (?:(?P<name>[\w.$<>]+) ?\()?{_SOURCE}:(?P<line>\d{{1,7}})")
 _PASTED = re.compile(r"    |\t|>>>|\.\.\.|\$ |E  |[=_-]{4}")
+_LEAD_IN = re.compile(
+    r"[^\W_]+(?: [a-z]+){0,3}:|[`~]{3}.*|"
+    r"\W{0,20}(?:(?:the|describe|bug|report|description|summary|issue|problem)\b\W{0,20}){0,4}",
+    re.IGNORECASE,
+)
+"""Not a title, which weighs much: a form's heading, a fence, or a few plain words that lead to what follows."""
 _CODE = re.compile(r"`([^`\n]+)`")
 _PACKAGE = re.compile(
     r"[\s|*-]{0,8}[\w.-]{1,60}(?:\s{0,40}[=:|]{1,2}\s{0,40}|\s{1,40})(?:v?\d+\.\d|None$).{0,60}"
@@ -75,7 +81,7 @@ class Report:
             for found in _PATH.finditer("\n".join(others))
         )
         prose = "\n".join(line for line, fenced in _fences(others) if not fenced and not _PASTED.match(line))
-        title = lines[0] if lines else ""
+        title = next((line for line in lines if not _LEAD_IN.fullmatch(line.strip())), "")
         return cls(title, "\n".join(lines), prose, _names(others), paths, (*outward, *reversed(inward)))
 
 
