@@ -26,7 +26,7 @@ _LEAD_IN = re.compile(
     r"\W{0,20}(?:(?:the|describe|bug|report|description|summary|issue|problem)\b\W{0,20}){0,4}",
     re.IGNORECASE,
 )
-"""Not a title, which weighs much: a form's heading, a fence, or a few plain words that lead to what follows."""
+"""No title: a few plain words that lead to what follows, a fence, or a form's heading."""
 _CODE = re.compile(r"`([^`\n]+)`")
 _PACKAGE = re.compile(
     r"[\s|*-]{0,8}[\w.-]{1,60}(?:\s{0,40}[=:|]{1,2}\s{0,40}|\s{1,40})(?:v?\d+\.\d|None$).{0,60}"
