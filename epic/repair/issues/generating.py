@@ -14,7 +14,7 @@ from epic.repair.issues.values import Place, Texts
 from epic.source.edits import EditFailed
 
 EDIT_TRIES = 2
-_STARTED_SAMPLES = 4
+_STARTED_SAMPLES = 8
 """A small model often copies the lines unchanged, and a sample costs far less than its prompt."""
 Edited = Texts | EditFailed
 
@@ -48,21 +48,21 @@ class Writer:
         samples = search.ask(self.stage, request, f"\n{search.settings.steps + 1}.", "```")
         return [reading.steps(sample.text, search.settings.steps) for sample in samples]
 
-    def step_by_step(self, steps: Sequence[str]) -> Texts | None:
-        """One edit for each step. A step whose edit cannot be used is passed over."""
-        files = self.base
+    def step_by_step(self, steps: Sequence[str]) -> list[Texts]:
+        """A patch for each sample of the last edit. A step whose edit cannot be used is passed over."""
+        files, patches = self.base, list[Texts]()
         for step, place in self._work(steps):
             values = {"plan": numbered(steps) if len(steps) > 1 else "", "step": step}
             for _ in range(EDIT_TRIES):
                 edits = self.edits(files, values, _STARTED_SAMPLES if place else 1, place)
                 if usable := [edit for edit in edits if not isinstance(edit, EditFailed)]:
-                    files = usable[0]
+                    files, patches = usable[0], usable
                     break
                 values["problem"] = str(edits[0])
             else:
                 self.search.record(self.stage, f"an edit could not be used. {values['problem']}", step)
         self.turn += 1
-        return None if files is self.base else files
+        return patches
 
     def edits(self, files: Texts, values: Mapping[str, str], count: int, place: Place | None) -> list[Edited]:
         """With a place, the reply is started with the code before the lines to replace."""

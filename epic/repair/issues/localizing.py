@@ -55,8 +55,11 @@ def is_long(search: Search, place: Place) -> bool:
 
 def _searched(search: Search, output: str, tried: Sequence[Place]) -> list[Place]:
     values = {"output": output, "feedback": "\n".join(map(str, tried))}
-    [sample] = search.ask(STAGE, search.request("search", values, start="function:"), "\n\n")
-    found = {query: search.lab.search(*query) for query in reading.queries(sample.text, _QUERIES)}
+    [sample] = search.ask(STAGE, search.request("search", values, start="function: `"), "\n\n")
+    # A weak model repeats the prompt's forms, and NAME is nearly `__name__`.
+    forms = reading.queries(search.templates.prompts["search"].text)
+    queries = [query for query in reading.queries(sample.text) if query not in forms][:_QUERIES]
+    found = {query: search.lab.search(*query) for query in queries}
     lines = (
         f"{kind}: {text} -> {'; '.join(map(str, hits)) or 'nothing'}" for (kind, text), hits in found.items()
     )

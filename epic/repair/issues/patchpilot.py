@@ -40,12 +40,13 @@ def _batch(writer: Writer, done: int, size: int) -> None:
     for aim, steps in _plans(writer, done, size):
         if steps:
             search.record(writer.stage, f"a {aim} plan", numbered(steps))
-        if (files := writer.step_by_step(steps)) is None:
+        if not (patches := writer.step_by_step(steps)):
             search.counts["invalid"] += 1
-        elif candidate := search.propose(files, f"{writer.stage}, {aim} plan"):
-            validate(search, candidate)
-            if _satisfied(search) and not search.settings.verify:  # CrossHair needs rivals to compare.
-                return
+        for files in patches:
+            if candidate := search.propose(files, f"{writer.stage}, {aim} plan"):
+                validate(search, candidate)
+                if _satisfied(search) and not search.settings.verify:  # CrossHair needs rivals to compare.
+                    return
 
 
 def _plans(writer: Writer, done: int, size: int) -> Iterator[tuple[str, list[str]]]:

@@ -1,8 +1,11 @@
 """Reads the short answers of a model: code, steps, numbers, and yes or no."""
 
+import ast
 import re
 from collections.abc import Container
 from textwrap import dedent
+
+from epic.source.syntax import parse
 
 _BLOCK = re.compile(r"^ {0,3}(`{3,})[^\n`]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)", re.M | re.S)
 _STEP = re.compile(r"^( {0,8})(?:[#*]{1,6} ?){0,2}(?:step\s*)?(\d{1,2})\s*[.):]\**", re.M | re.I)
@@ -19,6 +22,23 @@ def code(reply: str) -> str:
     return dedent(max(blocks(reply), key=len, default=reply)).strip() + "\n"
 
 
+def script(reply: str, truncated: bool) -> str:
+    """The code, with a call of each test that it only defines. If cut off, the lines that are whole."""
+    text = code(reply)
+    lines = text.split("\n")[:-2]
+    while truncated and lines:
+        text = "\n".join(lines).rstrip() + "\n"
+        if parse(text):
+            break
+        lines.pop()
+    if not (tree := parse(text)):
+        return text
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    tests = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith("test"))
+    idle = dict.fromkeys(test.name for test in tests if not test.args.args and test.name not in used)
+    return text + "".join(f"\n{name}()\n" for name in idle)
+
+
 def steps(reply: str, most: int) -> list[str]:
     """A plan with no numbers is one step."""
     marks: list[re.Match[str]] = []
@@ -32,12 +52,12 @@ def steps(reply: str, most: int) -> list[str]:
     return list(dict.fromkeys(step.strip() for step in found if step.strip()))[:most]
 
 
-def queries(reply: str, most: int) -> list[tuple[str, str]]:
+def queries(reply: str) -> list[tuple[str, str]]:
     found = (
         (kind.lower().replace("method", "function"), text.strip(" \t`'\""))
         for kind, text in _QUERY.findall(reply)
     )
-    return list(dict.fromkeys(found))[:most]
+    return list(dict.fromkeys(found))
 
 
 def numbers(reply: str, allowed: Container[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """PatchPilot's first stage: a script that shows the bug."""
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from epic.repair.issues import reading
@@ -16,7 +17,7 @@ SLIPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "Unbo
 _PAPERS_FILES, _FILES_FOR_ONE_MORE = 3, 20
 _SHARE = 3
 """A bug that cannot be reproduced must leave most of the allowance to the other stages."""
-_OUTPUT_CHARACTERS = 2000
+_OUTPUT_CHARACTERS, _AT_ONCE = 2000, 4
 
 
 def reproduce(search: Search) -> None:
@@ -28,28 +29,22 @@ def reproduce(search: Search) -> None:
         return search.record(STAGE, "the given script was run", _transcript(search.script, run))
     if not search.settings.reproduction:
         return None
-    behaviour, feedback, seen = _behaviour(search), "", set()
-    values = {"behaviour": behaviour, "modules": "\n".join(_imports(search))}
-    for number in range(1, search.settings.reproduction_tries + 1):
-        start = "```python\n" + "".join(f"{line}\n" for line in values["modules"].split("\n")[:1] if line)
-        [sample] = search.ask(
-            STAGE, search.request("script", values | {"feedback": feedback}, start=start), "```"
-        )
-        script = reading.code(sample.text)
-        if sample.truncated or not parse(script) or script in seen:
-            fault = "It was tried before." if script in seen else "It is cut off, or is not valid Python."
-            feedback = f"{fenced(script)}\n{fault}"
+    behaviour, seen = _behaviour(search), set()
+    values = {"behaviour": behaviour, "modules": "\n".join(_imports(search)), "feedback": ""}
+    for number, script in enumerate(_scripts(search, values), 1):
+        if not parse(script) or script in seen:
+            fault = "It was tried before." if script in seen else "It is not valid Python."
+            transcript = fenced(script)
         else:
             seen.add(script)
             run = search.lab.run_script(script, {})
+            transcript = _transcript(script, run)
             fault = _broken_rule(search, script, run, behaviour) or _objection(search, script, run, behaviour)
             if not fault:
                 search.reproduction = Reproduction(script, run, behaviour, search.settings.judge == "status")
-                return search.record(STAGE, f"script {number} reproduces the bug", _transcript(script, run))
-            feedback = f"{_transcript(script, run)}\n{fault}"
-        search.record(STAGE, f"script {number} is rejected. {fault}", feedback.removesuffix(fault).strip())
-        if search.asker.tokens > search.settings.allowance // _SHARE:
-            break
+                return search.record(STAGE, f"script {number} reproduces the bug", transcript)
+        search.record(STAGE, f"script {number} is rejected. {fault}", transcript)
+        values["feedback"] = f"{transcript}\n{fault}"
     return search.record(STAGE, "the bug was not reproduced")
 
 
@@ -71,6 +66,21 @@ def raised(run: ScriptRun) -> str:
 
 def _transcript(script: str, run: ScriptRun) -> str:
     return f"{fenced(script)}\nOutput:\n{shown(run)}"
+
+
+def _scripts(search: Search, values: Mapping[str, str]) -> Iterator[str]:
+    """Each call reads `values` anew, for the last script's fault."""
+    start = "```python\n" + "".join(f"{line}\n" for line in values["modules"].split("\n")[:1] if line)
+    left = search.settings.reproduction_tries
+    while left:
+        if search.asker.can_prefill:  # A small model copies a rejected script, so it is shown none.
+            request = search.request("script", {**values, "feedback": ""}, n=min(left, _AT_ONCE), start=start)
+        else:
+            request = search.request("script", values)
+        left -= request.n
+        yield from (reading.script(s.text, s.truncated) for s in search.ask(STAGE, request, "```"))
+        if search.asker.tokens > search.settings.allowance // _SHARE:
+            return
 
 
 def _behaviour(search: Search) -> str:

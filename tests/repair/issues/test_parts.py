@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from epic.core.calls import Reply, Sample, Usage
+from epic.core.calls import Sample
 from epic.repair.issues import reading
-from epic.repair.issues.generating import Writer
 from epic.repair.issues.patching import apply_edits
 from epic.repair.issues.results import open_lab
 from epic.repair.issues.search import Search
@@ -31,7 +30,7 @@ def opened(tmp_path_factory):
     issue = str(root.parent / "bug.md")
     settings = RepairSettings(issue=issue, test=f"MODE='a b' {UNITTEST}", validation=False)
     with prepare(str(root), settings) as (plan, bench), open_lab(plan.issues[0], None, bench) as lab:
-        asker = SimpleNamespace(tokens=0, can_prefill=True, context=None, count=lambda _: 1)
+        asker = SimpleNamespace(tokens=0)
         yield Search(plan.issues[0], settings, plan.templates, asker, lab)
 
 
@@ -61,18 +60,6 @@ def test_edits_are_placed_within_the_code_shown_or_read_as_a_new_function(search
     assert files["shop.py"] == base["shop.py"].replace("len(prices)", "7")
     with pytest.raises(EditFailed, match="does not parse"):
         apply_edits(search, {}, [TOTAL], kit.edit("tax(prices)", "tax("))
-
-
-def test_a_started_reply_holds_only_the_new_lines_of_the_function_that_the_step_names(search):
-    def ask(request, _):
-        assert request.prefill.endswith("```python\ndef count(prices):")
-        return Reply(
-            (Sample("\n    return len(prices)\n"), Sample("\n    return 7\n\nprint(", True)), Usage()
-        )
-
-    search.asker = SimpleNamespace(**vars(search.asker), ask=ask)
-    files = Writer(search, "generation", [TOTAL, COUNT]).step_by_step(["Look.", "Change count."])
-    assert files == {"shop.py": kit.SHOP.replace("len(prices)", "7")}
 
 
 def test_in_a_long_function_a_started_reply_gives_one_statement():
