@@ -122,7 +122,11 @@ def differences(before: Prompt, after: Prompt) -> list[str]:
     """What changed, in words."""
     old, new = ({section.name: section.text for section in prompt.sections} for prompt in (before, after))
     was = dict(before.settings)
-    found = [f"{base_name(n)} {was[n]} -> {value}" for n, value in after.settings if was[n] != value]
+    steps = {name: f"{was[name]} -> {value}" for name, value in after.settings if was[name] != value}
+    found = []
+    for name, step in steps.items():
+        alike = all(steps.get(other) == step for other in was if base_name(other) == base_name(name))
+        found.append(f"{base_name(name) if alike else name} {step}")
     found += [f"dropped {base_name(name)}" for name in old if name not in new]
     found += [f"restored {base_name(name)}" for name in new if name not in old]
     found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]

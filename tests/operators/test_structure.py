@@ -62,3 +62,12 @@ def test_crossover_can_join_both_parents_changes():
     other = structure.reworded(PROMPT, PROMPT.sections[2], "Fix it.")
     children = {tuple(structure.differences(PROMPT, structure.cross(one, other, seed))) for seed in range(40)}
     assert children == {(), ("dropped role",), ("reworded ask",), ("dropped role", "reworded ask")}
+
+
+def test_a_changed_setting_names_its_prompt_only_where_namesakes_differ():
+    def sampling(a, b):
+        return Prompt(PROMPT.sections, (("a.samples", a), ("b.samples", b)))
+
+    assert structure.differences(sampling(8, 8), sampling(4, 4)) == ["samples 8 -> 4"]
+    assert structure.differences(sampling(8, 4), sampling(4, 4)) == ["a.samples 8 -> 4"]
+    assert structure.differences(sampling(8, 2), sampling(4, 4)) == ["a.samples 8 -> 4", "b.samples 2 -> 4"]
