@@ -187,4 +187,29 @@ def test_tests_that_never_end_fail_and_keep_their_coverage(project):
     assert baseline.failures[1].frames == (Frame("test_calc.py", 5), Frame("calc.py", 6))
     assert baseline.passing == ("test_calc.T.test_5",)
     ran = [baseline.coverage[f"test_calc.T.test_{n}"]["calc.py"] - {1, 5, 8} for n in (1, 2, 3)]
+    ran[2] -= {12, 13}  # They run after the timeout, and count if a second one happens to end the test.
     assert ran == [{2, 3}, {6}, {2, 3, 9, 10, 11}]
+
+
+def test_a_timeout_is_recorded_though_the_other_clock_runs_out_meanwhile(project):
+    tests = """
+        import signal, sys, time, unittest
+
+        def interrupt_writing(frame, event, argument):
+            if frame.f_code.co_name == "encode":
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGPROF)
+
+        class T(unittest.TestCase):
+            def test_1(self):
+                sys.setprofile(interrupt_writing)
+                time.sleep(60)
+            def test_2(self): pass
+    """
+    write(project, {"test_calc.py": tests})
+    with ProjectRunner(project, UNITTEST, timeout=0.2) as runner:
+        baseline = runner.baseline()
+    assert [(failure.message.split()[0], failure.frames) for failure in baseline.failures] == [
+        ("Timeout:", (Frame("test_calc.py", 11),))
+    ]
+    assert baseline.passing == ("test_calc.T.test_2",)

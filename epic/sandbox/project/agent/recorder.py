@@ -58,7 +58,7 @@ class Recorder:
         self._plan = plan
         self._pid = _pid()
         self._test: str | None = None
-        self._settled = False
+        self._settled = self._reporting_timeout = False
         self._began = 0.0
         self._failures = 0
         self._hung: set[str] = set()
@@ -159,15 +159,20 @@ class Recorder:
                 signal.setitimer(clock, seconds, _AGAIN_SECONDS if limit else 0)
 
     def _on_timeout(self, number: int, frame: FrameType | None) -> None:
+        # On a busy machine both clocks run out at once, and the second must not cut the first's report short.
+        if self._test is None or self._reporting_timeout:
+            return
         stack = [(places.relative(f.f_code.co_filename), line) for f, line in traceback.walk_stack(frame)]
         ours = [place for place in stack if place[0]]
-        if self._test is None:
-            return
         if not self._settled:
-            self._settled = True
-            self._hung.add(self._test.partition("[")[0])
-            # Only the test's own frame: where in the loop the clock ran out is chance.
-            self._report(self._test, "timeout", {"frames": ours[-1:], "lines": self._lines()})
+            self._reporting_timeout = True
+            try:
+                self._settled = True
+                self._hung.add(self._test.partition("[")[0])
+                # Only the test's own frame: where in the loop the clock ran out is chance.
+                self._report(self._test, "timeout", {"frames": ours[-1:], "lines": self._lines()})
+            finally:
+                self._reporting_timeout = False
         if ours:
             raise Timeout
 
