@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from epic.core.calls import Asker, Message, Request
+from epic.core.calls import Message, ModelClient, Request
 from epic.core.errors import TaskError
 from epic.core.prompt import Prompt
 from epic.operators.structure import reworded
@@ -24,7 +24,7 @@ _LONGEST = 400
 
 @dataclass
 class Reflector:
-    asker: Asker
+    client: ModelClient
     max_tokens: int
     asked: int = 0
     usable: int = 0
@@ -37,11 +37,11 @@ class Reflector:
         section = rng.choice(instructions)
         shown = "\n\n".join(rng.sample(failures, min(_SHOWN, len(failures))))
         asked = (Message("user", _ASK.format(instruction=section.text, failures=shown)),)
-        start, stop = (_START, ("\n",)) if self.asker.can_prefill else ("", ())
+        start, stop = (_START, ("\n",)) if self.client.can_prefill else ("", ())
         request = Request(asked, self.max_tokens, 0.8, 1, rng.getrandbits(31), start, stop)
         self.asked += 1
         try:
-            [sample] = self.asker.ask(request, "rewrite").samples
+            [sample] = self.client.ask(request, "rewrite").samples
         except TaskError:
             return prompt
         text = clean(start + sample.text).strip().strip('"')

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from epic.core.calls import Asker, Request, Sample
+from epic.core.calls import ModelClient, Request, Sample
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
 from epic.operators.words.guards import placeholders, split_examples
@@ -18,7 +18,7 @@ _TRIES = 3
 class Rewriter:
     """Rewrites a description's prose. Its examples are carried over untouched."""
 
-    asker: Asker
+    client: ModelClient
     request: Callable[[str], Request]
     """The request that asks for a new version of this prose."""
     purpose: str
@@ -29,7 +29,7 @@ class Rewriter:
         for attempt in range(_TRIES):
             request = replace(self.request(" ".join(prose.split())), n=count, seed=derive_seed(seed, attempt))
             texts = [
-                _prose(request.prefill, sample) for sample in self.asker.ask(request, self.purpose).samples
+                _prose(request.prefill, sample) for sample in self.client.ask(request, self.purpose).samples
             ]
             needed = set(placeholders(prose))
             if usable := [text for text in texts if text and needed <= set(placeholders(text))]:

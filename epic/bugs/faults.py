@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from epic.bugs.slips import Slip, slips
+from epic.bugs.mutation_operators import Mutation, mutations
 from epic.core.seeds import derive_seed
 from epic.source.edits import split_lines
 from epic.source.syntax import Function, Source, parse
@@ -16,7 +16,7 @@ _TYPES = ("annotation", "returns", "type_params")
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class InjectedFault:
     path: str
     line: int
     kind: str
@@ -30,7 +30,9 @@ class Fault:
         return "\n".join(lines)
 
 
-def draw_faults(texts: Mapping[str, str], lines: Mapping[str, Collection[int]], seed: int) -> Iterator[Fault]:
+def draw_faults(
+    texts: Mapping[str, str], lines: Mapping[str, Collection[int]], seed: int
+) -> Iterator[InjectedFault]:
     """Every distinct fault in these lines of these files, in an order that the seed alone decides."""
     chance = random.Random(derive_seed("faults", seed))
     pools = [
@@ -47,7 +49,7 @@ def draw_faults(texts: Mapping[str, str], lines: Mapping[str, Collection[int]], 
             yield fault
 
 
-def in_turn(pools: list[list[Fault]], chance: random.Random) -> Iterator[Fault]:
+def in_turn(pools: list[list[InjectedFault]], chance: random.Random) -> Iterator[InjectedFault]:
     """Each line's pool has its turn before any has a second. Within a line, every kind is as likely."""
     while pools := [pool for pool in pools if pool]:
         chance.shuffle(pools)
@@ -58,24 +60,24 @@ def in_turn(pools: list[list[Fault]], chance: random.Random) -> Iterator[Fault]:
             yield fault
 
 
-def faults_by_line(path: str, text: str) -> dict[int, list[Fault]]:
+def faults_by_line(path: str, text: str) -> dict[int, list[InjectedFault]]:
     tree, source, lines = parse(text), Source(text), split_lines(text)
-    found: dict[int, list[Fault]] = {}
-    for kind, node, code in _all_slips(tree, source) if tree else ():
+    found: dict[int, list[InjectedFault]] = {}
+    for kind, node, code in _all_mutations(tree, source) if tree else ():
         if node.lineno == node.end_lineno and "\n" not in code:
             old, start = lines[node.lineno - 1], source.line_start(node.lineno)
             new = old[: source.start(node) - start] + code + old[source.end(node) - start :]
-            found.setdefault(node.lineno, []).append(Fault(path, node.lineno, kind, old, new))
+            found.setdefault(node.lineno, []).append(InjectedFault(path, node.lineno, kind, old, new))
     return found
 
 
-def _all_slips(tree: ast.Module, source: Source) -> Iterator[Slip]:
+def _all_mutations(tree: ast.Module, source: Source) -> Iterator[Mutation]:
     stack: list[tuple[ast.AST, Mapping[str, int]]] = [(tree, {})]
     while stack:
         node, variables = stack.pop()
         if isinstance(node, Function):
             variables = _variables(node)
-        yield from slips(node, source, variables)
+        yield from mutations(node, source, variables)
         # Positions inside an f-string differ between Python's versions.
         if isinstance(node, ast.JoinedStr) or _is_text(node):
             continue

@@ -4,8 +4,8 @@ import random
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from epic.bugs.faults import Fault, faults_by_line, in_turn
-from epic.bugs.subject import Candidate, Subject
+from epic.bugs.faults import InjectedFault, faults_by_line, in_turn
+from epic.bugs.subject import Mutant, Subject
 from epic.core.seeds import derive_seed
 from epic.datasets.bugs.made import Edit, MadeBug
 from epic.source.regions import Region
@@ -13,9 +13,7 @@ from epic.source.regions import Region
 _TRIES_A_TURN = 3
 
 
-def injected(
-    subject: Subject, seed: int, attempt: Callable[[Candidate], MadeBug | None]
-) -> Iterator[MadeBug]:
+def injected(subject: Subject, seed: int, attempt: Callable[[Mutant], MadeBug | None]) -> Iterator[MadeBug]:
     """Each function has its turn, which ends with its first bug, before any has a second."""
     chance = random.Random(derive_seed("functions", seed))
     queues = list(_queues(subject, seed))
@@ -32,7 +30,7 @@ def injected(
                 queues.remove(queue)
 
 
-def _queues(subject: Subject, seed: int) -> Iterator[Iterator[Candidate]]:
+def _queues(subject: Subject, seed: int) -> Iterator[Iterator[Mutant]]:
     for path, functions in subject.functions.items():
         faults, covered = faults_by_line(path, subject.files[path].text), subject.covered(path)
         for function in functions:
@@ -42,8 +40,8 @@ def _queues(subject: Subject, seed: int) -> Iterator[Iterator[Candidate]]:
             yield _candidates(function, in_turn(pools, chance))
 
 
-def _candidates(function: Region, faults: Iterator[Fault]) -> Iterator[Candidate]:
+def _candidates(function: Region, faults: Iterator[InjectedFault]) -> Iterator[Mutant]:
     for fault in faults:
-        yield Candidate(
+        yield Mutant(
             fault.path, function, Edit(fault.line, (fault.old,), (fault.new,)), "injected", fault.kind
         )

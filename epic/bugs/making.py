@@ -10,7 +10,7 @@ from typing import Any
 from epic.bugs import commits
 from epic.bugs.injecting import injected
 from epic.bugs.mining import mined
-from epic.bugs.sieve import Sieve
+from epic.bugs.mutant_filter import MutantFilter
 from epic.bugs.subject import Subject
 from epic.core.errors import InputError
 from epic.core.home import expanded
@@ -49,21 +49,21 @@ def make_bugs(
                 "Give a --test command that does."
             )
         note(f"{len(baseline.passing):,} tests pass. Looking for {limit:,} bugs that they catch.")
-        sieve, bugs = Sieve(subject, runner), list[MadeBug]()
-        history = filter(None, map(sieve.attempt, mined(subject, commits.fixes(project))))
-        cheap = _alternating(history, injected(subject, seed, sieve.attempt))
-        for bug in islice(chain(cheap, sieve.put_off()), limit):
+        mutants, bugs = MutantFilter(subject, runner), list[MadeBug]()
+        history = filter(None, map(mutants.attempt, mined(subject, commits.fixes(project))))
+        cheap = _alternating(history, injected(subject, seed, mutants.attempt))
+        for bug in islice(chain(cheap, mutants.put_off()), limit):
             bugs.append(bug)
             if len(bugs) % _NOTE_EVERY == 0:
-                note(f"{len(bugs):,} of {limit:,} bugs, from {sieve.tried:,} changes tried")
+                note(f"{len(bugs):,} of {limit:,} bugs, from {mutants.tried:,} changes tried")
     if not bugs:
         raise InputError(
-            f"The tests caught none of {sieve.tried:,} changes to the code, so there is no bug to write. "
+            f"The tests caught none of {mutants.tried:,} changes to the code, so there is no bug to write. "
             "Add tests that check the functions' results, or choose another --test."
         )
     checksums = {path: made.checksum(file.text) for path, file in subject.files.items()}
     _write(out, "".join(made.to_lines(out, Checkout(str(project.resolve()), test, checksums), seed, bugs)))
-    return {"out": str(out), "tests": len(baseline.passing), "tried": sieve.tried} | _counts(bugs)
+    return {"out": str(out), "tests": len(baseline.passing), "tried": mutants.tried} | _counts(bugs)
 
 
 def _alternating(*streams: Iterator[MadeBug]) -> Iterator[MadeBug]:

@@ -5,7 +5,7 @@ from itertools import groupby, product
 from pathlib import PurePosixPath
 
 from epic.bugs.commits import Commit, Hunk
-from epic.bugs.subject import Candidate, Subject
+from epic.bugs.subject import Mutant, Subject
 from epic.datasets.bugs.made import Edit
 from epic.sandbox.project.protected import named_as_test
 from epic.source.regions import Region
@@ -17,7 +17,7 @@ _LONGEST = 12
 _CONTEXT = (3, 2, 1, 0)
 
 
-def mined(subject: Subject, commits: Iterable[Commit]) -> Iterator[Candidate]:
+def mined(subject: Subject, commits: Iterable[Commit]) -> Iterator[Mutant]:
     """A commit gives one candidate for each function that it changed."""
     for commit in commits:
         hunks = [hunk for hunk in commit.hunks if not named_as_test(PurePosixPath(hunk.path))]
@@ -32,7 +32,7 @@ def mined(subject: Subject, commits: Iterable[Commit]) -> Iterator[Candidate]:
         for (path, function), parts in edits.items():
             whole = _joined(subject.files[path].text, parts)
             if whole and max(len(whole.fix), len(whole.buggy)) <= _LONGEST:
-                yield Candidate(path, function, whole, "commit", commit.hash, commit.message)
+                yield Mutant(path, function, whole, "commit", commit.hash, commit.message)
 
 
 def _reversals(subject: Subject, hunk: Hunk) -> Iterator[tuple[str, Edit]]:

@@ -14,7 +14,7 @@ from epic.source.trees import tree_digest
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Mutant:
     """A change to one function, which is a bug if the tests catch it."""
 
     path: str
@@ -40,7 +40,7 @@ class Subject:
             if path.endswith(".py") and not is_protected(path, baseline)
         }
 
-    def contents(self, candidate: Candidate) -> bytes:
+    def contents(self, candidate: Mutant) -> bytes:
         """Keeping a file's line endings takes a diff, which plain files can do without."""
         file = self.files[candidate.path]
         text = candidate.edit.apply(file.text)
@@ -53,7 +53,7 @@ class Subject:
     def function_at(self, path: str, first: int, last: int) -> Region | None:
         return next((r for r in self.functions[path] if r.first <= first and last <= r.last), None)
 
-    def tests(self, candidate: Candidate) -> list[str]:
+    def tests(self, candidate: Mutant) -> list[str]:
         """Those that may notice it. One that never runs an injected fault's line cannot."""
         function = candidate.function
         lines = {candidate.edit.line}

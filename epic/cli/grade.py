@@ -16,7 +16,7 @@ from epic.core.notices import warn_once
 
 if TYPE_CHECKING:
     from epic.core.hidden import Problem
-    from epic.solve.grading import Graded, Tally
+    from epic.solve.grading import GradeCounts, Graded
 
 _USUAL_KS = (1, 10, 100)
 
@@ -57,7 +57,7 @@ def grade(
     by_id = {p.task.id: p for p in (grading.with_time_limit(chosen, timeout) if timeout else chosen)}
     total = _check_samples(samples, by_id)
     out = out or _default_out(samples)
-    tally = grading.Tally()
+    tally = grading.GradeCounts()
     with _results_file(out, inputs=(samples, Path(problems))) as file, Sandbox(workers) as sandbox:
         results = grading.grade_samples(read_samples(samples, by_id), by_id, sandbox)
         for graded in _with_progress(results, total):
@@ -133,7 +133,9 @@ def _line(graded: "Graded") -> dict[str, object]:
     }
 
 
-def _summary(tally: "Tally", ks: Iterable[int], task_ids: Iterable[str], *, asked: bool) -> dict[str, object]:
+def _summary(
+    tally: "GradeCounts", ks: Iterable[int], task_ids: Iterable[str], *, asked: bool
+) -> dict[str, object]:
     if unsampled := [task_id for task_id in task_ids if task_id not in tally.samples]:
         examples = ", ".join(unsampled[:3]) + (", ..." if len(unsampled) > 3 else "")
         warn_once(

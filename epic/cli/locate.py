@@ -16,7 +16,7 @@ from epic.core.notices import log
 if TYPE_CHECKING:
     from epic.core.suites import Baseline
     from epic.repair.locating import Suspect
-    from epic.source.index.ranking import Place, Ranking
+    from epic.source.index.ranking import RankedPlace, Ranking
 
 _LINES_SHOWN = 3
 _WIDEST = 100
@@ -57,7 +57,7 @@ def locate(
             suspects = _by_tests(runner.root, runner.baseline(), command, alone=report is None)
     elif allow_network or allow_path or test_timeout is not None:
         raise InputError("With --issue alone no test runs. Add --test CMD, or drop the options for tests.")
-    places: Sequence[Suspect | Place] = suspects[:top]
+    places: Sequence[Suspect | RankedPlace] = suspects[:top]
     files: Sequence[str] = list(dict.fromkeys(suspect.path for suspect in suspects))[:top]
     if report is not None:
         ranking = _by_report(project, report, suspects, top)
@@ -115,7 +115,7 @@ def _report(baseline: "Baseline", command: str) -> None:
     log.info("Tests: %d failing, %d passing. Ranking by %s.", failing, len(baseline.passing), source)
 
 
-def _listing(root: Path, suspects: Sequence["Suspect | Place"]) -> str:
+def _listing(root: Path, suspects: Sequence["Suspect | RankedPlace"]) -> str:
     from epic.source.textfile import TextFile
 
     rows = []

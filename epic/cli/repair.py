@@ -129,12 +129,12 @@ def _preview(source: str, settings: "RepairSettings", show_prompt: bool, as_json
         prepared: Any = stack.enter_context(
             sources.prepare(source, settings) if settings.from_report else plan.prepare(source, settings)
         )
-        (work, bench), own = prepared, issue_costs if settings.from_report else costs
+        (work, validator), own = prepared, issue_costs if settings.from_report else costs
         model = stack.enter_context(closing(open_model(settings.model, settings.base_url, settings.context)))
         try:
             if not show_prompt:
-                return closing_table.show_estimate(own.estimate(work, bench, model), as_json=as_json)
-            site, request = own.first_request(work, bench, model, work.ids[0])
+                return closing_table.show_estimate(own.estimate(work, validator, model), as_json=as_json)
+            site, request = own.first_request(work, validator, model, work.ids[0])
         except TaskError as error:
             raise InputError(str(error)) from None
         repair_table.show_prompt(str(site), request, model.count(request), as_json=as_json)

@@ -15,7 +15,7 @@ from epic.core.errors import InputError, Paused
 from epic.core.notices import warn_once
 
 if TYPE_CHECKING:
-    from epic.solve.selection import Choice, Pool
+    from epic.solve.selection import Selected, TaskSamples
 
 
 def select(
@@ -62,12 +62,12 @@ def select(
 
 def _read_pools(
     samples: Path, problems: str, tests: Path | None, *, examples: bool, trust_tests: bool
-) -> list["Pool"]:
+) -> list["TaskSamples"]:
     """In the dataset's order. Only its tasks leave this function, and not their tests or solutions."""
     from epic.datasets.catalog import load_problems
     from epic.datasets.samples import SampleRecord, read_samples
     from epic.datasets.visible import read_tests
-    from epic.solve.selection import Pool, trial_for
+    from epic.solve.selection import TaskSamples, trial_for
 
     tasks = [problem.task for problem in load_problems(problems).problems]
     suites = read_tests(tests, tasks) if tests else {}
@@ -75,7 +75,7 @@ def _read_pools(
     for sample in read_samples(samples, found):
         found[sample.task_id].append(sample)
     pools = [
-        Pool(
+        TaskSamples(
             task,
             found[task.id],
             trial_for(task, suites.get(task.id), examples=examples, trust_tests=trust_tests),
@@ -120,7 +120,7 @@ def _unwritable(out: Path, error: OSError) -> Exception:
     return InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.")
 
 
-def _with_progress(choices: Iterator["Choice"], total: int) -> Iterable["Choice"]:
+def _with_progress(choices: Iterator["Selected"], total: int) -> Iterable["Selected"]:
     from rich.console import Console
     from rich.progress import track
 

@@ -84,12 +84,12 @@ def solve(
     from epic.cli.progress import Progress
     from epic.models.factory import open_model
     from epic.solve import costs, job
-    from epic.solve.plan import Plan
+    from epic.solve.plan import SolvePlan
     from epic.solve.settings import SolveSettings
 
     settings = SolveSettings.parse(*options.with_config(command, "tasks"))
     if dry_run:
-        plan = Plan.read(tasks, settings)
+        plan = SolvePlan.read(tasks, settings)
         with closing(open_model(settings.model, settings.base_url, settings.context)) as unused:
             closing_table.show_estimate(costs.estimate(plan, unused), as_json=as_json)
         return

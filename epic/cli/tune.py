@@ -75,7 +75,7 @@ def tune(
     from epic.cli.progress import Progress
     from epic.models.factory import open_model
     from epic.tune import costs, job
-    from epic.tune.plan import Plan
+    from epic.tune.plan import TunePlan
     from epic.tune.settings import TuneSettings
     from epic.tune.sources import with_bugs
 
@@ -83,7 +83,9 @@ def tune(
     if dry_run:
         source, _ = with_bugs(source, out, settings)
         with closing(open_model(settings.model, settings.base_url, settings.context)) as unused:
-            closing_table.show_estimate(costs.estimate(Plan.read(source, settings), unused), as_json=as_json)
+            closing_table.show_estimate(
+                costs.estimate(TunePlan.read(source, settings), unused), as_json=as_json
+            )
         return
     with closing(Progress(verbose=verbose)) as progress:
         ended = job.start(source, out, settings, progress)

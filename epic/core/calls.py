@@ -109,7 +109,7 @@ class Model(Protocol):
         """Release resources. Calls that are waiting or unfinished raise Paused("interrupted")."""
 
 
-class Asker(Protocol):
+class ModelClient(Protocol):
     """One search's access to a model, through the gateway."""
 
     @property

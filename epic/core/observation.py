@@ -8,7 +8,7 @@ from epic.core.verdict import Outcome
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class Probes:
     examples: Suite
     """Tests that are nearly always right: the docstring's, or the user's own."""
     tests: Suite

@@ -18,7 +18,7 @@ DEADLINE = 300.0
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class Download:
     name: str
     address: str
     count: int
@@ -98,21 +98,21 @@ _EVALPLUS = "https://github.com/evalplus"
 SOURCES = {
     source.name: source
     for source in (
-        Source(
+        Download(
             "humaneval",
             "https://github.com/openai/human-eval/raw/master/data/HumanEval.jsonl.gz",
             164,
             (*_HUMANEVAL, "test"),
         ),
-        Source("mbpp", f"{_MBPP}/sanitized-mbpp.json", 427, ("task_id", "prompt", "code", "test_list")),
-        Source("mbpp-full", f"{_MBPP}/mbpp.jsonl", 974, ("task_id", "text", "code", "test_list")),
-        Source(
+        Download("mbpp", f"{_MBPP}/sanitized-mbpp.json", 427, ("task_id", "prompt", "code", "test_list")),
+        Download("mbpp-full", f"{_MBPP}/mbpp.jsonl", 974, ("task_id", "text", "code", "test_list")),
+        Download(
             "humaneval+",
             f"{_EVALPLUS}/humanevalplus_release/releases/download/v0.1.10/HumanEvalPlus.jsonl.gz",
             164,
             _PLUS,
         ),
-        Source(
+        Download(
             "mbpp+", f"{_EVALPLUS}/mbppplus_release/releases/download/v0.2.0/MbppPlus.jsonl.gz", 378, _PLUS
         ),
     )

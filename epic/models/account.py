@@ -38,7 +38,7 @@ class Tally:
 
 
 class Account:
-    """An `Asker`. Its calls are found again by their order, so one thread at a time may use it."""
+    """A `ModelClient`. Its calls are found again by their order, so one thread at a time may use it."""
 
     def __init__(
         self,

@@ -8,25 +8,27 @@ from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError, TaskError
 from epic.models.account import SHORTEST_REPLY
 from epic.models.gateway import Gateway
-from epic.repair.benches import Bench
-from epic.repair.plan import Plan
+from epic.repair.plan import RepairPlan
 from epic.repair.search import within
 from epic.repair.sites import Site
+from epic.repair.validators import PatchValidator
 
 
-def first_request(plan: Plan, bench: Bench, model: Model, bug_id: str) -> tuple[Site, Request]:
-    phrasing = next(bench.case(bug_id).phrasings(plan.templates, model, plan.settings.max_tokens))
-    request = phrasing.initiation()
+def first_request(
+    plan: RepairPlan, validator: PatchValidator, model: Model, bug_id: str
+) -> tuple[Site, Request]:
+    builder = next(validator.case(bug_id).builders(plan.templates, model, plan.settings.max_tokens))
+    request = builder.initiation()
     room = plan.settings.allowance - model.count(request)
     request = replace(request, n=1) if plan.settings.strategy == "chatrepair" else within(request, room)
     limit = max(SHORTEST_REPLY, min(request.max_tokens, room))
-    return phrasing.site, replace(request, max_tokens=limit)
+    return builder.site, replace(request, max_tokens=limit)
 
 
-def require_means(plan: Plan, bench: Bench, model: Model, gateway: Gateway) -> None:
+def check_budget(plan: RepairPlan, validator: PatchValidator, model: Model, gateway: Gateway) -> None:
     """Refuse an allowance or a budget with no room for the first call."""
     with suppress(TaskError):  # The bug's own result will say what is wrong with it.
-        _, request = first_request(plan, bench, model, plan.ids[0])
+        _, request = first_request(plan, validator, model, plan.ids[0])
         if plan.project:
             require_room(plan.settings.allowance, model.count(request))
         gateway.require([request])
@@ -40,13 +42,13 @@ def require_room(allowance: int, prompt_tokens: int) -> None:
         )
 
 
-def estimate(plan: Plan, bench: Bench, model: Model) -> dict[str, Any]:
+def estimate(plan: RepairPlan, validator: PatchValidator, model: Model) -> dict[str, Any]:
     """From one call for each bug, to every search using its whole allowance."""
     price, allowance = plan.settings.budget().price, plan.settings.allowance
     fewest = []
     for bug_id in plan.ids:
         with suppress(TaskError):
-            _, request = first_request(plan, bench, model, bug_id)
+            _, request = first_request(plan, validator, model, bug_id)
             fewest.append(Usage(model.count(request), request.n * SHORTEST_REPLY))
     tokens = [sum(min(usage.total, allowance) for usage in fewest), allowance * len(fewest)]
     dollars = price and [

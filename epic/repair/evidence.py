@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from epic.core.suites import Baseline, Failure
-from epic.repair.outlines import Outline, Statement
+from epic.repair.outlines import FileOutline, LocatedStatement
 from epic.sandbox.project.protected import is_protected
 from epic.source.textfile import TextFile
 
@@ -17,7 +17,7 @@ from epic.source.textfile import TextFile
 class Clue:
     """About a statement that some failing test depends on."""
 
-    statement: Statement
+    statement: LocatedStatement
     failed: int
     passed: int
     """How many tests of each kind depend on it."""
@@ -39,8 +39,8 @@ class _Evidence:
         tests = dict.fromkeys([*(failure.test for failure in baseline.failures), *baseline.passing])
         self._bits = {test: 1 << index for index, test in enumerate(tests)}
         self._failing = sum({self._bits[failure.test] for failure in baseline.failures})
-        self._tests: defaultdict[Statement, int] = defaultdict(int)
-        self._raised: defaultdict[Statement, float] = defaultdict(float)
+        self._tests: defaultdict[LocatedStatement, int] = defaultdict(int)
+        self._raised: defaultdict[LocatedStatement, float] = defaultdict(float)
         self._outline = cache(self._read)
 
     def clues(self) -> Iterator[Clue]:
@@ -100,15 +100,15 @@ class _Evidence:
             for signature in outline.defaults:
                 self._tests[signature] |= callers[signature.path, signature.region]
 
-    def _at(self, path: str, line: int) -> Statement | None:
+    def _at(self, path: str, line: int) -> LocatedStatement | None:
         outline = self._outline(path)
         return outline.at(line) if outline else None
 
-    def _read(self, path: str) -> Outline | None:
+    def _read(self, path: str) -> FileOutline | None:
         if is_protected(path, self._baseline):
             return None
         try:
-            return Outline(path, TextFile.of((self._root / path).read_bytes()).text)
+            return FileOutline(path, TextFile.of((self._root / path).read_bytes()).text)
         except OSError:  # Such as a file that the tests generate.
             return None
 

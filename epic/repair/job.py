@@ -6,13 +6,13 @@ from typing import Any
 
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
-from epic.repair.benches import Bench
-from epic.repair.costs import require_means
+from epic.repair.costs import check_budget
 from epic.repair.issues import job as issues
 from epic.repair.outputs import apply_best, finished_results, output_files, require_places, summarise
-from epic.repair.plan import Plan, prepare
+from epic.repair.plan import RepairPlan, prepare
 from epic.repair.results import repair_bug
 from epic.repair.settings import ISSUE_STRATEGIES, RepairSettings
+from epic.repair.validators import PatchValidator
 from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
 from epic.runs.watcher import Watcher
@@ -26,14 +26,14 @@ def start(
     settings.budget()
     if settings.from_report:
         return issues.start(source, out, settings, watcher, apply)
-    with prepare(source, settings) as (plan, bench):
+    with prepare(source, settings) as (plan, validator):
         require_places(plan.project, out, apply)
         with checked_model(settings) as model:
             identity = plan.identity() | {"model identity": model.identity}
             folder = out or default_folder(f"{Path(plan.name).stem}-{settings.strategy}", identity)
             with begin_run(folder, identity) as store:
                 plan.record(store)
-                ended = _carry_on(plan, store, bench, model, watcher)
+                ended = _carry_on(plan, store, validator, model, watcher)
                 if apply and not ended.pause:
                     return replace(ended, summary=ended.summary | {"applied": apply_best(plan, store)})
                 return ended
@@ -42,19 +42,19 @@ def start(
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     if store.identity["strategy"] in ISSUE_STRATEGIES:
         return issues.resume(store, changes, watcher)
-    plan = Plan.recorded(store, **changes)
+    plan = RepairPlan.recorded(store, **changes)
     if len(store.keys("result")) == len(plan.ids):
         return _close(plan, Run(store), None)
-    with plan.bench() as bench, checked_model(plan.settings) as model:
+    with plan.validator() as validator, checked_model(plan.settings) as model:
         require_same(store, {"model identity": model.identity})
-        return _carry_on(plan, store, bench, model, watcher)
+        return _carry_on(plan, store, validator, model, watcher)
 
 
 def replay(store: RunStore, out: Path | None) -> Ended:
     """Search again on the recorded replies and verdicts, and check every result."""
     if store.identity["strategy"] in ISSUE_STRATEGIES:
         return issues.replay(store, out)
-    plan, run = Plan.recorded(store), Run(store)
+    plan, run = RepairPlan.recorded(store), Run(store)
     if left := len(plan.ids) - len(store.keys("result")):
         raise InputError(f"{left} of the run's bugs are unfinished. Use `epic resume {store.folder}` first.")
     for recorded in finished_results(plan, store):
@@ -64,21 +64,23 @@ def replay(store: RunStore, out: Path | None) -> Ended:
     return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, store))
 
 
-def _carry_on(plan: Plan, store: RunStore, bench: Bench, model: Model, watcher: Watcher) -> Ended:
+def _carry_on(
+    plan: RepairPlan, store: RunStore, validator: PatchValidator, model: Model, watcher: Watcher
+) -> Ended:
     with live_run(store, model, plan.settings) as run:
         done: dict[str, bool | None] = {r.task_id: r.solved for r in finished_results(plan, store)}
         if not run.gateway.totals().calls:
-            require_means(plan, bench, model, run.gateway)
+            check_budget(plan, validator, model, run.gateway)
         watcher.started(store.folder, len(plan.ids), list(done.values()), run.gateway.totals)
 
         def work(bug_id: str) -> None:
-            result = repair_bug(bug_id, plan, run, bench, watcher)
+            result = repair_bug(bug_id, plan, run, validator, watcher)
             store.put("result", bug_id, asdict(result))
             watcher.finished(bug_id, result.solved, result.remark())
 
         left = (bug_id for bug_id in plan.ids if bug_id not in done)
-        return _close(plan, run, run.work_through(left, work, plan.settings.workers, bench.close))
+        return _close(plan, run, run.work_through(left, work, plan.settings.workers, validator.close))
 
 
-def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:
+def _close(plan: RepairPlan, run: Run, pause: Paused | None) -> Ended:
     return end_run(run.store, summarise(plan, run, pause), output_files(plan, run.store), pause)

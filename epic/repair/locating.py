@@ -8,7 +8,7 @@ from pathlib import Path
 from epic.core.errors import InputError
 from epic.core.suites import Baseline
 from epic.repair.evidence import Clue, gather
-from epic.repair.outlines import Statement
+from epic.repair.outlines import LocatedStatement
 from epic.source.regions import Region, enclosing
 from epic.source.textfile import TextFile
 
@@ -28,7 +28,7 @@ class Suspect:
 def locate(root: Path, baseline: Baseline) -> list[Suspect]:
     """Functions and module-level statements, best first: never tests or their configuration."""
     failing = len({failure.test for failure in baseline.failures})
-    groups: dict[tuple[str, Region], list[tuple[float, Statement]]] = {}
+    groups: dict[tuple[str, Region], list[tuple[float, LocatedStatement]]] = {}
     for clue in gather(root, baseline):
         statement = clue.statement
         groups.setdefault((statement.path, statement.region), []).append((_weight(clue, failing), statement))
@@ -51,7 +51,7 @@ def _weight(clue: Clue, failing: int) -> float:
     return prior * spectrum * (1 + 3 * clue.raised) * (1 + clue.named)
 
 
-def _best_lines(group: list[tuple[float, Statement]]) -> tuple[int, ...]:
+def _best_lines(group: list[tuple[float, LocatedStatement]]) -> tuple[int, ...]:
     """Of statements that always run together, the one with most in it has most room for a mistake."""
     ranked = sorted(group, key=lambda pair: (-pair[0], -len(pair[1].words), pair[1].line))
     return tuple(statement.line for _, statement in ranked)

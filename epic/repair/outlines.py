@@ -16,7 +16,7 @@ Role = Literal["body", "signature", "setting", "declaration"]
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class LocatedStatement:
     path: str
     line: int
     """Its first line."""
@@ -33,24 +33,24 @@ class Statement:
         return re.findall(r"\w+", self.code)
 
 
-class Outline:
+class FileOutline:
     def __init__(self, path: str, text: str) -> None:
         self._path, self._text = path, text
         self._tree = parse(text) if is_python(path) else None
-        self._by_line: dict[int, Statement] = {}
+        self._by_line: dict[int, LocatedStatement] = {}
         self._length = len(split_lines(text))
-        self.settings: list[tuple[str, Statement]] = []
+        self.settings: list[tuple[str, LocatedStatement]] = []
         """Assignments outside any function, each with the name that it assigns."""
-        self.defaults: list[Statement] = []
+        self.defaults: list[LocatedStatement] = []
         """Signatures that give a default value."""
         if self._tree:
             self._read(self._tree)
 
-    def at(self, line: int) -> Statement | None:
+    def at(self, line: int) -> LocatedStatement | None:
         if not self._tree and line not in self._by_line and 1 <= line <= self._length:
             # Another language, or Python that does not parse.
             region = regions.enclosing(self._path, self._text, line, line)
-            self._by_line[line] = Statement(self._path, line, region, "body", "")
+            self._by_line[line] = LocatedStatement(self._path, line, region, "body", "")
         return self._by_line.get(line)
 
     def _read(self, tree: ast.Module) -> None:
@@ -75,7 +75,7 @@ class Outline:
                 self._add(first, last, code, *owners[first])
 
     def _add(self, first: int, last: int, code: str, region: Region, owner: ast.stmt) -> None:
-        statement = Statement(self._path, first, region, _role(owner, last), code)
+        statement = LocatedStatement(self._path, first, region, _role(owner, last), code)
         self._by_line.update(dict.fromkeys(range(first, last + 1), statement))
         if statement.role == "setting" and (target := re.match(r"\s*(\w+)[^=(]*=(?!=)", code)):
             self.settings.append((target[1], statement))

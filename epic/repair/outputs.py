@@ -10,7 +10,7 @@ from typing import Any
 
 from epic.core.errors import InputError, Paused
 from epic.repair.attempts import Patch
-from epic.repair.plan import Plan
+from epic.repair.plan import RepairPlan
 from epic.repair.results import BugResult, recorded_case
 from epic.runs.ending import Files, write_bytes
 from epic.runs.run import Run
@@ -21,13 +21,13 @@ from epic.store.run import RunStore
 MOST_DIFFS = 10
 
 
-def finished_results(plan: Plan, store: RunStore) -> Iterator[BugResult]:
+def finished_results(plan: RepairPlan, store: RunStore) -> Iterator[BugResult]:
     """In the bugs' order."""
     records = (store.get("result", bug_id) for bug_id in plan.ids)
     return (BugResult.load(record) for record in records if record)
 
 
-def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
+def summarise(plan: RepairPlan, run: Run, pause: Paused | None) -> dict[str, Any]:
     results = list(finished_results(plan, run.store))
     ranks = [result.correct_rank for result in results]
     return run.summary(pause) | {
@@ -48,7 +48,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
     }
 
 
-def output_files(plan: Plan, store: RunStore) -> Files:
+def output_files(plan: RepairPlan, store: RunStore) -> Files:
     """For a benchmark, patch.diff has each bug's best patch."""
     results = list(finished_results(plan, store))
     records = (store.get("result", bug_id) or store.get("so far", bug_id) for bug_id in plan.ids)
@@ -71,7 +71,7 @@ def output_files(plan: Plan, store: RunStore) -> Files:
     return files
 
 
-def apply_best(plan: Plan, store: RunStore) -> str | None:
+def apply_best(plan: RepairPlan, store: RunStore) -> str | None:
     """Write the best patch into the user's project, and return the file's path within it."""
     result = next(finished_results(plan, store), None)
     if not (plan.project and result and result.patches):

@@ -16,16 +16,16 @@ from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import read_records
 from epic.datasets.ids import TaskIds
-from epic.repair.benches import PROJECT, Bench, FunctionBench, ProjectBench
-from epic.repair.made_bench import MadeBench
+from epic.repair.made_bug_validator import MadeBugValidator
 from epic.repair.settings import BENCHMARK_ONLY, NOT_FOR_MADE_BUGS, PROJECT_ONLY, RepairSettings
 from epic.repair.stored_bugs import record_bugs, recorded_bugs
 from epic.repair.templates import Templates
+from epic.repair.validators import PROJECT, FunctionValidator, PatchValidator, ProjectValidator
 from epic.store.run import RunStore
 
 
 @dataclass(frozen=True)
-class Plan:
+class RepairPlan:
     settings: RepairSettings
     name: str
     templates: Templates
@@ -76,29 +76,29 @@ class Plan:
         }
 
     @contextmanager
-    def bench(self) -> Iterator[Bench]:
+    def validator(self) -> Iterator[PatchValidator]:
         """For a recorded plan. Refuses a project that has changed."""
         bugs = [solved.bug for solved in self.bugs]
         if self.checkout:
             self.checkout.texts("Put it back, or give the run's command again.")
-            with closing(MadeBench(Path(self.checkout.folder), bugs, self.settings)) as made:
+            with closing(MadeBugValidator(Path(self.checkout.folder), bugs, self.settings)) as made:
                 yield made
             return
         if self.project is None:
-            with closing(FunctionBench(bugs, self.settings)) as functions:
+            with closing(FunctionValidator(bugs, self.settings)) as functions:
                 yield functions
             return
         if not Path(self.project).is_dir():
             raise InputError(
                 f"{self.project} is gone. Give the run's command again, with the project's path."
             )
-        with closing(ProjectBench(Path(self.project), self.settings)) as bench:
-            if bench.checksum != self.checksum:
+        with closing(ProjectValidator(Path(self.project), self.settings)) as validator:
+            if validator.checksum != self.checksum:
                 raise InputError(
                     f"{self.project} has changed since the run began. Undo that, or start a new repair."
                 )
-            bench.case()
-            yield bench
+            validator.case()
+            yield validator
 
 
 def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSettings:
@@ -106,7 +106,7 @@ def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSetting
 
 
 @contextmanager
-def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench]]:
+def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[RepairPlan, PatchValidator]]:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
     root = expanded(source)
@@ -115,26 +115,26 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
     benchmark = None if settings.test and root.is_dir() else load_bugs(source)
     if benchmark:
         plan = benchmark_plan(benchmark, settings, templates)
-        with plan.bench() as ready:
+        with plan.validator() as ready:
             yield plan, ready
         return
     refuse(settings, BENCHMARK_ONLY, "a project")
     settings = settings.model_copy(update={"test": settings.test or "pytest -q"})
     root = root.resolve()
-    with closing(ProjectBench(root, settings)) as bench:
-        plan = Plan(settings, root.name, templates, bench.checksum, str(root))
-        bench.case()
-        yield plan, bench
+    with closing(ProjectValidator(root, settings)) as validator:
+        plan = RepairPlan(settings, root.name, templates, validator.checksum, str(root))
+        validator.case()
+        yield plan, validator
 
 
-def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
+def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> RepairPlan:
     checkout = benchmark.checkout
     refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
     bugs = _picked(benchmark, settings)
     if checkout:
         settings = settings.model_copy(update={"test": settings.test or checkout.test})
     checksum = digest(bugs, checkout.files) if checkout else digest(bugs)
-    return Plan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
+    return RepairPlan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
 
 
 def refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:

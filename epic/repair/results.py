@@ -11,11 +11,11 @@ from epic.core.records import rebuilt
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict, load_failure
 from epic.repair.attempts import Patch, load_verdict
-from epic.repair.benches import Bench
-from epic.repair.plan import Plan
-from epic.repair.search import Case, Search
+from epic.repair.plan import RepairPlan
+from epic.repair.search import Case, RepairSearch
 from epic.repair.sites import Site
 from epic.repair.strategies import STRATEGIES
+from epic.repair.validators import PatchValidator
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.source.textfile import TextFile
@@ -62,13 +62,13 @@ class BugResult:
         return f"{'correct' if self.correct_rank else 'plausible'} after {self.tokens_to_first:,} tokens"
 
 
-def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> Case:
+def recorded_case(store: RunStore, bug_id: str, validator: PatchValidator | None = None) -> Case:
     """Tests may be flaky, so their results are recorded: a resumed search must see what the first one saw."""
 
     def examine() -> dict[str, Any]:
-        assert bench  # A finished bug has its record.
+        assert validator  # A finished bug has its record.
         try:
-            case = bench.case(bug_id)
+            case = validator.case(bug_id)
         except HarnessError:
             raise
         except TaskError as error:
@@ -83,17 +83,19 @@ def recorded_case(store: RunStore, bug_id: str, bench: Bench | None = None) -> C
     return Case(bug_id, sources, sites, load_failure(record["failure"]), record["guessed"], record["failing"])
 
 
-def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> BugResult:
-    """With no bench, every verdict must be on record. A HarnessError is no result, so it is raised."""
+def repair_bug(
+    bug_id: str, plan: RepairPlan, run: Run, validator: PatchValidator | None, watcher: Watcher
+) -> BugResult:
+    """With no validator, every verdict must be on record. A HarnessError is no result, so it is raised."""
     account = run.gateway.account(bug_id, plan.settings.allowance)
     try:
-        case = recorded_case(run.store, bug_id, bench)
+        case = recorded_case(run.store, bug_id, validator)
     except HarnessError:
         raise
     except TaskError as error:
         return BugResult(bug_id, error=str(error))
-    judge = partial(recorded_verdict, run.store, bench, bug_id)
-    search = Search(case, plan.settings, plan.templates, account, judge, partial(watcher.noted, bug_id))
+    judge = partial(recorded_verdict, run.store, validator, bug_id)
+    search = RepairSearch(case, plan.settings, plan.templates, account, judge, partial(watcher.noted, bug_id))
     reason, problem = "limit", ""
     try:
         STRATEGIES[plan.settings.strategy](search)
@@ -117,12 +119,12 @@ def repair_bug(bug_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: 
 
 
 def recorded_verdict(
-    store: RunStore, bench: Bench | None, bug_id: str, path: str, data: bytes
+    store: RunStore, validator: PatchValidator | None, bug_id: str, path: str, data: bytes
 ) -> PatchVerdict:
     def check() -> dict[str, Any]:
-        assert bench  # A replay's store is read-only, and refuses to add a record.
+        assert validator  # A replay's store is read-only, and refuses to add a record.
         try:
-            verdict = bench.check(bug_id, path, data)
+            verdict = validator.check(bug_id, path, data)
         except HarnessError:
             raise
         except TaskError as error:
@@ -135,7 +137,7 @@ def recorded_verdict(
     return load_verdict(record)
 
 
-def _describe(search: Search, fix: str | None) -> BugResult:
+def _describe(search: RepairSearch, fix: str | None) -> BugResult:
     def is_correct(patch: Patch) -> bool:
         text = patch.applied(TextFile.of(search.case.sources[patch.path]).text)
         return fix is not None and tree_digest(patch.path, text) == tree_digest(patch.path, fix)

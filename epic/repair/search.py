@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from epic.core.calls import Asker, Request, Sample
+from epic.core.calls import ModelClient, Request, Sample
 from epic.core.seeds import derive_seed
 from epic.core.suites import Failure, PatchVerdict
 from epic.repair.attempts import Attempt, Patch
-from epic.repair.phrasing import Gauge, Phrasing, TooLong
+from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter, TooLong
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site
 from epic.repair.templates import Templates
@@ -32,26 +32,28 @@ class Case:
     guessed: bool = False
     """The sites come from a ranking, so most of them are wrong."""
     failing: int = 1
-    """How many tests fail with the bug. 1 where the bench stops at the first."""
+    """How many tests fail with the bug. 1 where the validator stops at the first."""
 
-    def phrasings(self, templates: Templates, gauge: Gauge, max_tokens: int | None) -> Iterator[Phrasing]:
+    def builders(
+        self, templates: Templates, counter: TokenCounter, max_tokens: int | None
+    ) -> Iterator[RepairPromptBuilder]:
         """One for each round, going through the sites for ever. Any too long for the model is left out."""
         sites, visits = list(self.sites), Counter[Site]()
         while True:
             site = sites.pop(0)
             text = TextFile.of(self.sources[site.path]).text
-            phrasing = Phrasing(
-                site, text, self.failure, templates, gauge, visit=visits[site], max_tokens=max_tokens
+            builder = RepairPromptBuilder(
+                site, text, self.failure, templates, counter, visit=visits[site], max_tokens=max_tokens
             )
             try:
-                phrasing.initiation()
+                builder.initiation()
             except TooLong:
                 if sites:
                     continue
                 raise
             visits[site] += 1
             sites.append(site)
-            yield phrasing
+            yield builder
 
 
 def within(request: Request, room: int) -> Request:
@@ -60,11 +62,11 @@ def within(request: Request, room: int) -> Request:
 
 
 @dataclass
-class Search:
+class RepairSearch:
     case: Case
     settings: RepairSettings
     templates: Templates
-    asker: Asker
+    client: ModelClient
     judge: Judge
     note: Callable[[str, bool], None]
     """Takes a remark, and whether it is a detail."""
@@ -87,33 +89,33 @@ class Search:
     def satisfied(self) -> bool:
         return self.settings.patches is not None and len(self.plausible) >= self.settings.patches
 
-    def each_round(self, calls: int, rounds: int) -> Iterator[tuple[Phrasing, int]]:
+    def each_round(self, calls: int, rounds: int) -> Iterator[tuple[RepairPromptBuilder, int]]:
         """Each round's site, and the most calls it may make. Guessed sites first get one call each."""
-        for phrasing in self.case.phrasings(self.templates, self.asker, self.settings.max_tokens):
-            if self.case.guessed and not phrasing.visit:
-                self.note(f"a first look at {phrasing.site}", False)
-                yield phrasing, 1
+        for builder in self.case.builders(self.templates, self.client, self.settings.max_tokens):
+            if self.case.guessed and not builder.visit:
+                self.note(f"a first look at {builder.site}", False)
+                yield builder, 1
             elif self.rounds == rounds:
                 return
             else:
                 self.rounds += 1
-                self.note(f"round {self.rounds} at {phrasing.site}", False)
-                yield phrasing, calls
+                self.note(f"round {self.rounds} at {builder.site}", False)
+                yield builder, calls
 
     def sample(self, request: Request, purpose: str) -> tuple[Sample, ...]:
         self._calls += 1
         seed = derive_seed(self.settings.seed, self.case.id, self._calls)
-        request = within(request, self.settings.allowance - self.asker.tokens - self.asker.count(request))
-        return self.asker.ask(replace(request, seed=seed), purpose).samples
+        request = within(request, self.settings.allowance - self.client.tokens - self.client.count(request))
+        return self.client.ask(replace(request, seed=seed), purpose).samples
 
-    def ask(self, phrasing: Phrasing, request: Request, purpose: str) -> list[Attempt]:
+    def ask(self, builder: RepairPromptBuilder, request: Request, purpose: str) -> list[Attempt]:
         samples = self.sample(request, purpose)
-        return [self.attempt(phrasing, request, sample) for sample in samples if not self.satisfied]
+        return [self.attempt(builder, request, sample) for sample in samples if not self.satisfied]
 
-    def attempt(self, phrasing: Phrasing, request: Request, sample: Sample) -> Attempt:
+    def attempt(self, builder: RepairPromptBuilder, request: Request, sample: Sample) -> Attempt:
         """Run the tests, unless the patch does not parse or its syntax tree was seen."""
-        path = phrasing.site.path
-        code, text = phrasing.read(request, sample)
+        path = builder.site.path
+        code, text = builder.read(request, sample)
         if sample.truncated or text is None:
             return self._count(Attempt(code, "truncated" if sample.truncated else "invalid"))
         file, key = self._files[path], (path, tree_digest(path, text))
@@ -140,8 +142,8 @@ class Search:
                 self.closest = attempt
             return
         if not self.plausible:
-            self.tokens_to_first = self.asker.tokens
-            self.note(f"a patch passes the tests, after {self.asker.tokens:,} tokens", False)
+            self.tokens_to_first = self.client.tokens
+            self.note(f"a patch passes the tests, after {self.client.tokens:,} tokens", False)
         self.plausible.append(attempt)
 
     def _count(self, attempt: Attempt) -> Attempt:

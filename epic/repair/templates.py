@@ -10,7 +10,7 @@ from pydantic import Field
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
 from epic.datasets.files import read_toml
-from epic.runs.templates import FORMAT, Kind, prompt_tables, require_format, require_names, toml_table
+from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, require_names, toml_table
 
 BUNDLED = Path(__file__).with_name("templates.toml")
 
@@ -29,8 +29,8 @@ _FAILURE = {
 _HISTORY = {"history_tokens": Annotated[int, Field(ge=0)]}
 
 
-def _kind(required: tuple[str, ...], optional: tuple[str, ...], settings: Mapping[str, Any]) -> Kind:
-    return Kind(dict.fromkeys(("infill", "function"), required), optional, settings, BUNDLED)
+def _kind(required: tuple[str, ...], optional: tuple[str, ...], settings: Mapping[str, Any]) -> TemplateKind:
+    return TemplateKind(dict.fromkeys(("infill", "function"), required), optional, settings, BUNDLED)
 
 
 _KINDS = {

@@ -77,7 +77,7 @@ Block = Table | Figure | Headline | Note | Panel
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     title: str
     blocks: Sequence[Block]
 

@@ -7,9 +7,9 @@ from datetime import timedelta
 from typing import Any
 
 from epic.report import charts
-from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Section, Table, Tile, counted
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, PageSection, Table, Tile, counted
 from epic.report.reading import RunView
-from epic.report.scores import Score
+from epic.report.scores import RunScore
 from epic.report.svg import Axis
 
 
@@ -41,10 +41,10 @@ def _notes(run: RunView) -> Iterator[Note]:
     yield from map(Note, summary.get("notes") or ())
 
 
-def in_turn(runs: Sequence[RunView], sections: Callable[[RunView], list[Section]]) -> list[Section]:
+def in_turn(runs: Sequence[RunView], sections: Callable[[RunView], list[PageSection]]) -> list[PageSection]:
     """For a job whose runs share no figure."""
     return [
-        Section(f"{run.label}: {section.title}" if len(runs) > 1 else section.title, section.blocks)
+        PageSection(f"{run.label}: {section.title}" if len(runs) > 1 else section.title, section.blocks)
         for run in runs
         for section in sections(run)
     ]
@@ -78,10 +78,10 @@ def cost_columns(runs: Sequence[RunView]) -> tuple[list[Column], list[list[Cell]
     return list(fields.values()), [[run.summary.get(field) for field in fields] for run in runs]
 
 
-def spending(runs: Sequence[RunView], scores: Sequence[Score] = (), noun: str = "task") -> Section:
+def spending(runs: Sequence[RunView], scores: Sequence[RunScore] = (), noun: str = "task") -> PageSection:
     rows = [row for run in runs for row in _by_purpose(run)]
     if not rows:
-        return Section("", [])
+        return PageSection("", [])
     amounts: dict[str, dict[str, float]] = defaultdict(dict)
     for label, purpose, *_, tokens, _ in rows:
         amounts[label][purpose] = tokens
@@ -98,7 +98,7 @@ def spending(runs: Sequence[RunView], scores: Sequence[Score] = (), noun: str = 
     counts = [Column(title, ",") for title in ("Calls", "Prompt", "Output", "Tokens")]
     columns = [Column("Run"), Column("Purpose"), *counts, Column("Share of the run", ".1%")]
     blocks.append(Table("tokens-by-purpose", "Tokens by purpose", "", columns, rows))
-    return Section("Where the tokens went", blocks)
+    return PageSection("Where the tokens went", blocks)
 
 
 def _by_purpose(run: RunView) -> Iterator[list[Any]]:
@@ -114,7 +114,7 @@ def _by_purpose(run: RunView) -> Iterator[list[Any]]:
         yield [run.label, purpose, *split, total, total / tokens.total()]
 
 
-def _by_outcome(score: Score) -> dict[str, float]:
+def _by_outcome(score: RunScore) -> dict[str, float]:
     solved = [outcome for outcome in score.outcomes.values() if outcome.solved]
     needed, spent = sum(o.tokens_to_answer for o in solved), sum(o.tokens for o in solved)
     return {
@@ -125,7 +125,7 @@ def _by_outcome(score: Score) -> dict[str, float]:
     }
 
 
-def settings(runs: Sequence[RunView]) -> Section:
+def settings(runs: Sequence[RunView]) -> PageSection:
     values = [run.identity | {"versions": run.summary.get("versions")} for run in runs]
     names = dict.fromkeys(name for value in values for name in value)
     rows = [[name, *(spelled(value.get(name)) for value in values)] for name in names]
@@ -137,7 +137,7 @@ def settings(runs: Sequence[RunView]) -> Section:
         Table("differing-settings", "Settings that differ", "", columns, differing),
         Table("settings", title, "", [columns[0], Column("Value")], shared),
     )
-    return Section("Settings", [table for table in tables if table.rows])
+    return PageSection("Settings", [table for table in tables if table.rows])
 
 
 def spelled(value: Any) -> str:

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from epic.report import charts
-from epic.report.blocks import Block, Column, Estimate, Figure, Section, Table
+from epic.report.blocks import Block, Column, Estimate, Figure, PageSection, Table
 from epic.report.reading import RunView
 from epic.report.svg import Axis
 from epic.store.run import IndividualRecord
@@ -24,14 +24,14 @@ class Generation(NamedTuple):
     perfect: int
 
 
-def fitness_section(runs: Sequence[RunView]) -> Section:
+def fitness_section(runs: Sequence[RunView]) -> PageSection:
     searched = [(run, _searches(run)) for run in runs]
     searched = [(run, searches) for run, searches in searched if any(len(one) > 1 for one in searches)]
     # Each of a baseline's tries is recorded as a generation, though nothing evolves.
     evolved = [(run, list(_generations(s))) for run, s in searched if run.identity.get("method") == "epic"]
     blocks: list[Block] = [_by_generation(evolved)] if evolved else []
     blocks += [_by_program(searched)] if searched else []
-    return Section("Fitness", [*blocks, _table(evolved)] if evolved else blocks)
+    return PageSection("Fitness", [*blocks, _table(evolved)] if evolved else blocks)
 
 
 def _searches(run: RunView) -> Searches:

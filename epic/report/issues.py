@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from epic.report import common, pairs, parts
-from epic.report.blocks import Block, Cell, Column, Headline, Panel, Section, Status, Table, Tile
+from epic.report.blocks import Block, Cell, Column, Headline, PageSection, Panel, Status, Table, Tile
 from epic.report.listing import listing
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
-from epic.report.scores import Outcome, Score, curve
+from epic.report.scores import RunScore, TaskOutcome, curve
 
 _PROJECT = "project"
 _STAGES = (
@@ -31,17 +31,17 @@ _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
 }
 
 
-def sections(runs: Sequence[RunView]) -> list[Section]:
+def sections(runs: Sequence[RunView]) -> list[PageSection]:
     scores = [_score(run) for run in runs]
     projects = [run for run in runs if _is_project(run)]
     sets = [(run, _ids(run)) for run in runs if not _is_project(run)]
     panels = [[parts.heading(run.label)] * (len(runs) > 1) + details(run, _PROJECT) for run in projects]
     caption = "Open a report for its patches, and each stage's evidence and tokens."
     return [
-        Section("Results", _results(scores)),
-        Section("Evidence", [Panel(panel) for panel in panels if panel]),
+        PageSection("Results", _results(scores)),
+        PageSection("Evidence", [Panel(panel) for panel in panels if panel]),
         common.spending(runs, scores, "report"),
-        Section("Reports", [listing("report", caption, sets, _COLUMNS, details)] if sets else []),
+        PageSection("Reports", [listing("report", caption, sets, _COLUMNS, details)] if sets else []),
         common.settings(runs),
     ]
 
@@ -95,13 +95,13 @@ def _ids(run: RunView) -> list[str]:
     return run.keys("issue") or list(run.results)
 
 
-def _score(run: RunView) -> Score:
+def _score(run: RunView) -> RunScore:
     outcomes = {
-        name: Outcome(result["solved"], result["tokens"], result["tokens_to_first"] or result["tokens"])
+        name: TaskOutcome(result["solved"], result["tokens"], result["tokens_to_first"] or result["tokens"])
         for name, result in run.results.items()
     }
     measure = "has a validated patch" if _is_project(run) else "passes the hidden tests"
-    return Score(run, outcomes, len(_ids(run)), measure, "issue")
+    return RunScore(run, outcomes, len(_ids(run)), measure, "issue")
 
 
 def _counts(run: RunView) -> Counter[str]:
@@ -112,7 +112,7 @@ def _counts(run: RunView) -> Counter[str]:
     return counts
 
 
-def _results(scores: Sequence[Score]) -> list[Block]:
+def _results(scores: Sequence[RunScore]) -> list[Block]:
     runs = [score.run for score in scores]
     blocks: list[Block] = [Headline([*_tiles(scores[0]), *common.cost_tiles(runs[0])])] * (len(runs) == 1)
     blocks += common.notes(runs)
@@ -129,7 +129,7 @@ def _results(scores: Sequence[Score]) -> list[Block]:
     return blocks
 
 
-def _tiles(score: Score) -> list[Tile]:
+def _tiles(score: RunScore) -> list[Tile]:
     if _is_project(score.run):
         status = score.run.results.get(_PROJECT, {}).get("status", "unfinished")
         return [Tile("Result", status, _MEANINGS.get(status, ""))]
@@ -142,7 +142,7 @@ def _tiles(score: Score) -> list[Tile]:
     ]
 
 
-def _table(scores: Sequence[Score]) -> Table:
+def _table(scores: Sequence[RunScore]) -> Table:
     columns, costs = common.cost_columns([score.run for score in scores])
     names = ("Scripts", "Applied", "Validated")
     rows: list[list[Cell]] = []

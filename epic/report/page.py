@@ -14,7 +14,7 @@ from itertools import groupby
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from epic.report.blocks import Block, Figure, Panel, Section, Status, Table, printable
+from epic.report.blocks import Block, Figure, PageSection, Panel, Status, Table, printable
 from epic.report.tables import FORMATS, shown_apart
 
 
@@ -22,7 +22,7 @@ from epic.report.tables import FORMATS, shown_apart
 class Page:
     title: str
     subtitle: str
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
 
     def __post_init__(self) -> None:
         seen: Counter[str] = Counter()
@@ -33,7 +33,7 @@ class Page:
             seen[key := f"{type(block)}{block.name}"] += 1
             return replace(block, name=f"{block.name}-{seen[key]}") if seen[key] > 1 else block
 
-        self.sections = [Section(s.title, list(map(named, s.blocks))) for s in self.sections if s.blocks]
+        self.sections = [PageSection(s.title, list(map(named, s.blocks))) for s in self.sections if s.blocks]
 
     @cached_property
     def exports(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from epic.report import charts, common
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Table
-from epic.report.scores import Outcome, Score
+from epic.report.scores import RunScore, TaskOutcome
 from epic.report.svg import GREY, Axis, shortened
 from epic.stats.intervals import paired_difference, paired_gain
 from epic.stats.significance import holm, paired
@@ -18,9 +18,9 @@ _LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Pair:
-    a: Score
-    b: Score
-    outcomes: list[tuple[Outcome, Outcome]]
+    a: RunScore
+    b: RunScore
+    outcomes: list[tuple[TaskOutcome, TaskOutcome]]
 
     @property
     def only(self) -> tuple[int, int]:
@@ -44,7 +44,7 @@ class Pair:
         return f"{better.run.label} solves more" if p is not None and p < _LEVEL else "cannot be told apart"
 
 
-def compare(scores: Sequence[Score], noun: str) -> tuple[list[Block], list[Block]]:
+def compare(scores: Sequence[RunScore], noun: str) -> tuple[list[Block], list[Block]]:
     """The figure, and what follows the row of figures."""
     if len(scores) < 2:
         return [], []
@@ -60,17 +60,17 @@ def compare(scores: Sequence[Score], noun: str) -> tuple[list[Block], list[Block
     return [_figure(pairs, noun)], [_table(pairs, noun), *notes]
 
 
-def _obstacle(score: Score, noun: str) -> str:
+def _obstacle(score: RunScore, noun: str) -> str:
     return f"no other finished run has the same {noun}s and tests" if score.whole else "it is unfinished"
 
 
-def _pairs(scores: Sequence[Score]) -> Iterator[Pair]:
+def _pairs(scores: Sequence[RunScore]) -> Iterator[Pair]:
     for a, b in combinations(scores, 2):
         if (len(scores) <= MOST_FOR_ALL_PAIRS or a is scores[0]) and (tasks := _shared(a, b)):
             yield Pair(a, b, [(a.outcomes[task], b.outcomes[task]) for task in tasks])
 
 
-def _shared(a: Score, b: Score) -> list[str]:
+def _shared(a: RunScore, b: RunScore) -> list[str]:
     """One name can stand for different tasks, as in HumanEval and HumanEval+, so their data must agree."""
     both = sorted(a.outcomes.keys() & b.outcomes.keys()) if a.measure == b.measure else []
     sums = ("tasks checksum", "bugs checksum", "project checksum")

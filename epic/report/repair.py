@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from epic.repair.settings import ISSUE_STRATEGIES
 from epic.report import charts, common, issues, pairs, parts
-from epic.report.blocks import Block, Cell, Column, Figure, Headline, Panel, Section, Status, Table, Tile
+from epic.report.blocks import Block, Cell, Column, Figure, Headline, PageSection, Panel, Status, Table, Tile
 from epic.report.listing import listing
 from epic.report.reading import Record, RunView
 from epic.report.repair_bugs import details
-from epic.report.scores import Outcome, Score, curve
+from epic.report.scores import RunScore, TaskOutcome, curve
 from epic.report.svg import Axis
 
 _PROJECT = "project"
@@ -31,22 +31,22 @@ _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
 }
 
 
-def sections(runs: Sequence[RunView]) -> list[Section]:
+def sections(runs: Sequence[RunView]) -> list[PageSection]:
     """Runs that were shown their failing tests cannot be compared with those that had only a report."""
     reported = [run for run in runs if run.identity.get("strategy") in ISSUE_STRATEGIES]
     if not (tested := [run for run in runs if run not in reported]):
         return issues.sections(reported)
     more = issues.sections(reported) if reported else []
-    return [*_sections(tested), *(Section(f"From reports: {s.title}", s.blocks) for s in more)]
+    return [*_sections(tested), *(PageSection(f"From reports: {s.title}", s.blocks) for s in more)]
 
 
-def _sections(runs: Sequence[RunView]) -> list[Section]:
+def _sections(runs: Sequence[RunView]) -> list[PageSection]:
     scores = [_score(run) for run in runs]
     return [
-        Section("Results", _results(scores)),
+        PageSection("Results", _results(scores)),
         *([_project_patches(runs)] if all(map(_is_project, runs)) else []),
         common.spending(runs, scores, "bug"),
-        Section("Samples", _samples(runs)),
+        PageSection("Samples", _samples(runs)),
         *([] if all(map(_is_project, runs)) else [_bugs(runs)]),
         common.settings(runs),
     ]
@@ -60,15 +60,15 @@ def _ids(run: RunView) -> list[str]:
     return [_PROJECT] if _is_project(run) else run.keys("bug") or list(run.results)
 
 
-def _score(run: RunView) -> Score:
+def _score(run: RunView) -> RunScore:
     outcomes = {
-        bug: Outcome(result["solved"], result["tokens"], result["tokens_to_first"] or result["tokens"])
+        bug: TaskOutcome(result["solved"], result["tokens"], result["tokens_to_first"] or result["tokens"])
         for bug, result in run.results.items()
     }
-    return Score(run, outcomes, len(_ids(run)), "has a patch that passes the tests", "bug")
+    return RunScore(run, outcomes, len(_ids(run)), "has a patch that passes the tests", "bug")
 
 
-def _results(scores: Sequence[Score]) -> list[Block]:
+def _results(scores: Sequence[RunScore]) -> list[Block]:
     runs = [score.run for score in scores]
     blocks: list[Block] = [_headline(scores[0])] if len(runs) == 1 else []
     blocks += common.notes(runs)
@@ -85,7 +85,7 @@ def _ranks(run: RunView) -> list[int]:
     return [result["correct_rank"] for result in run.results.values() if result["correct_rank"]]
 
 
-def _headline(score: Score) -> Headline:
+def _headline(score: RunScore) -> Headline:
     run = score.run
     if _is_project(run):
         result = run.results.get(_PROJECT) or run.record("so far", _PROJECT) or {}
@@ -102,7 +102,7 @@ def _headline(score: Score) -> Headline:
     return Headline([*tiles, *common.cost_tiles(run)])
 
 
-def _table(scores: Sequence[Score]) -> Table:
+def _table(scores: Sequence[RunScore]) -> Table:
     columns, costs = common.cost_columns([score.run for score in scores])
     rows: list[list[Cell]] = []
     for score, cost in zip(scores, costs, strict=True):
@@ -144,11 +144,13 @@ def _samples(runs: Sequence[RunView]) -> list[Block]:
     return [Figure("samples", "What became of the model's samples", caption, chart)]
 
 
-def _project_patches(runs: Sequence[RunView]) -> Section:
+def _project_patches(runs: Sequence[RunView]) -> PageSection:
     panels = [[parts.heading(run.label)] * (len(runs) > 1) + details(run, _PROJECT) for run in runs]
-    return Section("Patches", [Panel(panel) for panel in panels if panel])
+    return PageSection("Patches", [Panel(panel) for panel in panels if panel])
 
 
-def _bugs(runs: Sequence[RunView]) -> Section:
+def _bugs(runs: Sequence[RunView]) -> PageSection:
     caption = "Open a bug for its failing test and its patches."
-    return Section("Bugs", [listing("bug", caption, [(run, _ids(run)) for run in runs], _COLUMNS, details)])
+    return PageSection(
+        "Bugs", [listing("bug", caption, [(run, _ids(run)) for run in runs], _COLUMNS, details)]
+    )

@@ -15,7 +15,7 @@ MOST_PATCHES = 20
 
 
 @dataclass(frozen=True)
-class Repair:
+class BugView:
     """One bug in one run. `case` and `result` are empty until they are recorded."""
 
     run: RunView
@@ -26,24 +26,24 @@ class Repair:
 
 def details(run: RunView, bug: str) -> list[Part]:
     result = run.results.get(bug) or run.record("so far", bug) or {}
-    repair = Repair(run, bug, run.record("case", bug) or {}, result)
+    repair = BugView(run, bug, run.record("case", bug) or {}, result)
     return [part for evidence in _EVIDENCE for part in evidence(repair)]
 
 
-def _facts(repair: Repair) -> Iterator[Part]:
+def _facts(repair: BugView) -> Iterator[Part]:
     if result := repair.run.results.get(repair.id):
         samples = ", ".join(f"{count} {fate}" for fate, count in result["samples"].items())
         counts = {"Rounds": result["rounds"], "Calls": result["calls"], "Samples": samples}
         yield parts.facts(counts | {"Ended by": result["stop_reason"], "Error": result["error"]})
 
 
-def _failure(repair: Repair) -> Iterator[Part]:
+def _failure(repair: BugView) -> Iterator[Part]:
     if failure := repair.case.get("failure"):
         test = "\n".join(dict.fromkeys(filter(None, (failure["test"], failure.get("assertion")))))
         yield parts.failures("The failing test, before any patch", [(test, failure["message"])])
 
 
-def _patches(repair: Repair) -> Iterator[Part]:
+def _patches(repair: BugView) -> Iterator[Part]:
     patches, correct = repair.result.get("patches", ()), repair.result.get("correct_rank")
     others = []
     for rank, patch in enumerate(patches, 1):
@@ -57,13 +57,13 @@ def _patches(repair: Repair) -> Iterator[Part]:
         yield parts.folded(f"{len(others)} more{rest}", others)
 
 
-def _closest(repair: Repair) -> Iterator[Part]:
+def _closest(repair: BugView) -> Iterator[Part]:
     if closest := repair.result.get("closest"):
         yield _diff(repair, "The closest patch, which does not pass", closest)
         yield parts.code("How it fails", repair.result["closest_failure"])
 
 
-def _diff(repair: Repair, title: str, record: Record) -> Part:
+def _diff(repair: BugView, title: str, record: Record) -> Part:
     patch = Patch(record["path"], record["first"], record["last"], tuple(record["lines"]))
     if not (source := repair.case.get("sources", {}).get(patch.path)):
         return parts.code(f"{title}: for {patch.path}:{patch.first}-{patch.last}", "\n".join(patch.lines))
@@ -72,4 +72,4 @@ def _diff(repair: Repair, title: str, record: Record) -> Part:
     return parts.patch(f"{title}: {patch.path}", diff.decode())
 
 
-_EVIDENCE: tuple[Callable[[Repair], Iterator[Part]], ...] = (_facts, _failure, _patches, _closest)
+_EVIDENCE: tuple[Callable[[BugView], Iterator[Part]], ...] = (_facts, _failure, _patches, _closest)

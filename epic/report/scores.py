@@ -13,7 +13,7 @@ from epic.report.svg import Axis
 from epic.stats.intervals import wilson
 
 
-class Outcome(NamedTuple):
+class TaskOutcome(NamedTuple):
     solved: bool
     tokens: int
     tokens_to_answer: int
@@ -21,9 +21,9 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Score:
+class RunScore:
     run: RunView
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, TaskOutcome]
     """Of the tasks that have finished."""
     tasks: int
     measure: str
@@ -48,7 +48,7 @@ class Score:
         return Estimate(self.solved / self.tasks, *wilson(self.solved, self.tasks)) if self.whole else None
 
 
-def frontier(outcomes: Sequence[Outcome]) -> Iterator[tuple[int, int]]:
+def frontier(outcomes: Sequence[TaskOutcome]) -> Iterator[tuple[int, int]]:
     """Tokens spent and tasks solved, as a cap on every task's tokens rises."""
     costs = sorted(outcome.tokens for outcome in outcomes)
     sums = [0, *accumulate(costs)]
@@ -60,7 +60,7 @@ def frontier(outcomes: Sequence[Outcome]) -> Iterator[tuple[int, int]]:
     yield sums[-1], len(answers)
 
 
-def curve(scores: Sequence[Score], noun: str, answer: str) -> Figure:
+def curve(scores: Sequence[RunScore], noun: str, answer: str) -> Figure:
     series = []
     for score in (score for score in scores if score.outcomes):
         steps = frontier(list(score.outcomes.values()))

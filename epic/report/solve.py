@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from epic.report import common, pairs
-from epic.report.blocks import Block, Cell, Column, Headline, Note, Section, Table, Tile
+from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Table, Tile
 from epic.report.fitness import fitness_section
 from epic.report.reading import Record, RunView
-from epic.report.scores import Outcome, Score, curve
+from epic.report.scores import RunScore, TaskOutcome, curve
 from epic.report.solve_tasks import tasks_section
 
 _HIDDEN, _VISIBLE = "passes the hidden tests", "passes its visible tests"
 
 
-def sections(runs: Sequence[RunView]) -> list[Section]:
+def sections(runs: Sequence[RunView]) -> list[PageSection]:
     scores = [_score(run) for run in runs]
     return [
-        Section("Results", _results(scores)),
+        PageSection("Results", _results(scores)),
         common.spending(runs, scores),
         fitness_section(runs),
         tasks_section(runs),
@@ -23,16 +23,16 @@ def sections(runs: Sequence[RunView]) -> list[Section]:
     ]
 
 
-def _score(run: RunView) -> Score:
+def _score(run: RunView) -> RunScore:
     graded = {task: result for task, result in run.results.items() if result["solved"] is not None}
     counted = graded or run.results
     outcomes = {
-        task: Outcome(_solved(result), result["tokens"], _tokens_to_answer(run, result))
+        task: TaskOutcome(_solved(result), result["tokens"], _tokens_to_answer(run, result))
         for task, result in counted.items()
         if result["status"] != "harness error"  # A resume tries those again.
     }
     tasks = (len(run.keys("problem")) or run.summary.get("tasks", 0)) - (len(run.results) - len(counted))
-    return Score(run, outcomes, tasks, _HIDDEN if graded or not run.results else _VISIBLE, "problem")
+    return RunScore(run, outcomes, tasks, _HIDDEN if graded or not run.results else _VISIBLE, "problem")
 
 
 def _solved(result: Record) -> bool:
@@ -49,7 +49,7 @@ def _tokens_to_answer(run: RunView, result: Record) -> int:
     return int(next(chosen, result["tokens"]))
 
 
-def _results(scores: Sequence[Score]) -> list[Block]:
+def _results(scores: Sequence[RunScore]) -> list[Block]:
     runs = [score.run for score in scores]
     figures, comparisons = pairs.compare(scores, "task")
     blocks: list[Block] = [*common.notes(runs)]
@@ -73,7 +73,7 @@ def _results(scores: Sequence[Score]) -> list[Block]:
     return [*blocks, *figures, *comparisons]
 
 
-def _headline(score: Score) -> Headline:
+def _headline(score: RunScore) -> Headline:
     tiles = []
     if not (share := score.share()):
         tiles.append(
@@ -97,7 +97,7 @@ def _verified(run: RunView) -> int:
     return sum(result["verified"] for result in run.results.values())
 
 
-def _table(scores: Sequence[Score]) -> Table:
+def _table(scores: Sequence[RunScore]) -> Table:
     columns, costs = common.cost_columns([score.run for score in scores])
     rows: list[list[Cell]] = []
     for score, cost in zip(scores, costs, strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain, count
 
 from epic.report import parts
-from epic.report.blocks import Cell, Column, Section, Status, counted
+from epic.report.blocks import Cell, Column, PageSection, Status, counted
 from epic.report.listing import listing
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
@@ -28,10 +28,10 @@ _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
 }
 
 
-def tasks_section(runs: Sequence[RunView]) -> Section:
+def tasks_section(runs: Sequence[RunView]) -> PageSection:
     caption = "Open a task for its prompts, their code and the visible tests that they fail."
     tasks = [(run, run.keys("problem") or list(run.results)) for run in runs]
-    return Section("Tasks", [listing("task", caption, tasks, _COLUMNS, _details)])
+    return PageSection("Tasks", [listing("task", caption, tasks, _COLUMNS, _details)])
 
 
 def _details(run: RunView, task: str) -> list[Part]:

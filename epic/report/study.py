@@ -12,14 +12,14 @@ from epic.report.blocks import (
     Figure,
     Headline,
     Note,
-    Section,
+    PageSection,
     Status,
     Table,
     Tile,
     counted,
 )
 from epic.report.reading import NO_ENDING, Record, RunView
-from epic.report.study_factors import Study, factors_section
+from epic.report.study_factors import StudyView, factors_section
 from epic.report.svg import GREY, Axis
 from epic.runs.run import Run
 
@@ -28,7 +28,7 @@ _MOST_NAMED = 5
 _TESTS = {"paired": "Paired", "wilcoxon": "Wilcoxon", "mann_whitney": "Mann-Whitney", "bartlett": "Bartlett"}
 
 
-def sections(runs: Sequence[RunView]) -> list[Section]:
+def sections(runs: Sequence[RunView]) -> list[PageSection]:
     for run in runs:
         _bring_up_to_date(run)
     return [*common.in_turn(runs, _sections), common.spending(runs), common.settings(runs)]
@@ -46,17 +46,19 @@ def _bring_up_to_date(run: RunView) -> None:
         run.summary = results.summary(None) | {"stop_reason": NO_ENDING}
 
 
-def _sections(run: RunView) -> list[Section]:
+def _sections(run: RunView) -> list[PageSection]:
     summary, results = run.summary, _results(run)
     if "factors" not in summary:
-        return [Section("Results", common.notes([run]))]
-    study = Study(summary)
+        return [PageSection("Results", common.notes([run]))]
+    study = StudyView(summary)
     overview: list[Block] = [_headline(run, summary), *common.notes([run]), *_failures(summary)]
     return [
-        Section("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
+        PageSection("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
         factors_section(study),
-        Section("Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]),
-        Section("Cells", [_cells(results.rows)] if results else []),
+        PageSection(
+            "Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]
+        ),
+        PageSection("Cells", [_cells(results.rows)] if results else []),
     ]
 
 
@@ -100,7 +102,7 @@ def _findings(s: Record) -> Iterator[Note]:
         yield Note(" ".join(sentences) + " A difference not found may still exist." * bool(rest))
 
 
-def _settings(study: Study) -> Table:
+def _settings(study: StudyView) -> Table:
     rows: list[list[Cell]] = []
     for number, one in enumerate(study.summary["settings"], 1):
         spread = [one["solved"] and one["solved"][name] for name in ("median", "sd")]
@@ -124,7 +126,7 @@ def _settings(study: Study) -> Table:
     )
 
 
-def _figures(study: Study) -> Iterator[Figure]:
+def _figures(study: StudyView) -> Iterator[Figure]:
     settings = study.summary["settings"]
     few = len(settings) <= _MOST_DRAWN
     marks = []
@@ -148,13 +150,13 @@ def _figures(study: Study) -> Iterator[Figure]:
         yield Figure("paired-differences", "Paired differences", caption, chart)
 
 
-def _versus(study: Study, measure: str) -> Table:
+def _versus(study: StudyView, measure: str) -> Table:
     s = study.summary
     rows: list[list[Cell]] = []
     for one in s["settings"][1:]:
         found = one["versus"][measure] if one["versus"] else {}
         tests = [found.get(f"{test}_p_holm") for test in _TESTS]
-        rows.append([one["setting"], study.difference(one, measure), *tests, Study.verdict(one, measure)])
+        rows.append([one["setting"], study.difference(one, measure), *tests, StudyView.verdict(one, measure)])
     title, spec = ("Solved", "+.1%") if measure == "solved" else ("Tokens per task", "+,.0f")
     return Table(
         f"tests-of-{measure}",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from epic.report import charts, common
-from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Section, Status, Table
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, PageSection, Status, Table
 from epic.report.reading import Record
 from epic.report.svg import Axis
 
@@ -12,7 +12,7 @@ _AXES = {"solved": Axis("Tasks solved", "share"), "tokens": Axis("Mean tokens pe
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyView:
     """Reads the figures of a setting or a level. One with no finished cell gets a word, never a zero."""
 
     summary: Record
@@ -45,13 +45,13 @@ class Study:
         return one["versus"][measure]["verdict"] if one["versus"] else None
 
 
-def factors_section(study: Study) -> Section:
+def factors_section(study: StudyView) -> PageSection:
     factors = study.summary["factors"]
     if not factors:
-        return Section("Factors", [])
+        return PageSection("Factors", [])
     blocks: list[Block] = [_ranking(factors)]
     blocks += [_figure(study, factor, measure) for factor in factors for measure in _AXES]
-    return Section("Factors", [*blocks, _levels(study)])
+    return PageSection("Factors", [*blocks, _levels(study)])
 
 
 def _ranking(factors: list[Record]) -> Table:
@@ -75,7 +75,7 @@ def _verdict(factor: Record, measure: str) -> str:
     return "levels differ" if factor["told_apart"][measure] else "cannot tell"
 
 
-def _figure(study: Study, factor: Record, measure: str) -> Figure:
+def _figure(study: StudyView, factor: Record, measure: str) -> Figure:
     levels = [(common.spelled(level["value"]) or "none", level) for level in factor["levels"]]
     rows = [charts.Row(name, study.mean(level, measure), int(measure == "tokens")) for name, level in levels]
     verb = "solves" if measure == "solved" else "takes"
@@ -93,7 +93,7 @@ def _figure(study: Study, factor: Record, measure: str) -> Figure:
     )
 
 
-def _levels(study: Study) -> Table:
+def _levels(study: StudyView) -> Table:
     def cells(level: Record) -> Iterator[Cell]:
         for measure in _AXES:
             yield study.mean(level, measure)

@@ -3,28 +3,28 @@
 from collections.abc import Iterator, Sequence
 
 from epic.report import common, tune_search
-from epic.report.blocks import Block, Cell, Column, Headline, Note, Section, Status, Table, Tile
+from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Status, Table, Tile
 from epic.report.reading import Record, RunView
 from epic.stats.significance import paired
 
 
-def sections(runs: Sequence[RunView]) -> list[Section]:
+def sections(runs: Sequence[RunView]) -> list[PageSection]:
     each = common.in_turn(runs, _sections)
     return [*each, common.spending(runs), common.settings(runs)]
 
 
-def _sections(run: RunView) -> list[Section]:
+def _sections(run: RunView) -> list[PageSection]:
     outcome = run.record("run", "outcome") or (run.summary if "test" in run.summary else {})
     noun = "bug" if run.summary.get("tunes", run.identity.get("tunes")) == "repair" else "task"
     if not outcome:
         results: list[Block] = [Headline(common.cost_tiles(run)), *common.notes([run])]
-        return [Section("Results", results), *tune_search.sections(run, outcome, noun)]
+        return [PageSection("Results", results), *tune_search.sections(run, outcome, noun)]
     rows = outcome.get("rows") or list(run.results.values())
     results = [_headline(run, outcome, len(rows)), *common.notes([run]), *_verdicts(outcome, rows, noun)]
     return [
-        Section("Results", [*results, _test(outcome, len(rows), noun)]),
+        PageSection("Results", [*results, _test(outcome, len(rows), noun)]),
         *tune_search.sections(run, outcome, noun),
-        Section("Test split", [_rows(rows, noun)]),
+        PageSection("Test split", [_rows(rows, noun)]),
     ]
 
 

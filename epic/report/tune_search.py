@@ -6,7 +6,7 @@ from itertools import accumulate
 from epic.core.prompt import Prompt
 from epic.fitness.pareto import front
 from epic.report import charts, parts
-from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Panel, Section, Status, Table
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, PageSection, Panel, Status, Table
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
 from epic.report.svg import GREY, Axis
@@ -17,7 +17,7 @@ Scores = Mapping[int, Mapping[str, float]]
 """By template number: its `tasks`, `solved`, `tokens` and `fitness` in training."""
 
 
-def sections(run: RunView, outcome: Record, noun: str) -> list[Section]:
+def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
     raced, kept = run.individuals(_SCOPE), outcome.get("templates", [])
     scores: Scores = {one.number: one.evidence for one in raced} or {t["number"]: t["training"] for t in kept}
     if not scores:
@@ -33,9 +33,11 @@ def sections(run: RunView, outcome: Record, noun: str) -> list[Section]:
     won = next((t for t in kept if t["number"] == winner and outcome["improved"]), None)
     nodes = [_node(one, noun) for one in raced]
     return [
-        Section("The winner's changes", [Panel(list(_changes(won, prompts)))] if won else []),
-        Section("Search", search),
-        Section("Lineage", [Panel([parts.lineage(nodes, winner, "share solved")])] if len(raced) > 1 else []),
+        PageSection("The winner's changes", [Panel(list(_changes(won, prompts)))] if won else []),
+        PageSection("Search", search),
+        PageSection(
+            "Lineage", [Panel([parts.lineage(nodes, winner, "share solved")])] if len(raced) > 1 else []
+        ),
     ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from epic.core.errors import InputError
-from epic.report.blocks import Section
+from epic.report.blocks import PageSection
 from epic.report.page import Page
 from epic.report.reading import RunView, open_runs
 from epic.store.database import write_error
@@ -21,7 +21,7 @@ _JOBS = {"solve": "solve", "repair": "repair", "tune": "tune", "sweep": "study"}
 
 
 class _Job(Protocol):
-    def sections(self, runs: Sequence[RunView]) -> list[Section]: ...
+    def sections(self, runs: Sequence[RunView]) -> list[PageSection]: ...
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def _page(runs: Sequence[RunView]) -> Page:
     for name, group in by_job.items():
         job: _Job = import_module(f"epic.report.{_JOBS[name]}")
         prefix = f"{name.title()}: " * (len(by_job) > 1)
-        sections += [Section(prefix + section.title, section.blocks) for section in job.sections(group)]
+        sections += [PageSection(prefix + section.title, section.blocks) for section in job.sections(group)]
     facts = (
         _distinct(f"epic {job}" for job in by_job),
         _distinct(run.summary.get("dataset") for run in runs),

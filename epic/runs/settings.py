@@ -72,7 +72,7 @@ class RunSettings(BaseModel):
         """The settings that have no effect, given the others."""
         return set()
 
-    def given_in_vain(self) -> list[str]:
+    def ignored_options(self) -> list[str]:
         fields = type(self).model_fields
         return sorted(name for name in self.unused() if getattr(self, name) != fields[name].default)
 

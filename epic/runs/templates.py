@@ -19,7 +19,7 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class TemplateKind:
     """What one kind of prompt must and may hold."""
 
     required: Mapping[str, tuple[str, ...]]

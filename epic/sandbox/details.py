@@ -3,7 +3,7 @@
 import re
 import reprlib
 
-from epic.sandbox.pristine import BUILTINS
+from epic.sandbox.builtins_snapshot import BUILTINS
 
 globals()["__builtins__"] = BUILTINS
 

@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any
 from zlib import crc32
 
+from epic.sandbox.builtins_snapshot import BUILTINS
 from epic.sandbox.details import describe_value
-from epic.sandbox.pristine import BUILTINS
 
 globals()["__builtins__"] = BUILTINS
 

@@ -17,7 +17,7 @@ from types import (
 from typing import Any
 from weakref import ProxyTypes
 
-from epic.sandbox.pristine import BUILTINS
+from epic.sandbox.builtins_snapshot import BUILTINS
 
 globals()["__builtins__"] = BUILTINS
 

@@ -9,11 +9,11 @@ from signal import ITIMER_PROF, setitimer
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from epic.sandbox.board import PASSED, Board, Result
+from epic.sandbox.builtins_snapshot import BUILTINS, namespace_for_tests
 from epic.sandbox.details import describe_error, describe_value, tidy
 from epic.sandbox.digests import digest_value
 from epic.sandbox.guard import PROGRAM_MODULE, Rigged, check, check_result
-from epic.sandbox.pristine import BUILTINS, namespace_for_tests
+from epic.sandbox.result_buffer import PASSED, Result, ResultBuffer
 from epic.sandbox.suites import CHECK_NAME, Compiled
 
 globals()["__builtins__"] = BUILTINS
@@ -51,15 +51,15 @@ class Harness:
         self._raised: BaseException | None = None
         self._rigged: Rigged | None = None
 
-    def run(self, board: Board) -> None:
+    def run(self, buffer: ResultBuffer) -> None:
         """Post a result for loading, and then one for each case."""
         loaded = self._attempt(self._load, self._job.seconds_to_load)
-        board.post(("error", loaded[1]) if loaded[0] == "failed" else loaded)
+        buffer.post(("error", loaded[1]) if loaded[0] == "failed" else loaded)
         if loaded != PASSED:
             return
         for case in self._job.cases:
             result = self._attempt(partial(self._run_case, case), self._job.seconds)
-            board.post(result)
+            buffer.post(result)
             # The program may still hold the memory, so later cases get a new process.
             if result[0] == "memory" or (result != PASSED and self._job.stop_at_failure):
                 return

@@ -2,7 +2,7 @@
 
 import re
 
-from epic.core.observation import Observation, Trial
+from epic.core.observation import Observation, Probes
 from epic.core.task import Suite
 from epic.core.verdict import Outcome
 from epic.sandbox.functions import Sandbox
@@ -11,7 +11,7 @@ _PATIENCE = 2
 _INNER_IMPORT = re.compile(r"^[ \t]+(?:import|from) +([A-Za-z_][\w.]*)", re.MULTILINE)
 
 
-def observe(sandbox: Sandbox, program: str, trial: Trial) -> Observation:
+def observe(sandbox: Sandbox, program: str, trial: Probes) -> Observation:
     """An endless loop is waited for twice in each of the trial's three parts, however long they are."""
     program += _early_imports(program)
 

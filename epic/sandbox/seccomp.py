@@ -20,7 +20,7 @@ ABSENT = 0x50000 | 38  # ENOSYS, on which the C library falls back to an older c
 _FIRST_RECENT_CALL = 424
 
 
-class Check(NamedTuple):
+class ArgumentCheck(NamedTuple):
     """Allows a call if `argument & mask` is one of `values`, or, if `forbidden`, none of them."""
 
     argument: int
@@ -31,17 +31,17 @@ class Check(NamedTuple):
 
 _CLONE_THREAD, _TRUNCATE, _ACCESS_MODE = 0x10000, 0o1000, 3
 _CHECKS = {
-    "clone": Check(0, (_CLONE_THREAD,), mask=_CLONE_THREAD),
+    "clone": ArgumentCheck(0, (_CLONE_THREAD,), mask=_CLONE_THREAD),
     # asyncio needs a connected pair. A datagram socket could send to any address.
-    "socketpair": Check(1, (1,), mask=0xF),
-    "prlimit64": Check(0, (0,)),
+    "socketpair": ArgumentCheck(1, (1,), mask=0xF),
+    "prlimit64": ArgumentCheck(0, (0,)),
     # TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX and FIOCLEX. Others can change a file's flags.
-    "ioctl": Check(1, (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)),
+    "ioctl": ArgumentCheck(1, (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)),
     # Duplicating, and flags. F_SETOWN would aim SIGIO at another process.
-    "fcntl": Check(1, (0, 1, 2, 3, 4, 1030)),
+    "fcntl": ArgumentCheck(1, (0, 1, 2, 3, 4, 1030)),
     # Before its third version, Landlock lets a file be emptied by opening it without write access.
-    "open": Check(1, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),
-    "openat": Check(2, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),
+    "open": ArgumentCheck(1, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),
+    "openat": ArgumentCheck(2, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),
 }
 
 
@@ -60,7 +60,9 @@ class Filter:
 def allowing(names: Iterable[str], machine: str) -> bytes:
     """The code of a filter that allows these calls, and the harmless uses of a few more."""
     numbers = syscalls.numbers(machine)
-    rules: dict[int, int | Check] = {numbers[n]: check for n, check in _CHECKS.items() if n in numbers}
+    rules: dict[int, int | ArgumentCheck] = {
+        numbers[n]: check for n, check in _CHECKS.items() if n in numbers
+    }
     rules |= {numbers[name]: ALLOW for name in names if name in numbers}
     # The last rule also covers every higher number, and with them the x32 calls.
     last = max(*rules, _FIRST_RECENT_CALL) + 1
@@ -69,7 +71,7 @@ def allowing(names: Iterable[str], machine: str) -> bytes:
     )
 
 
-def assemble(rules: list[int | Check], machine: str) -> bytes:
+def assemble(rules: list[int | ArgumentCheck], machine: str) -> bytes:
     """BPF that applies `rules[n]` to call number n, and the last rule beyond."""
     code = [
         _step(_LOAD, _ARCHITECTURE),
@@ -81,17 +83,17 @@ def assemble(rules: list[int | Check], machine: str) -> bytes:
     return b"".join(code + _search(spans))
 
 
-def _search(spans: list[tuple[int, int | Check]]) -> list[bytes]:
+def _search(spans: list[tuple[int, int | ArgumentCheck]]) -> list[bytes]:
     """A binary search, because the kernel runs the filter for every number when it is entered."""
     if len(spans) == 1:
         rule = spans[0][1]
-        return _check(rule) if isinstance(rule, Check) else [_step(_RETURN, rule)]
+        return _check(rule) if isinstance(rule, ArgumentCheck) else [_step(_RETURN, rule)]
     middle = len(spans) // 2
     below = _search(spans[:middle])
     return [_step(_IF_AT_LEAST, spans[middle][0], yes=len(below)), *below, *_search(spans[middle:])]
 
 
-def _check(check: Check) -> list[bytes]:
+def _check(check: ArgumentCheck) -> list[bytes]:
     found, otherwise = (DENY, ALLOW) if check.forbidden else (ALLOW, DENY)
     return [
         _step(_LOAD, _ARGUMENTS + 8 * check.argument),

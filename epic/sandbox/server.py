@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from epic.sandbox import scratch, wire
-from epic.sandbox.board import PASSED, STEPS_BEFORE_CASES, Board, Result
+from epic.sandbox.builtins_snapshot import BUILTINS
 from epic.sandbox.confinement import Confinement
 from epic.sandbox.harness import Harness, Job
-from epic.sandbox.pristine import BUILTINS
 from epic.sandbox.profile import Profile
+from epic.sandbox.result_buffer import PASSED, STEPS_BEFORE_CASES, Result, ResultBuffer
 from epic.sandbox.suites import Compiled, compile_suite
 from epic.sandbox.watchdog import Watchdog
 
@@ -75,19 +75,19 @@ class Server:
 
     def _run_child(self, job: Job) -> list[Result]:
         """The results of at least one case."""
-        board = Board(STEPS_BEFORE_CASES + len(job.cases))
+        buffer = ResultBuffer(STEPS_BEFORE_CASES + len(job.cases))
         pid = os.fork()
         if pid == 0:
-            self._be_child(job, board)
+            self._be_child(job, buffer)
         try:
-            step, ending = self.watchdog.await_child(pid, board, job)
+            step, ending = self.watchdog.await_child(pid, buffer, job)
         finally:
             if "seccomp" in self.confinement.missing:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)
         scratch.empty(self._folder)
         # A child may get further between being judged and being killed.
-        posted = board.results()[:step]
+        posted = buffer.results()[:step]
         if not posted or posted[-1][0] != "memory":
             posted.append(ending)
         if posted[0] != PASSED:
@@ -102,7 +102,7 @@ class Server:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return "error", result[1]
 
-    def _be_child(self, job: Job, board: Board) -> NoReturn:
+    def _be_child(self, job: Job, buffer: ResultBuffer) -> NoReturn:
         leave = os._exit
         try:
             try:
@@ -111,10 +111,10 @@ class Server:
                 self.confinement.enter()
                 os.closerange(3, 32)
             except Exception as error:
-                board.post(("error", str(error)))
+                buffer.post(("error", str(error)))
             else:
-                board.post(PASSED)
-                Harness(job, str(self._folder)).run(board)
+                buffer.post(PASSED)
+                Harness(job, str(self._folder)).run(buffer)
         finally:
             leave(0)
 

@@ -7,8 +7,8 @@ import signal
 from pathlib import Path
 
 from epic.sandbox import scratch
-from epic.sandbox.board import STEPS_BEFORE_CASES, Board, Result
 from epic.sandbox.harness import Job
+from epic.sandbox.result_buffer import STEPS_BEFORE_CASES, Result, ResultBuffer
 
 _TICK = 0.05
 _OUT_OF_CPU: Result = ("timeout", "ran out of time")
@@ -33,7 +33,7 @@ class Watchdog:
         while not select.select([self._channel], [], [], 1)[0]:
             self._check_parent()
 
-    def await_child(self, pid: int, board: Board, job: Job) -> tuple[int, Result]:
+    def await_child(self, pid: int, buffer: ResultBuffer, job: Job) -> tuple[int, Result]:
         """Return the step at which the child ended, and why. Raises EOFError if EPiC has hung up."""
         reaped = 0
         try:
@@ -46,8 +46,8 @@ class Watchdog:
                     os.read(self._wakeups, 4096)
                 reaped, status = os.waitpid(pid, os.WNOHANG)
                 if reaped:
-                    return board.progress(), _explain(os.waitstatus_to_exitcode(status))
-                step = board.progress()
+                    return buffer.progress(), _explain(os.waitstatus_to_exitcode(status))
+                step = buffer.progress()
                 if not ready and (excess := self._inspect(meter, step, job)):
                     return step, excess
         finally:

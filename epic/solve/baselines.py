@@ -5,35 +5,33 @@ from collections.abc import Callable
 from epic.core.calls import Request
 from epic.core.seeds import derive_seed
 from epic.engine.individual import Individual
-from epic.solve.search import Ending, Search
+from epic.solve.search import Ending, SolveSearch
 from epic.source.replies import clean
 
 
-def direct(search: Search) -> Ending:
+def direct(search: SolveSearch) -> Ending:
     search.score(Individual(0, 0, search.original, "original"))
     return search.end("one call")
 
 
-def retry(search: Search) -> Ending:
+def retry(search: SolveSearch) -> Ending:
     return _until_passed(search, "resample", lambda request: request)
 
 
-def reflexion(search: Search) -> Ending:
+def reflexion(search: SolveSearch) -> Ending:
     """Shinn et al. (2023): the model explains its last failure, and tries again with that in view."""
 
     def with_reflection(request: Request) -> Request:
-        last, phrasing = search.tried[-1], search.phrasing
-        failure = phrasing.failure(last.score.evidence["completion"], search.failures(last))
-        asked = phrasing.reflection_request(
-            failure, request.temperature, derive_seed(request.seed, "reflect")
-        )
+        last, builder = search.tried[-1], search.builder
+        failure = builder.failure(last.score.evidence["completion"], search.failures(last))
+        asked = builder.reflection_request(failure, request.temperature, derive_seed(request.seed, "reflect"))
         reflection = asked.prefill + search.ask(asked, "reflection").samples[0].text
-        return phrasing.with_reflection(request, failure, clean(reflection).strip())
+        return builder.with_reflection(request, failure, clean(reflection).strip())
 
     return _until_passed(search, "reflection", with_reflection)
 
 
-def _until_passed(search: Search, operator: str, amend: Callable[[Request], Request]) -> Ending:
+def _until_passed(search: SolveSearch, operator: str, amend: Callable[[Request], Request]) -> Ending:
     """The temperature rises from 0.3 to 1, since at 0 a model tends to repeat its mistake."""
     direct(search)
     if not search.cases:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from epic.core.calls import Reply, Request
 from epic.core.errors import AllowanceSpent
 from epic.engine.individual import Individual
-from epic.solve.phrasing import is_brief
-from epic.solve.search import Search
+from epic.solve.prompt_builder import is_brief
+from epic.solve.search import SolveSearch
 
 OUTPUT_PER_PROMPT_TOKEN = 2
 """Times the generation: a task that needs a later one is unlikely to stop early, so its calls are larger."""
@@ -44,7 +44,7 @@ class _Lengths:
 class Sampler:
     """A prompt is paid for once a call, so the shorter its replies, the more are worth drawing at once."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SolveSearch) -> None:
         self._search = search
         self._free, self._brief = _Lengths(least_limit=64, expected=48), _Lengths(least_limit=48, expected=24)
         self._billed_prompt = 0
@@ -72,7 +72,7 @@ class Sampler:
         if request.prefill and settings.uses("trimming"):
             # A small model's long replies are mostly loops.
             request = replace(request, max_tokens=min(request.max_tokens, lengths.limit))
-        prompt_tokens = search.asker.count(request)
+        prompt_tokens = search.client.count(request)
         wanted = OUTPUT_PER_PROMPT_TOKEN * individual.generation * (self._billed_prompt or prompt_tokens)
         count = min(self._most, round(wanted / lengths.mean))
         if count > 1 and not request.prefill:

@@ -13,7 +13,7 @@ from epic.models.factory import is_embedded
 from epic.models.gateway import Gateway
 from epic.runs.settings import MAIN
 from epic.solve.batches import HEADROOM, OUTPUT_PER_PROMPT_TOKEN
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
 from epic.solve.settings import ESCALATE, REWRITER, SolveSettings
 from epic.source.examples import docstring_examples
 
@@ -24,7 +24,7 @@ class _Call(NamedTuple):
     rewrites: bool = False
 
 
-def require_means(plan: Plan, model: Model, gateway: Gateway) -> None:
+def check_budget(plan: SolvePlan, model: Model, gateway: Gateway) -> None:
     """Refuse an allowance with no room for any answer, or a budget with none for one generation."""
     settings = plan.settings
     if settings.allowance is None and not settings.budget().capped:
@@ -41,7 +41,7 @@ def require_means(plan: Plan, model: Model, gateway: Gateway) -> None:
     gateway.require([first], then=[Usage(model.count(first), SHORTEST_REPLY)] * rest)
 
 
-def estimate(plan: Plan, model: Model) -> dict[str, Any]:
+def estimate(plan: SolvePlan, model: Model) -> dict[str, Any]:
     """From every first answer passing, to every search going the whole way with replies at their limit."""
     budgets, dearer = plan.settings.budgets(), plan.settings.helpers().get(ESCALATE)
     searches = [(0, MAIN, plan, _fewest), (1, MAIN, plan, _most)]
@@ -61,25 +61,25 @@ def estimate(plan: Plan, model: Model) -> dict[str, Any]:
     return {"tasks": len(plan.problems), "tokens": tokens, "usd": dollars if budgets[MAIN].price else None}
 
 
-def _first_request(plan: Plan, model: Model, task: Task) -> Request:
-    phrasing = plan.phrasing(task, prefill=model.can_prefill)
-    return phrasing.code_request(phrasing.original)
+def _first_request(plan: SolvePlan, model: Model, task: Task) -> Request:
+    builder = plan.builder(task, prefill=model.can_prefill)
+    return builder.code_request(builder.original)
 
 
-def _tests(plan: Plan, model: Model, task: Task, reply: int) -> Iterator[_Call]:
+def _tests(plan: SolvePlan, model: Model, task: Task, reply: int) -> Iterator[_Call]:
     choice = plan.settings.tests
     if plan.settings.method != "direct" and (
         choice == "generated" or (choice == "auto" and not docstring_examples(task))
     ):
-        yield _Call(model.count(plan.phrasing(task, prefill=model.can_prefill).tests_request(0)), reply)
+        yield _Call(model.count(plan.builder(task, prefill=model.can_prefill).tests_request(0)), reply)
 
 
-def _fewest(plan: Plan, model: Model, task: Task) -> Iterator[_Call]:
+def _fewest(plan: SolvePlan, model: Model, task: Task) -> Iterator[_Call]:
     yield _Call(model.count(_first_request(plan, model, task)), SHORTEST_REPLY)
     yield from _tests(plan, model, task, SHORTEST_REPLY)
 
 
-def _most(plan: Plan, model: Model, task: Task) -> Iterator[_Call]:
+def _most(plan: SolvePlan, model: Model, task: Task) -> Iterator[_Call]:
     settings, reply = plan.settings, plan.settings.reply_tokens
     prompt = model.count(_first_request(plan, model, task))
     yield _Call(prompt, reply)

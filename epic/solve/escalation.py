@@ -15,16 +15,16 @@ from epic.solve.baselines import direct, reflexion, retry
 from epic.solve.evolving import evolve
 from epic.solve.journal import Journal
 from epic.solve.paper import paper
-from epic.solve.plan import Plan
-from epic.solve.search import Refused, Search, Voice
+from epic.solve.plan import SolvePlan
+from epic.solve.search import Refused, SolveSearch, Voice
 from epic.solve.settings import ESCALATE, REWRITER
 
 _METHODS = {"epic": evolve, "paper": paper, "direct": direct, "retry": retry, "reflexion": reflexion}
 
 
 @dataclass(frozen=True)
-class Answer:
-    search: Search
+class ModelAnswer:
+    search: SolveSearch
     chosen: Individual
     reason: str
     escalated: bool = False
@@ -42,23 +42,25 @@ class Answer:
         return self.standing, self.chosen.score.objectives[1]
 
 
-def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Journal, tally: Tally) -> Answer:
+def answer_task(
+    task: Task, plan: SolvePlan, run: Run, sandbox: Sandbox, journal: Journal, tally: Tally
+) -> ModelAnswer:
     roles = plan.settings.roles()
 
-    def ask(role: str) -> Answer:
+    def ask(role: str) -> ModelAnswer:
         # Each model's search has a whole allowance, or the first would leave nothing for the second.
         allowance = plan.settings.allowance and plan.settings.allowance + tally.usage.total
 
         def voice(speaker: str) -> Voice:
             account = run.gateway_for(speaker).account(task.id, allowance, tally)
             return Voice(
-                account, replace(plan, settings=roles[speaker]).phrasing(task, prefill=account.can_prefill)
+                account, replace(plan, settings=roles[speaker]).builder(task, prefill=account.can_prefill)
             )
 
         voices = voice(role), voice(REWRITER if REWRITER in roles else role)
         own_tests = (plan.own_tests or {}).get(task.id)
         return _search(
-            Search(task, roles[role], own_tests, *voices, sandbox, run.store, allowance, journal.scored),
+            SolveSearch(task, roles[role], own_tests, *voices, sandbox, run.store, allowance, journal.scored),
             journal,
         )
 
@@ -70,10 +72,10 @@ def answer_task(task: Task, plan: Plan, run: Run, sandbox: Sandbox, journal: Jou
     journal.escalate(first.chosen if first else None)
     second = _unless_failed(ask, ESCALATE) if first else ask(ESCALATE)
     # With nothing to tell two answers apart, the dearer model's is the likelier.
-    return replace(max(filter(None, (second, first)), key=Answer.merit), escalated=True)
+    return replace(max(filter(None, (second, first)), key=ModelAnswer.merit), escalated=True)
 
 
-def _unless_failed(ask: Callable[[str], Answer], role: str) -> Answer | None:
+def _unless_failed(ask: Callable[[str], ModelAnswer], role: str) -> ModelAnswer | None:
     """One model may fail where another does not, as when its context is too short."""
     try:
         return ask(role)
@@ -84,7 +86,7 @@ def _unless_failed(ask: Callable[[str], Answer], role: str) -> Answer | None:
         return None
 
 
-def _search(search: Search, journal: Journal) -> Answer:
+def _search(search: SolveSearch, journal: Journal) -> ModelAnswer:
     try:
         ending = _METHODS[search.settings.preset or search.settings.method](search)
     except AllowanceSpent:
@@ -93,4 +95,4 @@ def _search(search: Search, journal: Journal) -> Answer:
         ending = search.end("allowance")
     except Refused:
         ending = search.end("refused")
-    return Answer(search, journal.placed(ending.chosen), ending.reason)
+    return ModelAnswer(search, journal.placed(ending.chosen), ending.reason)

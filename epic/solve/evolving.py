@@ -5,14 +5,14 @@ from epic.engine.individual import Individual
 from epic.engine.stopping import StoppingRule
 from epic.solve.batches import Sampler
 from epic.solve.pool import Pool
-from epic.solve.search import Ending, Search
+from epic.solve.search import Ending, SolveSearch
 from epic.solve.variation import cheap_operators
 
 _CONFIRMATIONS = 2
 """Further calls that a sampled program may get, once it passes, for another to agree with it."""
 
 
-def evolve(search: Search) -> Ending:
+def evolve(search: SolveSearch) -> Ending:
     settings, pool, sampler = search.settings, Pool(search), Sampler(search)
     operators = cheap_operators(search, pool.missing_imports)
     rule = StoppingRule(settings.generations, settings.patience)
@@ -38,7 +38,7 @@ def _distinct(generation: list[Individual]) -> list[Individual]:
     return [one for place, one in enumerate(generation) if one.prompt not in prompts[:place]]
 
 
-def _reason_to_stop(search: Search, pool: Pool) -> str | None:
+def _reason_to_stop(search: SolveSearch, pool: Pool) -> str | None:
     if not search.cases:
         return "no tests"
     passes = [one.score.objectives[0] == 1 for one in search.tried]

@@ -32,7 +32,7 @@ class Graded:
 
 
 @dataclass(slots=True)
-class Tally:
+class GradeCounts:
     samples: Counter[str] = field(default_factory=Counter)
     passes: Counter[str] = field(default_factory=Counter)
     """Both by task."""

@@ -20,9 +20,9 @@ from epic.runs.run import (
 )
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
-from epic.solve.costs import require_means
+from epic.solve.costs import check_budget
 from epic.solve.outputs import output_files, settled, summarise
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
 from epic.solve.results import solve_task
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
@@ -30,9 +30,9 @@ from epic.store.run import RunStore
 
 def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watcher) -> Ended:
     """Run the job. If `out` already holds this very run, continue it."""
-    plan = Plan.read(source, settings)
+    plan = SolvePlan.read(source, settings)
     settings.budget()
-    if idle := settings.given_in_vain():
+    if idle := settings.ignored_options():
         warn_once(f"This method does not use {', '.join('--' + name.replace('_', '-') for name in idle)}.")
     if out and plan.module is not None and (out / plan.name).resolve() == Path(source).resolve():
         raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
@@ -47,7 +47,7 @@ def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watch
 
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    plan = Plan.recorded(store, **changes)
+    plan = SolvePlan.recorded(store, **changes)
     if len(settled(plan, Run(store))) == len(plan.problems):
         return _close(plan, Run(store), None)
     with checked_model(plan.settings) as model, checked_helpers(plan.settings) as helpers:
@@ -57,7 +57,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
 
 def replay(store: RunStore, out: Path | None) -> Ended:
     """Search again on the recorded replies, run the hidden tests anew, and check every result."""
-    plan, run = Plan.recorded(store), Run(store)
+    plan, run = SolvePlan.recorded(store), Run(store)
     if left := len(plan.problems) - len(settled(plan, run)):
         raise InputError(f"{left} of the run's tasks are unfinished. Use `epic resume {store.folder}` first.")
     if differences := _differences(plan, run):
@@ -65,18 +65,18 @@ def replay(store: RunStore, out: Path | None) -> Ended:
     return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, run))
 
 
-def resources(plan: Plan, model: Model) -> dict[str, Any]:
+def resources(plan: SolvePlan, model: Model) -> dict[str, Any]:
     mutator = plan.settings.word_mutator()
     return {"model identity": model.identity, "word data": mutator and mutator.sources()}
 
 
 def _carry_on(
-    plan: Plan, store: RunStore, model: Model, helpers: dict[str, Model], watcher: Watcher
+    plan: SolvePlan, store: RunStore, model: Model, helpers: dict[str, Model], watcher: Watcher
 ) -> Ended:
     with live_run(store, model, plan.settings, helpers) as run, Sandbox() as sandbox:
         done = settled(plan, run)
         if not run.gateway.totals().calls:
-            require_means(plan, model, run.gateway)
+            check_budget(plan, model, run.gateway)
         watcher.started(store.folder, len(plan.problems), list(done.values()), run.gateway.totals)
 
         def work(problem: Problem) -> None:
@@ -88,7 +88,7 @@ def _carry_on(
         return _close(plan, run, run.work_through(left, work, plan.settings.workers, sandbox.close))
 
 
-def _differences(plan: Plan, run: Run) -> list[str]:
+def _differences(plan: SolvePlan, run: Run) -> list[str]:
     differences: list[str] = []
 
     def check(problem: Problem) -> None:
@@ -103,5 +103,5 @@ def _differences(plan: Plan, run: Run) -> list[str]:
     return sorted(differences)
 
 
-def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:
+def _close(plan: SolvePlan, run: Run, pause: Paused | None) -> Ended:
     return end_run(run.store, summarise(plan, run, pause), output_files(plan, run), pause)

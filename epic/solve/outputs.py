@@ -9,24 +9,24 @@ from typing import Any
 from epic.core.errors import Paused
 from epic.runs.ending import Files
 from epic.runs.run import Run
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
 from epic.solve.results import HARNESS_ERROR, TaskResult
 from epic.source.stubs import complete_module
 from epic.stats.intervals import wilson
 
 
-def finished_results(plan: Plan, run: Run) -> Iterator[TaskResult]:
+def finished_results(plan: SolvePlan, run: Run) -> Iterator[TaskResult]:
     """In task order."""
     records = (run.store.get("result", problem.task.id) for problem in plan.problems)
     return (TaskResult(**record) for record in records if record)
 
 
-def settled(plan: Plan, run: Run) -> dict[str, bool | None]:
+def settled(plan: SolvePlan, run: Run) -> dict[str, bool | None]:
     """The tasks that need no more work, and whether each is solved. A sandbox fault settles nothing."""
     return {r.task_id: r.solved for r in finished_results(plan, run) if r.status != HARNESS_ERROR}
 
 
-def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
+def summarise(plan: SolvePlan, run: Run, pause: Paused | None) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     by_purpose: Counter[str] = Counter()
     for result in finished_results(plan, run):
@@ -54,7 +54,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
     }
 
 
-def output_files(plan: Plan, run: Run) -> Files:
+def output_files(plan: SolvePlan, run: Run) -> Files:
     samples = ({"task_id": r.task_id, "completion": r.completion} for r in finished_results(plan, run))
     files: dict[str, Iterable[str]] = {
         "samples.jsonl": (json.dumps(sample) + "\n" for sample in samples),

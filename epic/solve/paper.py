@@ -7,12 +7,12 @@ from epic.core.prompt import Prompt
 from epic.engine.evolution import Evolution, Operators
 from epic.engine.individual import Individual, Score
 from epic.engine.stopping import StoppingRule
-from epic.solve.phrasing import with_tests
-from epic.solve.search import Ending, Search
+from epic.solve.prompt_builder import with_tests
+from epic.solve.search import Ending, SolveSearch
 from epic.solve.variation import mutation, rewriter
 
 
-def paper(search: Search) -> Ending:
+def paper(search: SolveSearch) -> Ending:
     settings = search.settings
     operators = Operators(
         first_population=partial(_elaborate, search),
@@ -28,7 +28,9 @@ def paper(search: Search) -> Ending:
     return Ending(evolution.best, str(evolution.stop_reason))
 
 
-def _score_until_solved(search: Search, generation: list[Individual]) -> Iterator[tuple[Individual, Score]]:
+def _score_until_solved(
+    search: SolveSearch, generation: list[Individual]
+) -> Iterator[tuple[Individual, Score]]:
     """Every prompt is sent again in every generation, the elite too."""
     for individual in generation:
         yield individual, (score := search.score(individual))
@@ -36,7 +38,7 @@ def _score_until_solved(search: Search, generation: list[Individual]) -> Iterato
             return
 
 
-def _elaborate(search: Search, original: Prompt, size: int, seed: int) -> list[Prompt]:
+def _elaborate(search: SolveSearch, original: Prompt, size: int, seed: int) -> list[Prompt]:
     """The model's rewrites of the description, each with the visible tests (section 3.2.1)."""
     descriptions = rewriter(search, "rewrite", 0.9, "rewrite").versions(
         original.section("description").text, size, seed

@@ -13,14 +13,14 @@ from epic.core.seeds import digest
 from epic.core.task import Suite, Task
 from epic.datasets.catalog import load_problems, pick
 from epic.datasets.visible import read_tests
-from epic.solve.phrasing import Phrasing, bundled_texts
+from epic.solve.prompt_builder import PromptBuilder, bundled_texts
 from epic.solve.settings import SolveSettings
 from epic.solve.template import Template, task_mark
 from epic.store.run import RunStore
 
 
 @dataclass(frozen=True)
-class Plan:
+class SolvePlan:
     settings: SolveSettings
     name: str
     problems: Sequence[Problem]
@@ -91,8 +91,10 @@ class Plan:
             "prompt texts checksum": digest(self.texts, self.template.prompt)[:16],
         }
 
-    def phrasing(self, task: Task, *, prefill: bool) -> Phrasing:
-        return Phrasing(task, self.texts, self.template.prompt, self.settings.reply_tokens, prefill=prefill)
+    def builder(self, task: Task, *, prefill: bool) -> PromptBuilder:
+        return PromptBuilder(
+            task, self.texts, self.template.prompt, self.settings.reply_tokens, prefill=prefill
+        )
 
     def notes(self) -> list[str]:
         """What a reader of the score must know."""

@@ -4,14 +4,14 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from epic.core.calls import Reply, Request
-from epic.core.observation import Observation, Trial
+from epic.core.observation import Observation, Probes
 from epic.core.seeds import digest
 from epic.core.verdict import Verdict
 from epic.engine.individual import Individual, Score
 from epic.fitness.trust import Judgement, judge
 from epic.operators.imports import missing_import
 from epic.sandbox.observe import observe
-from epic.solve.search import Search, score_of
+from epic.solve.search import SolveSearch, score_of
 from epic.source.probes import make_trial
 
 
@@ -19,12 +19,12 @@ class Pool:
     judgement: Judgement
     """Of all the programs so far."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SolveSearch) -> None:
         self._search = search
         self._programs: list[Individual] = []
         """Each is its prompt, with that one program's score."""
         self._observations: list[Observation] = []
-        self._trial: tuple[Trial, str] | None = None
+        self._trial: tuple[Probes, str] | None = None
         """With its digest."""
 
     def add(self, individual: Individual, request: Request, reply: Reply) -> None:
@@ -35,7 +35,7 @@ class Pool:
             "samples": len(reply.samples),
         }
         for sample in reply.samples:
-            code = search.phrasing.read_code(request, sample, individual.prompt)
+            code = search.builder.read_code(request, sample, individual.prompt)
             seen = self._observe(code.program)
             score = score_of(code, sample, Verdict(seen.examples + seen.tests), **facts)
             self._programs.append(replace(individual, score=score))
@@ -71,7 +71,7 @@ class Pool:
         return Observation.from_json(seen)
 
 
-def _trial_of(search: Search) -> Trial:
+def _trial_of(search: SolveSearch) -> Probes:
     """The visible tests keep their order and their time limit, as for any other method."""
     suite = search.visible[1]
     if search.trusts_tests:

@@ -12,9 +12,9 @@ from epic.models.account import Tally
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
-from epic.solve.escalation import Answer, answer_task
+from epic.solve.escalation import ModelAnswer, answer_task
 from epic.solve.journal import Journal
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
 
 HARNESS_ERROR = "harness error"
 _NO_CODE = "\n    raise NotImplementedError\n"
@@ -61,7 +61,7 @@ class TaskResult:
         )
 
 
-def solve_task(problem: Problem, plan: Plan, run: Run, sandbox: Sandbox, watcher: Watcher) -> TaskResult:
+def solve_task(problem: Problem, plan: SolvePlan, run: Run, sandbox: Sandbox, watcher: Watcher) -> TaskResult:
     task, tally = problem.task, Tally()
     journal = Journal(task.id, run.store, watcher, lambda: tally.usage.total)
     try:
@@ -74,7 +74,7 @@ def solve_task(problem: Problem, plan: Plan, run: Run, sandbox: Sandbox, watcher
     return replace(result, calls=tally.calls, tokens=tally.usage.total, tokens_by_purpose=tally.by_purpose)
 
 
-def _describe(answer: Answer, hidden: Suite | None, run: Callable[[str, Suite], Verdict]) -> TaskResult:
+def _describe(answer: ModelAnswer, hidden: Suite | None, run: Callable[[str, Suite], Verdict]) -> TaskResult:
     search, chosen = answer.search, answer.chosen
     evidence = chosen.score.evidence
     solved, status = None, "verified" if answer.verified else "unverified"
@@ -90,7 +90,7 @@ def _describe(answer: Answer, hidden: Suite | None, run: Callable[[str, Suite], 
         tests_from=search.visible[0],
         tests_passed=sum(outcome["status"] == "passed" for outcome in evidence["outcomes"]),
         tests=list(search.cases),
-        prompt=search.phrasing.stub(chosen.prompt),
+        prompt=search.builder.stub(chosen.prompt),
         prompt_tests=chosen.prompt.section("tests").text,
         completion=evidence["completion"],
         model=search.settings.model,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from epic.core.calls import Asker, Reply, Request, Sample
+from epic.core.calls import ModelClient, Reply, Request, Sample
 from epic.core.errors import AllowanceSpent, TaskError
 from epic.core.notices import warn_once
 from epic.core.prompt import Prompt
@@ -14,7 +14,7 @@ from epic.core.verdict import Outcome, Verdict
 from epic.engine.individual import Individual, Score
 from epic.fitness.pass_rate import pass_rate
 from epic.sandbox.functions import Sandbox
-from epic.solve.phrasing import Phrasing, with_tests
+from epic.solve.prompt_builder import PromptBuilder, with_tests
 from epic.solve.settings import SolveSettings
 from epic.source.examples import docstring_examples
 from epic.source.extract import Code
@@ -24,8 +24,8 @@ from epic.store.run import RunStore
 class Voice(NamedTuple):
     """A model, and how it is spoken to."""
 
-    asker: Asker
-    phrasing: Phrasing
+    client: ModelClient
+    builder: PromptBuilder
 
 
 class Ending(NamedTuple):
@@ -51,7 +51,7 @@ def score_of(code: Code, sample: Sample, verdict: Verdict, **evidence: Any) -> S
 
 
 @dataclass
-class Search:
+class SolveSearch:
     task: Task
     settings: SolveSettings
     own_tests: Suite | None
@@ -66,7 +66,7 @@ class Search:
     """Takes the newly scored one, and the search's choice if it ended now."""
 
     def __post_init__(self) -> None:
-        self.asker, self.phrasing = self.writer
+        self.client, self.builder = self.writer
         self.tried: list[Individual] = []
         self.choice: Individual | None = None
         self._visible: tuple[str, Suite] | None = None
@@ -77,12 +77,12 @@ class Search:
 
     @property
     def room(self) -> int | None:
-        return None if self.limit is None else self.limit - self.asker.tokens
+        return None if self.limit is None else self.limit - self.client.tokens
 
     @property
     def original(self) -> Prompt:
         shows_example = self.settings.tests == "examples" and self.task.example
-        return with_tests(self.phrasing.original, [self.task.example] if shows_example else [])
+        return with_tests(self.builder.original, [self.task.example] if shows_example else [])
 
     @property
     def visible(self) -> tuple[str, Suite]:
@@ -123,11 +123,11 @@ class Search:
 
     def request(self, individual: Individual, temperature: float = 0.0) -> Request:
         seed = derive_seed(self.seed, "code", individual.number)
-        return self.phrasing.code_request(individual.prompt, temperature, seed)
+        return self.builder.code_request(individual.prompt, temperature, seed)
 
     def ask(self, request: Request, purpose: str) -> Reply:
         try:
-            return self.asker.ask(request, purpose)
+            return self.client.ask(request, purpose)
         except TaskError as error:
             if not self.tried:
                 raise
@@ -139,7 +139,7 @@ class Search:
         request = request or self.request(individual)
         reply = self.ask(request, "code")
         sample = reply.samples[0]
-        code = self.phrasing.read_code(request, sample)
+        code = self.builder.read_code(request, sample)
         verdict = self._run(code.program)
         score = score_of(code, sample, verdict, temperature=request.temperature, tokens=reply.tokens)
         self.record(replace(individual, score=score))
@@ -162,8 +162,8 @@ class Search:
         return recorded_verdict(self.store, lambda: self.sandbox.run(program, suite), program, suite)
 
     def _generate_tests(self) -> tuple[str, ...]:
-        request = self.phrasing.tests_request(derive_seed(self.seed, "tests"))
+        request = self.builder.tests_request(derive_seed(self.seed, "tests"))
         try:
-            return self.phrasing.read_tests(request, self.asker.ask(request, "tests").samples[0])
+            return self.builder.read_tests(request, self.client.ask(request, "tests").samples[0])
         except AllowanceSpent:
             return ()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from epic.core.observation import Observation, Trial
+from epic.core.observation import Observation, Probes
 from epic.core.task import Suite, Task
 from epic.datasets.samples import SampleRecord
 from epic.fitness.trust import judge
@@ -16,14 +16,14 @@ from epic.source.probes import make_trial
 
 
 @dataclass(frozen=True, slots=True)
-class Pool:
+class TaskSamples:
     task: Task
     samples: Sequence[SampleRecord]
-    trial: Trial
+    trial: Probes
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Selected:
     """A line of the output."""
 
     task_id: str
@@ -35,7 +35,7 @@ class Choice:
     agreeing: int
 
 
-def trial_for(task: Task, tests: Suite | None, *, examples: bool = True, trust_tests: bool = False) -> Trial:
+def trial_for(task: Task, tests: Suite | None, *, examples: bool = True, trust_tests: bool = False) -> Probes:
     """The task's `example` and `test_setup` are not used: they belong to its hidden tests."""
     shown = docstring_examples(task) if examples else ()
     if tests is None:
@@ -53,8 +53,8 @@ def completion_of(sample: SampleRecord, task: Task) -> str:
 
 
 def observe_pools(
-    pools: Iterable[Pool], sandbox: Sandbox
-) -> Iterator[tuple[Pool, list[str], list[Observation]]]:
+    pools: Iterable[TaskSamples], sandbox: Sandbox
+) -> Iterator[tuple[TaskSamples, list[str], list[Observation]]]:
     """Each pool in order, with its samples' completions and what they did. Identical programs run once."""
     tasks, programs = ThreadPoolExecutor(sandbox.workers), ThreadPoolExecutor(sandbox.workers)
     try:
@@ -66,8 +66,8 @@ def observe_pools(
 
 
 def _observe_pool(
-    pool: Pool, sandbox: Sandbox, executor: Executor
-) -> tuple[Pool, list[str], list[Observation]]:
+    pool: TaskSamples, sandbox: Sandbox, executor: Executor
+) -> tuple[TaskSamples, list[str], list[Observation]]:
     completions = [completion_of(sample, pool.task) for sample in pool.samples]
     running = {
         completion: executor.submit(observe, sandbox, pool.task.stub + completion, pool.trial)
@@ -76,10 +76,10 @@ def _observe_pool(
     return pool, completions, [running[completion].result() for completion in completions]
 
 
-def choose(pools: Iterable[Pool], sandbox: Sandbox) -> Iterator[Choice]:
+def choose(pools: Iterable[TaskSamples], sandbox: Sandbox) -> Iterator[Selected]:
     for pool, completions, observations in observe_pools(pools, sandbox):
         judgement = judge(observations)
         best = judgement.best
-        yield Choice(
+        yield Selected(
             pool.task.id, completions[best], best, len(completions), judgement.verified, judgement.agreeing
         )

@@ -12,10 +12,10 @@ from epic.core.prompt import Prompt
 from epic.core.seeds import digest
 from epic.core.task import Task
 from epic.datasets.files import read_toml
-from epic.runs.templates import FORMAT, Kind, prompt_tables, require_format, require_names, toml_table
+from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, require_names, toml_table
 
 BUNDLED = Path(__file__).with_name("template.toml")
-_KIND = Kind(
+_KIND = TemplateKind(
     {"plain": ("stub",), "started": ()},
     ("tests",),
     {"show_examples": bool, "reply_share": Annotated[float, Field(gt=0, le=1)]},

@@ -10,22 +10,22 @@ from epic.engine.evolution import Operators
 from epic.operators.rewording import mutate_prose
 from epic.operators.rewriting import Rewriter
 from epic.runs.words import recorded_rewording
-from epic.solve.phrasing import with_hints
-from epic.solve.search import Search
+from epic.solve.prompt_builder import with_hints
+from epic.solve.search import SolveSearch
 
 
-def rewriter(search: Search, text: str, temperature: float, purpose: str) -> Rewriter:
-    asker, phrasing = search.rewriter
-    return Rewriter(asker, partial(phrasing.prose_request, text, temperature), purpose)
+def rewriter(search: SolveSearch, text: str, temperature: float, purpose: str) -> Rewriter:
+    client, builder = search.rewriter
+    return Rewriter(client, partial(builder.prose_request, text, temperature), purpose)
 
 
-def mutation(search: Search) -> Callable[[Prompt, int], Prompt]:
+def mutation(search: SolveSearch) -> Callable[[Prompt, int], Prompt]:
     if words := search.settings.word_mutator():
-        return partial(mutate_prose, recorded_rewording(words, search.store, search.phrasing.identifiers))
+        return partial(mutate_prose, recorded_rewording(words, search.store, search.builder.identifiers))
     return partial(mutate_prose, rewriter(search, "mutate", 0.8, "mutation").reword)
 
 
-def cheap_operators(search: Search, missing_imports: Callable[[], list[str]]) -> Operators:
+def cheap_operators(search: SolveSearch, missing_imports: Callable[[], list[str]]) -> Operators:
     """A prompt's words change, it may ask for brief code, and it gains the imports that failures lacked."""
     settings, reword = search.settings, mutation(search)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
-from epic.core.observation import Trial
+from epic.core.observation import Probes
 from epic.core.seeds import derive_seed
 from epic.core.task import Suite, Task
 from epic.source.functions import parse_stub
@@ -27,14 +27,14 @@ _Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 def make_trial(
     task: Task, examples: Sequence[str] = (), tests: Sequence[str] = (), *, setup: str = ""
-) -> Trial:
+) -> Probes:
     """`setup` runs before the tests of both kinds. The same arguments always give the same trial."""
     distinct = [test for test, _ in Counter(map(_normal, tests)).most_common()]
     sure, unsure = _calls(examples, task.entry_point), _calls(distinct, task.entry_point)
     inputs = list(dict.fromkeys(sure + unsure))[:_MOST_INPUTS]
     probes = dict.fromkeys(inputs + _variations(task, sure, inputs))
     empty = Suite(task.entry_point, (), setup)
-    return Trial(
+    return Probes(
         replace(empty, cases=tuple(dict.fromkeys(examples)), seconds=EXAMPLE_SECONDS),
         replace(empty, cases=tuple(sorted(distinct, key=_size)), seconds=TEST_SECONDS),
         replace(empty, cases=tuple(sorted(probes, key=_size)), seconds=PROBE_SECONDS),

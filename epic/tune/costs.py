@@ -8,7 +8,7 @@ from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError, TaskError
 from epic.models.account import SHORTEST_REPLY
 from epic.models.gateway import Gateway
-from epic.tune.plan import Plan
+from epic.tune.plan import TunePlan
 from epic.tune.racing import trials_needed
 from epic.tune.search import FINALISTS
 from epic.tune.trials import most_tokens
@@ -17,7 +17,7 @@ from epic.tune.workload import Workload
 _SAMPLED = 16
 
 
-def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway | None) -> None:
+def check_budget(plan: TunePlan, workload: Workload, model: Model, gateway: Gateway | None) -> None:
     """Refuse an allowance or a budget with no room for one generation."""
     settings, splits = plan.settings, plan.splits
     if settings.allowance is None and not settings.budget().capped:
@@ -36,7 +36,7 @@ def require_means(plan: Plan, workload: Workload, model: Model, gateway: Gateway
         gateway.require(trials[0][:1], then=[shortest] * (count - 1))
 
 
-def estimate(plan: Plan, model: Model) -> dict[str, Any]:
+def estimate(plan: TunePlan, model: Model) -> dict[str, Any]:
     """For templates as long as the default: from one short call a trial, to every call at its limit."""
     settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
     with plan.workload(model, None) as (workload, _):
@@ -56,7 +56,7 @@ def estimate(plan: Plan, model: Model) -> dict[str, Any]:
     return {"tasks": len(splits.groups), "tokens": tokens, "usd": dollars if price else None}
 
 
-def _requests(plan: Plan, workload: Workload, model: Model) -> list[list[Request]]:
+def _requests(plan: TunePlan, workload: Workload, model: Model) -> list[list[Request]]:
     found, problem = [], ""
     for item in plan.splits.training[:: max(1, len(plan.splits.training) // _SAMPLED)]:
         try:

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from epic.core.calls import Asker, Request
+from epic.core.calls import ModelClient, Request
 from epic.core.errors import AllowanceSpent, InputError
 from epic.core.prompt import Prompt
 from epic.core.seeds import digest
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import patch_progress
 from epic.operators.structure import Value, base_name, part, with_section
-from epic.repair.issues.benches import Bench
-from epic.repair.issues.lab import Lab
-from epic.repair.issues.plan import Plan
-from epic.repair.issues.results import open_lab
-from epic.repair.issues.search import Search
+from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.recorded_environment import RecordedEnvironment
+from epic.repair.issues.results import open_environment
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.strategies import STRATEGIES, Rehearsal
-from epic.repair.issues.templates import Templates
-from epic.repair.phrasing import Gauge
+from epic.repair.issues.templates import IssueTemplates
+from epic.repair.issues.validators import IssueValidator
+from epic.repair.prompt_builder import TokenCounter
 from epic.store.run import RunStore
 from epic.tune.workload import Trial
 
@@ -44,9 +44,13 @@ class Issues:
     """Of the true fixes it reads the training bugs' alone, to refuse templates that hold one."""
 
     def __init__(
-        self, plan: Plan, training: Sequence[SolvedBug], store: RunStore | None, bench: Bench | None
+        self,
+        plan: IssuePlan,
+        training: Sequence[SolvedBug],
+        store: RunStore | None,
+        validator: IssueValidator | None,
     ) -> None:
-        self._given, self._store, self._bench = plan.templates, store, bench
+        self._given, self._store, self._validator = plan.templates, store, validator
         self._settings = plan.settings.model_copy(update=TRIAL | {"allowance": _UNLIMITED})
         self._issues = {issue.id: issue for issue in plan.issues}
         self._failing = {solved.bug.id: len(solved.bug.failing) for solved in plan.bugs}
@@ -62,28 +66,28 @@ class Issues:
         fixes = {"".join(line.split()) for own in lines for line in own}
         self._fixes = {f for f in fixes if len(f) >= _SHORTEST_FIX and not _holds(self.default, f)}
 
-    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
+    def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
         """A rehearsal's edits all fail, so it makes every retry, and never gets to choose a patch."""
-        asker = Rehearsal(gauge, _UNLIMITED)
-        with open_lab(self._issues[item], self._store, self._bench) as lab:
-            search = self._search(template, item, asker, lab)
-            requests = asker.run(search)
+        client = Rehearsal(counter, _UNLIMITED)
+        with open_environment(self._issues[item], self._store, self._validator) as environment:
+            search = self._search(template, item, client, environment)
+            requests = client.run(search)
         if self._settings.strategy == "tot":
             return requests + [search.request("score", {"patch": "..."})] * self._settings.candidates
         return [*requests, search.request("vote", {"options": "..."})]
 
-    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
-        with open_lab(self._issues[item], self._store, self._bench) as lab:
-            search = self._search(template, item, asker, lab)
+    def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
+        with open_environment(self._issues[item], self._store, self._validator) as environment:
+            search = self._search(template, item, client, environment)
             with suppress(AllowanceSpent):
                 STRATEGIES[self._settings.strategy](search)
             if not (ranked := search.ranked()):
                 return Trial(wrong="No edit could be used.")
-            patch = lab.encoded(ranked[0].files)
+            patch = environment.encoded(ranked[0].files)
 
         def judge() -> tuple[str, int]:
-            assert self._bench
-            verdict = self._bench.judge(item, patch)
+            assert self._validator
+            verdict = self._validator.judge(item, patch)
             return verdict.status, verdict.fixed
 
         assert self._store
@@ -95,7 +99,7 @@ class Issues:
 
     def accepts(self, template: Prompt) -> bool:
         try:
-            Templates.parse(tomllib.loads(self.to_toml(template)), "")
+            IssueTemplates.parse(tomllib.loads(self.to_toml(template)), "")
         except InputError:
             return False
         return not any(_holds(template, fix) for fix in self._fixes)
@@ -103,10 +107,12 @@ class Issues:
     def to_toml(self, template: Prompt) -> str:
         return self._templates(template).to_toml()
 
-    def _search(self, template: Prompt, item: str, asker: Asker, lab: Lab) -> Search:
-        return Search(self._issues[item], self._settings, self._templates(template), asker, lab)
+    def _search(
+        self, template: Prompt, item: str, client: ModelClient, environment: RecordedEnvironment
+    ) -> IssueSearch:
+        return IssueSearch(self._issues[item], self._settings, self._templates(template), client, environment)
 
-    def _templates(self, template: Prompt) -> Templates:
+    def _templates(self, template: Prompt) -> IssueTemplates:
         """What no trial uses stays as it was given."""
         prompts = dict(self._given.prompts)
         for kind, given in self._prompts.items():
@@ -116,7 +122,7 @@ class Issues:
             for section in given.sections:
                 if section.name in self._unused:
                     prompts[kind] = with_section(prompts[kind], section, given)
-        return Templates(prompts)
+        return IssueTemplates(prompts)
 
 
 def _holds(template: Prompt, code: str) -> bool:

@@ -8,7 +8,7 @@ from epic.core.errors import Paused
 from epic.runs.ending import Files
 from epic.runs.run import Run
 from epic.store.run import RunStore
-from epic.tune.plan import Plan
+from epic.tune.plan import TunePlan
 
 
 def outcome(store: RunStore) -> dict[str, Any] | None:
@@ -16,7 +16,7 @@ def outcome(store: RunStore) -> dict[str, Any] | None:
     return store.get("run", "outcome")
 
 
-def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
+def summarise(plan: TunePlan, run: Run, pause: Paused | None) -> dict[str, Any]:
     found, splits = outcome(run.store) or {}, plan.splits
     rows = found.pop("rows", [])
     for template in found.get("templates", []):

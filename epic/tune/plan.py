@@ -11,11 +11,11 @@ from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.catalog import load_bugs
 from epic.repair import plan as repair
-from epic.repair.issues.benches import Bench as IssueBench
-from epic.repair.issues.plan import Plan as IssuePlan
+from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.sources import bugs_plan
-from epic.repair.issues.templates import Templates as IssueTemplates
-from epic.repair.phrasing import Gauge
+from epic.repair.issues.templates import IssueTemplates
+from epic.repair.issues.validators import IssueValidator
+from epic.repair.prompt_builder import TokenCounter
 from epic.repair.results import recorded_case, recorded_verdict
 from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
@@ -36,9 +36,9 @@ _SHARED = ("model", "base_url", "context", "seed", "max_tokens", "templates", "t
 
 
 @dataclass(frozen=True)
-class Plan:
+class TunePlan:
     settings: TuneSettings
-    job: repair.Plan | solve.Plan | IssuePlan
+    job: repair.RepairPlan | solve.SolvePlan | IssuePlan
     splits: Splits
 
     @classmethod
@@ -53,7 +53,7 @@ class Plan:
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
-        tasks = solve.Plan.read(source, _for_solve(settings))
+        tasks = solve.SolvePlan.read(source, _for_solve(settings))
         if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
             raise InputError(f"--{given[0].replace('_', '-')} applies to bugs, not to tasks. Leave it out.")
         if not any(problem.hidden for problem in tasks.problems):
@@ -66,8 +66,8 @@ class Plan:
         if settings.strategy != "cigar":
             return cls(settings, IssuePlan.from_store(store, _for_repair(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":
-            return cls(settings, repair.Plan.from_store(store, _for_repair(settings)), Splits(**splits))
-        return cls(settings, solve.Plan.from_store(store, _for_solve(settings)), Splits(**splits))
+            return cls(settings, repair.RepairPlan.from_store(store, _for_repair(settings)), Splits(**splits))
+        return cls(settings, solve.SolvePlan.from_store(store, _for_solve(settings)), Splits(**splits))
 
     def record(self, store: RunStore) -> None:
         self.job.record(store)
@@ -85,34 +85,36 @@ class Plan:
         }
 
     @contextmanager
-    def workload(self, gauge: Gauge, store: RunStore | None) -> Iterator[tuple[Workload, Callable[[], None]]]:
+    def workload(
+        self, counter: TokenCounter, store: RunStore | None
+    ) -> Iterator[tuple[Workload, Callable[[], None]]]:
         """The workload, and what aborts its tests. With no store it can only tell its requests."""
-        if isinstance(self.job, solve.Plan):
+        if isinstance(self.job, solve.SolvePlan):
             with Sandbox() as sandbox:
-                yield Solutions(self.job, self.splits, gauge, sandbox, store), sandbox.close
+                yield Solutions(self.job, self.splits, counter, sandbox, store), sandbox.close
             return
         training = [solved for solved in self.job.bugs if solved.bug.id in self.splits.training]
         if isinstance(self.job, IssuePlan):
-            with closing(IssueBench(self.job)) as issues:
+            with closing(IssueValidator(self.job)) as issues:
                 if not (store and store.read_only):
                     issues.check()
                 yield Issues(self.job, training, store, issues), issues.close
             return
-        with nullcontext() if store and store.read_only else self.job.bench() as bench:
+        with nullcontext() if store and store.read_only else self.job.validator() as validator:
 
             def case(bug_id: str) -> Case:
                 if store:
-                    return recorded_case(store, bug_id, bench)
-                assert bench
-                return bench.case(bug_id)
+                    return recorded_case(store, bug_id, validator)
+                assert validator
+                return validator.case(bug_id)
 
             def judge(bug_id: str, path: str, contents: bytes) -> PatchVerdict:
                 assert store
-                return recorded_verdict(store, bench, bug_id, path, contents)
+                return recorded_verdict(store, validator, bug_id, path, contents)
 
             yield (
                 Repairs(self.job, self.settings, training, cache(case), judge),
-                bench.close if bench else lambda: None,
+                validator.close if validator else lambda: None,
             )
 
 

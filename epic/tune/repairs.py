@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from textwrap import dedent
 
-from epic.core.calls import Asker, Request
+from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
 from epic.core.suites import PatchVerdict
@@ -14,10 +14,10 @@ from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import bug_progress, patch_progress
 from epic.operators.structure import Value, base_name, part, with_section
 from epic.repair.attempts import Attempt, Patch
-from epic.repair.phrasing import Gauge, Phrasing
-from epic.repair.plan import Plan
+from epic.repair.plan import RepairPlan
+from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
 from epic.repair.reading import head_of
-from epic.repair.search import Case, Search
+from epic.repair.search import Case, RepairSearch
 from epic.repair.sites import bug_sites
 from epic.repair.strategies import cigar_round
 from epic.repair.templates import Example, Templates
@@ -48,7 +48,7 @@ class Repairs:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: RepairPlan,
         settings: TuneSettings,
         training: Sequence[SolvedBug],
         case: Callable[[str], Case],
@@ -77,17 +77,19 @@ class Repairs:
             line for line in lines if len(line) >= _SHORTEST_FIX and line not in _squeezed(self.default.text)
         }
 
-    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
-        phrasing = self._phrasing(self.templates(template), item, gauge)
+    def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
+        builder = self._builder(self.templates(template), item, counter)
         return [
-            phrasing.initiation(),
-            *(phrasing.improvement([_A_WRONG_PATCH]) for _ in range(1, self._calls)),
+            builder.initiation(),
+            *(builder.improvement([_A_WRONG_PATCH]) for _ in range(1, self._calls)),
         ]
 
-    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
+    def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         case, templates = self._case(item), self.templates(template)
-        search = Search(case, self._settings, templates, asker, partial(self._judge, item), lambda *_: None)
-        attempts = cigar_round(search, self._phrasing(templates, item, asker), self._calls)
+        search = RepairSearch(
+            case, self._settings, templates, client, partial(self._judge, item), lambda *_: None
+        )
+        attempts = cigar_round(search, self._builder(templates, item, client), self._calls)
         if search.plausible:
             return Trial(solved=True, progress=1.0)
         progress = bug_progress([patch_progress(one.status, one.fixed, case.failing) for one in attempts])
@@ -121,8 +123,8 @@ class Repairs:
         from_training = dict(template.settings)["examples"] == "training"
         return Templates(prompts, self._examples if from_training else self._given.examples)
 
-    def _phrasing(self, templates: Templates, item: str, gauge: Gauge) -> Phrasing:
-        return next(self._case(item).phrasings(templates, gauge, self._settings.max_tokens))
+    def _builder(self, templates: Templates, item: str, counter: TokenCounter) -> RepairPromptBuilder:
+        return next(self._case(item).builders(templates, counter, self._settings.max_tokens))
 
 
 def _squeezed(text: str) -> str:

@@ -22,7 +22,7 @@ _SELECTIONS = {
 }
 
 
-class Search:
+class TemplateSearch:
     """It is given the training split, and only the size of the validation split."""
 
     def __init__(

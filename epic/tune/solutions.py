@@ -4,17 +4,17 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from epic.core.calls import Asker, Request
+from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
 from epic.datasets import mbpp
 from epic.fitness.blend import PARTIAL_CREDIT
 from epic.operators.structure import Value, with_section
-from epic.repair.phrasing import Gauge
+from epic.repair.prompt_builder import TokenCounter
 from epic.runs.templates import sections_for
 from epic.sandbox.functions import Sandbox
-from epic.solve.phrasing import Phrasing
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
+from epic.solve.prompt_builder import PromptBuilder
 from epic.solve.search import recorded_verdict
 from epic.solve.template import Template, task_mark
 from epic.store.run import RunStore
@@ -24,7 +24,7 @@ from epic.tune.workload import Trial
 _ADVICE = "About 20 tasks with tests are the least, and a --limit must leave as many."
 
 
-def split_tasks(plan: Plan, limit: int | None, seed: int) -> Splits:
+def split_tasks(plan: SolvePlan, limit: int | None, seed: int) -> Splits:
     """MBPP keeps its published splits, so that its test split stays fit to report on."""
     tested = [problem.task for problem in plan.problems if problem.hidden]
     if not plan.name.startswith("mbpp") or any(mbpp.number(task.id) is None for task in tested):
@@ -42,13 +42,13 @@ def split_tasks(plan: Plan, limit: int | None, seed: int) -> Splits:
 
 class Solutions:
     def __init__(
-        self, plan: Plan, splits: Splits, gauge: Gauge, sandbox: Sandbox, store: RunStore | None
+        self, plan: SolvePlan, splits: Splits, counter: TokenCounter, sandbox: Sandbox, store: RunStore | None
     ) -> None:
         self._plan, self._sandbox, self._store = plan, sandbox, store
         self._problems = {problem.task.id: problem for problem in plan.problems}
         self._seen = [task_mark(self._problems[item].task) for item in splits.training + splits.validation]
         self._whole = plan.template.prompt
-        used = sections_for(self._whole, "started" if gauge.can_prefill else "plain")
+        used = sections_for(self._whole, "started" if counter.can_prefill else "plain")
         # A trial shows no tests, so it could not tell what changing that section does.
         self.default = replace(
             self._whole, sections=tuple(s for s in used if "{tests}" not in s.text or "{stub}" in s.text)
@@ -58,15 +58,15 @@ class Solutions:
             "reply_share": (0.25, 0.4, 0.55, 0.75, 1.0),
         }
 
-    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
-        phrasing = self._phrasing(template, item, gauge)
-        return [phrasing.code_request(phrasing.original)]
+    def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
+        builder = self._builder(template, item, counter)
+        return [builder.code_request(builder.original)]
 
-    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
-        phrasing, suite = self._phrasing(template, item, asker), self._problems[item].hidden
+    def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
+        builder, suite = self._builder(template, item, client), self._problems[item].hidden
         assert suite and self._store
-        request = phrasing.code_request(phrasing.original)
-        code = phrasing.read_code(request, asker.ask(request, "code").samples[0])
+        request = builder.code_request(builder.original)
+        code = builder.read_code(request, client.ask(request, "code").samples[0])
         verdict = recorded_verdict(
             self._store,
             lambda: self._sandbox.run(code.program, suite, stop_at_failure=True),
@@ -93,7 +93,7 @@ class Solutions:
             template, tuple(dict.fromkeys([*self._plan.template.tuned_on, *self._seen]))
         ).to_toml()
 
-    def _phrasing(self, template: Prompt, item: str, gauge: Gauge) -> Phrasing:
-        return replace(self._plan, template=Template(template)).phrasing(
-            self._problems[item].task, prefill=gauge.can_prefill
+    def _builder(self, template: Prompt, item: str, counter: TokenCounter) -> PromptBuilder:
+        return replace(self._plan, template=Template(template)).builder(
+            self._problems[item].task, prefill=counter.can_prefill
         )

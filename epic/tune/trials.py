@@ -12,7 +12,7 @@ from epic.core.seeds import digest
 from epic.engine.individual import Score
 from epic.fitness.blend import blend
 from epic.models.account import Account
-from epic.repair.phrasing import Gauge
+from epic.repair.prompt_builder import TokenCounter
 from epic.runs.run import Run
 from epic.tune.settings import TuneSettings
 from epic.tune.workload import Trial, Workload
@@ -31,10 +31,10 @@ def score(trials: Sequence[Trial], weight: float) -> Score:
     return Score((fitness, solved / count, -tokens / count), evidence)
 
 
-def most_tokens(requests: Sequence[Request], gauge: Gauge) -> int:
+def most_tokens(requests: Sequence[Request], counter: TokenCounter) -> int:
     """A trial's own allowance. An endpoint may ignore `n`, and charge for the prompt once a sample."""
     return sum(
-        (gauge.count(request) + _HISTORY * bool(number)) * (1 if gauge.can_prefill else request.n)
+        (counter.count(request) + _HISTORY * bool(number)) * (1 if counter.can_prefill else request.n)
         + request.n * request.max_tokens
         for number, request in enumerate(requests)
     )

@@ -75,7 +75,7 @@ class Variation:
         """A crossed parent has no failures of its own yet, so the default's serve."""
         known, default = self._trials.known, self._trials.workload.default
         trials = (known.get((parent, item)) or known[default, item] for item in self._training)
-        self.reflector.asker = self._trials.rewriting_account()
+        self.reflector.client = self._trials.rewriting_account()
         return self.reflector.rewrite(template, [trial.wrong for trial in trials if trial.wrong], rng)
 
     def _behaviour(self, template: Prompt) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from epic.core.calls import Asker, Request
+from epic.core.calls import ModelClient, Request
 from epic.core.prompt import Prompt
 from epic.operators.structure import Value
-from epic.repair.phrasing import Gauge
+from epic.repair.prompt_builder import TokenCounter
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +31,10 @@ class Workload(Protocol):
     def choices(self) -> Mapping[str, Sequence[Value]]:
         """The values that each setting may be given. Numbers ascend."""
 
-    def requests(self, template: Prompt, item: str, gauge: Gauge) -> list[Request]:
+    def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
         """The calls that a trial may make, without what they learn from each other. May raise TaskError."""
 
-    def attempt(self, template: Prompt, item: str, asker: Asker) -> Trial:
+    def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         """Its sampling seeds depend on the item, and not on the template."""
 
     def accepts(self, template: Prompt) -> bool: ...

@@ -8,8 +8,8 @@ from typing import Any
 from epic.experiments.benchmarks.solving import graded_steps
 from epic.experiments.benchmarks.solving_figures import Arm, curve, within
 from epic.experiments.sweep.layout import Layout
-from epic.experiments.sweep.workshop import SharedSandbox
-from epic.solve.plan import Plan
+from epic.experiments.sweep.sandbox_pool import SharedSandbox
+from epic.solve.plan import SolvePlan
 from epic.stats.intervals import paired_gain
 from epic.store.run import RunStore
 
@@ -21,7 +21,7 @@ def read_arms(run: Path) -> dict[str, Arm]:
     with RunStore.open(run, read_only=True) as store, SharedSandbox(None) as sandbox:
         for cell in Layout.recorded(store).cells():
             problems, part = (
-                Plan.recorded(store.within(cell.setting.material)).problems,
+                SolvePlan.recorded(store.within(cell.setting.material)).problems,
                 store.within(cell.key),
             )
             arms[cell.label] = {p.task.id: graded_steps(p, part, sandbox)["steps"] for p in problems}

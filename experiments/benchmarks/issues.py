@@ -13,18 +13,18 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
-from epic.core.calls import Asker
+from epic.core.calls import ModelClient
 from epic.datasets.bugs.swebench_answers import read_answers
 from epic.datasets.files import read_toml
 from epic.repair import job
 from epic.repair.issues import patching
-from epic.repair.issues.benches import Bench
-from epic.repair.issues.plan import Plan
+from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.reproducing import reproduce
-from epic.repair.issues.results import open_lab
-from epic.repair.issues.search import Search
+from epic.repair.issues.results import open_environment
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.sources import prepare
 from epic.repair.issues.validating import validate
+from epic.repair.issues.validators import IssueValidator
 from epic.repair.issues.values import Issue
 from epic.repair.settings import RepairSettings
 from epic.runs.watcher import Watcher
@@ -50,11 +50,13 @@ def validation(instances: Path, flask: dict[str, Any]) -> dict[str, Any]:
         return {issue.id: _contest(plan, bench, issue, answers[issue.id].patch) for issue in plan.issues}
 
 
-def _contest(plan: Plan, bench: Bench, issue: Issue, fix: str) -> dict[str, Any]:
+def _contest(plan: IssuePlan, bench: IssueValidator, issue: Issue, fix: str) -> dict[str, Any]:
     """The true fix comes last and is the longest, so it would lose any tie. No model is needed."""
-    case, no_model = CASES[issue.id], cast(Asker, SimpleNamespace(tokens=0))
-    with open_lab(issue, None, bench) as lab:
-        search = Search(issue, plan.settings, plan.templates, no_model, lab, script=case["script"])
+    case, no_model = CASES[issue.id], cast(ModelClient, SimpleNamespace(tokens=0))
+    with open_environment(issue, None, bench) as environment:
+        search = IssueSearch(
+            issue, plan.settings, plan.templates, no_model, environment, script=case["script"]
+        )
         reproduce(search)
         patches = {}
         for name, edits in case["patches"].items():
@@ -69,7 +71,7 @@ def _contest(plan: Plan, bench: Bench, issue: Issue, fix: str) -> dict[str, Any]
             validate(search, candidate)
         ranked = search.ranked()
         return {
-            "tests": lab.overview().tests,
+            "tests": environment.overview().tests,
             "picked": ranked[0].origin,
             "picked_by_the_script_alone": max(
                 (replace(c, tests=None) for c in ranked), key=lambda c: c.merit

@@ -20,12 +20,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
-from epic.bugs.faults import Fault, draw_faults
+from epic.bugs.faults import InjectedFault, draw_faults
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.suites import Baseline
 from epic.repair.locating import locate
-from epic.repair.outlines import Outline
+from epic.repair.outlines import FileOutline
 from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.runner import ProjectRunner
 from epic.source.regions import enclosing
@@ -70,7 +70,7 @@ LIBRARIES = (
 )
 
 
-class Checkout:
+class Clone:
     """A library at its commit, in a folder that may be changed."""
 
     def __init__(self, library: Library, clones: Path, root: Path, saved: Path | None) -> None:
@@ -83,7 +83,7 @@ class Checkout:
             raise InputError(f"Clone {library.repository} from GitHub into {clones}, or set EPIC_DATA.")
         subprocess.run(["tar", "-x", "-C", root], input=archive.stdout, check=True)
 
-    def caught_faults(self, seed: int) -> Iterator[tuple[Fault, Baseline | None]]:
+    def caught_faults(self, seed: int) -> Iterator[tuple[InjectedFault, Baseline | None]]:
         """Each fault is in place until the next is asked for. None stands for a suite that cannot run."""
         healthy = self._baseline(None)
         if healthy is None or healthy.failures:
@@ -101,7 +101,7 @@ class Checkout:
                 self.uncaught += 1
             target.write_bytes(file.encode(file.text))
 
-    def _baseline(self, fault: Fault | None) -> Baseline | None:
+    def _baseline(self, fault: InjectedFault | None) -> Baseline | None:
         file = self._saved and self._saved / f"{self.library.name}-{digest(self.library, fault)[:16]}.pickle"
         if file and file.exists():
             return cast(Baseline, pickle.loads(file.read_bytes()))
@@ -126,7 +126,7 @@ def _covered(baseline: Baseline) -> dict[str, set[int]]:
 
 
 def _in_bodies(path: str, text: str, lines: set[int]) -> set[int]:
-    outline = Outline(path, text)
+    outline = FileOutline(path, text)
     return {line for line in lines if (statement := outline.at(line)) and statement.role == "body"}
 
 
@@ -140,7 +140,7 @@ def ochiai(root: Path, baseline: Baseline) -> dict[Place, float]:
         for test, files in (baseline.coverage or {}).items():
             runs.update(files.get(path, ()))
             failed.update(files.get(path, ()) if test in failing else ())
-        outline = Outline(path, TextFile.of((root / path).read_bytes()).text)
+        outline = FileOutline(path, TextFile.of((root / path).read_bytes()).text)
         for line, count in failed.items():
             if (statement := outline.at(line)) and statement.role == "body":
                 place = (path, statement.region.name, statement.region.first)
@@ -153,7 +153,7 @@ def rank(scores: dict[Place, float], faulty: Place) -> int | None:
     return sum(score >= scores[faulty] for score in scores.values()) if faulty in scores else None
 
 
-def judge(root: Path, fault: Fault, baseline: Baseline | None) -> dict[str, Any]:
+def judge(root: Path, fault: InjectedFault, baseline: Baseline | None) -> dict[str, Any]:
     text = TextFile.of((root / fault.path).read_bytes()).text
     region = enclosing(fault.path, text, fault.line, fault.line)
     faulty = (fault.path, region.name, region.first)
@@ -184,7 +184,7 @@ def main() -> None:
     libraries, every = {}, []
     for library in LIBRARIES:
         with tempfile.TemporaryDirectory() as folder:
-            checkout = Checkout(library, Path(os.environ.get("EPIC_DATA", ".")), Path(folder), options.saved)
+            checkout = Clone(library, Path(os.environ.get("EPIC_DATA", ".")), Path(folder), options.saved)
             caught = islice(checkout.caught_faults(options.seed), options.faults)
             rows = [judge(checkout.root, fault, baseline) for fault, baseline in caught]
         every += rows

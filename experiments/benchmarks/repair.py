@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.repair.outputs import finished_results
-from epic.repair.plan import Plan
+from epic.repair.plan import RepairPlan
 from epic.repair.results import BugResult
 from epic.store.run import RunStore
 
@@ -30,7 +30,7 @@ class Arm:
         with RunStore.open(folder, read_only=True) as store:
             if "bugs checksum" not in store.identity:
                 raise InputError(f"{folder} is no repair of a benchmark.")
-            plan = Plan.recorded(store)
+            plan = RepairPlan.recorded(store)
             results = list(finished_results(plan, store))
             if len(results) < len(plan.ids):
                 raise InputError(f"{folder} is unfinished. Use `epic resume {folder}` first.")

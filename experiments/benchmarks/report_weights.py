@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from epic.datasets.bugs.swebench import exported, read_instances
-from epic.datasets.bugs.swebench_answers import Answer, read_answers
+from epic.datasets.bugs.swebench_answers import InstanceAnswer, read_answers
 from epic.experiments.benchmarks.reports import fixed_parts
 from epic.source.index.project import Index, Scores
 from epic.source.index.report import Report
@@ -25,14 +25,14 @@ _AGAINST = ("aside", "block")
 
 
 @dataclass(frozen=True)
-class Choice:
+class RankedReport:
     """The evidence for each candidate, and which of them were fixed."""
 
     table: Table
     fixed: NDArray[np.bool_]
 
 
-def choices(index: Index, report: str, answer: Answer) -> tuple[Choice, Choice]:
+def choices(index: Index, report: str, answer: InstanceAnswer) -> tuple[RankedReport, RankedReport]:
     """Among the files, and among the parts of the fixed files."""
     signals = Signals(index, Report.of(report))
     files = np.isin(index.paths, list(answer.changed_lines()))
@@ -40,12 +40,12 @@ def choices(index: Index, report: str, answer: Answer) -> tuple[Choice, Choice]:
     ranked = np.bincount(index.file_of, signals.candidates, len(files)) > 0
     inside = signals.candidates & files[index.file_of]
     return (
-        Choice({key: scores[ranked] for key, scores in signals.files.items()}, files[ranked]),
-        Choice({key: scores[inside] for key, scores in signals.parts.items()}, parts[inside]),
+        RankedReport({key: scores[ranked] for key, scores in signals.files.items()}, files[ranked]),
+        RankedReport({key: scores[inside] for key, scores in signals.parts.items()}, parts[inside]),
     )
 
 
-def fit(cases: Sequence[Choice]) -> dict[str, float]:
+def fit(cases: Sequence[RankedReport]) -> dict[str, float]:
     """The weights under which a softmax gives most to what was fixed. No evidence may count against."""
     keys = list(cases[0].table)
     rows = [(np.column_stack([c.table[key] for key in keys]), c.fixed) for c in cases if c.fixed.any()]

@@ -22,7 +22,7 @@ from typing import Any
 
 from epic.core.errors import InputError
 from epic.datasets.bugs.swebench import exported, read_instances
-from epic.datasets.bugs.swebench_answers import Answer, read_answers
+from epic.datasets.bugs.swebench_answers import InstanceAnswer, read_answers
 from epic.source.index.files import is_aside, is_test, source_files
 from epic.source.index.project import Index
 from epic.source.index.ranking import rank
@@ -52,7 +52,7 @@ def bm25(texts: dict[str, str], report: str, *, distinct: bool = False) -> list[
     return sorted(counts, key=score, reverse=True)
 
 
-def fixed_parts(index: Index, answer: Answer) -> list[int]:
+def fixed_parts(index: Index, answer: InstanceAnswer) -> list[int]:
     """The innermost function or block around each line that the fix changes."""
     found = set()
     for path, lines in answer.changed_lines().items():
@@ -62,7 +62,7 @@ def fixed_parts(index: Index, answer: Answer) -> list[int]:
     return sorted(found)
 
 
-def judge(index: Index, report: str, answer: Answer) -> dict[str, int | None]:
+def judge(index: Index, report: str, answer: InstanceAnswer) -> dict[str, int | None]:
     """The rank of the first fixed file for each method, and of the first fixed function or block."""
 
     def first(hits: Sequence[bool]) -> int | None:

@@ -24,7 +24,7 @@ from epic.datasets.samples import SampleRecord
 from epic.fitness.trust import judge
 from epic.sandbox.functions import Sandbox
 from epic.solve.grading import grade_samples, with_time_limit
-from epic.solve.selection import Pool, observe_pools, trial_for
+from epic.solve.selection import TaskSamples, observe_pools, trial_for
 from epic.source.asserts import parse_asserts
 from epic.stats.intervals import paired_difference
 
@@ -95,7 +95,8 @@ class Pools:
 
     def observe(self, sandbox: Sandbox, *, examples: bool) -> list[list[Observation]]:
         pools = (
-            Pool(t, self.samples[t.id], trial_for(t, self.tests[t.id], examples=examples)) for t in self.tasks
+            TaskSamples(t, self.samples[t.id], trial_for(t, self.tests[t.id], examples=examples))
+            for t in self.tasks
         )
         return [observations for _, _, observations in observe_pools(pools, sandbox)]
 

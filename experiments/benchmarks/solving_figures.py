@@ -15,7 +15,7 @@ Arm = dict[str, Steps]
 """By task."""
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     tokens: float
     """A task's mean."""
     solved: list[bool]
@@ -42,17 +42,17 @@ def read_shards(paths: Iterable[Path]) -> dict[str, dict[str, Arm]]:
     return dict(sorted(arms.items(), key=lambda item: item[0] == "both"))
 
 
-def curve(arm: Arm, tasks: Iterable[str]) -> list[Point]:
+def curve(arm: Arm, tasks: Iterable[str]) -> list[CurvePoint]:
     """Each search ends with the call that reaches a threshold, which rises. That needs no hindsight."""
     searches = [arm[task] for task in sorted(tasks)]
     points = []
     for threshold in range(0, max(steps[-1][0] for steps in searches) + 10, 10):
         ends = [next((step for step in steps if step[0] >= threshold), steps[-1]) for steps in searches]
-        points.append(Point(fmean(tokens for tokens, _ in ends), [solved for _, solved in ends]))
+        points.append(CurvePoint(fmean(tokens for tokens, _ in ends), [solved for _, solved in ends]))
     return points
 
 
-def within(points: Sequence[Point], tokens: float) -> Point | None:
+def within(points: Sequence[CurvePoint], tokens: float) -> CurvePoint | None:
     """The last point that costs no more, whether or not it is the best."""
     return next((point for point in reversed(points) if point.tokens <= tokens), None)
 

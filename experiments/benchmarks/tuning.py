@@ -21,8 +21,8 @@ from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.operators.selection import fittest
 from epic.runs.watcher import Watcher
 from epic.tune import job, racing
-from epic.tune.course import Course
 from epic.tune.settings import TuneSettings
+from epic.tune.tuner import Tuner
 
 _MOST_EDITS = 10
 _REPLAYS = 500
@@ -39,9 +39,9 @@ _KEPT = (
 )
 
 
-def random_search(course: Course) -> dict[str, Any]:
+def random_search(tuner: Tuner) -> dict[str, Any]:
     """The same operators, races and validation, but every candidate is drawn afresh from the default."""
-    search, default, numbers = course.search, course.trials.workload.default, itertools.count(1)
+    search, default, numbers = tuner.search, tuner.trials.workload.default, itertools.count(1)
     search.race([Individual(0, 0, default, "original")])
     with suppress(AllowanceSpent):
         for generation in range(1, search.settings.generations + 1):
@@ -60,17 +60,17 @@ def random_search(course: Course) -> dict[str, Any]:
                     )
                 )
             search.race(drawn)
-    return course.conclude("allowance")
+    return tuner.conclude("allowance")
 
 
-def replayed_races(course: Course) -> dict[str, Any]:
+def replayed_races(tuner: Tuner) -> dict[str, Any]:
     """Each replay races the same generation, on its own order of the bugs."""
-    trials, items, default = course.trials, course.splits.training, course.trials.workload.default
+    trials, items, default = tuner.trials, tuner.splits.training, tuner.trials.workload.default
     trials.allowance, size = None, trials.settings.population_size
     trials.score([default], items)
     solvable = {item for item in items if trials.known[default, item].solved}
     seeds = (derive_seed(derive_seed(trials.settings.seed, 1), number) for number in range(size))
-    prompts = [course.search.variation.mutate(default, seed, most_edits=6) for seed in seeds]
+    prompts = [tuner.search.variation.mutate(default, seed, most_edits=6) for seed in seeds]
     exhaustive = dict(zip(prompts, trials.score(prompts, items), strict=True))
     pool = [Individual(number, 1, prompt, "first population") for number, prompt in enumerate(prompts)]
 
@@ -102,7 +102,7 @@ def replayed_races(course: Course) -> dict[str, Any]:
 
 
 ARMS: dict[str, job.Method] = {
-    "tuned": Course.run,
+    "tuned": Tuner.run,
     "random": random_search,
     "gepa": gepa,
     "racing": replayed_races,

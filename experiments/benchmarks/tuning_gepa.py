@@ -17,7 +17,7 @@ from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed
 from epic.operators.structure import Value, base_name, differences
 from epic.runs.templates import PLACEHOLDER
-from epic.tune.course import Course
+from epic.tune.tuner import Tuner
 from epic.tune.workload import Workload
 
 _OBJECTIVE = "Improve one part of a prompt template, so that a small model fixes more bugs for fewer tokens."
@@ -26,9 +26,9 @@ _REPLY_TOKENS = 160
 _REFUSED = -1.0
 
 
-def gepa(course: Course) -> dict[str, Any]:
+def gepa(tuner: Tuner) -> dict[str, Any]:
     api = import_module("gepa.optimize_anything")
-    trials, splits, workload = course.trials, course.splits, course.trials.workload
+    trials, splits, workload = tuner.trials, tuner.splits, tuner.trials.workload
     [default] = trials.score([workload.default], splits.validation)
     # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
     token_price = trials.settings.token_weight * default.evidence["progress"] / -default.objectives[2]
@@ -83,7 +83,7 @@ def gepa(course: Course) -> dict[str, Any]:
         "winner": result.best_idx,
         "templates": [{"number": result.best_idx, "changes": changes, "toml": workload.to_toml(chosen)}],
         "rival": {"reflections": next(reflections), "validation_scores": result.val_aggregate_scores},
-        **course.examine(chosen),
+        **tuner.examine(chosen),
     }
 
 

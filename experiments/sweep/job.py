@@ -15,9 +15,9 @@ from epic.experiments.sweep.layout import Layout, Setting
 from epic.experiments.sweep.models import Models, equipment
 from epic.experiments.sweep.outputs import Results
 from epic.experiments.sweep.plans import Plans, dials
+from epic.experiments.sweep.sandbox_pool import SandboxPool
 from epic.experiments.sweep.session import Session, unsettled
 from epic.experiments.sweep.study import Study
-from epic.experiments.sweep.workshop import Workshop
 from epic.runs.ending import Ended, begin_run, end_replay, end_run
 from epic.runs.run import Run, default_folder, identities, live_run, public_settings
 from epic.runs.settings import MAIN, RunSettings
@@ -28,7 +28,7 @@ from epic.store.run import RunStore
 def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | None = None) -> Ended:
     """Run the study. Cells that `out` already holds are not run again."""
     design, plans, materials = _read(study)
-    with equipment(scheduler) as (models, workshop):
+    with equipment(scheduler) as (models, sandboxes):
         settings = [_bind(*pair, plans, models) for pair in zip(design.points, materials, strict=True)]
         notes = (note for plan in plans.materials.values() for note in plans.kind.notes(plan))
         layout = Layout(
@@ -49,7 +49,7 @@ def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | Non
         with begin_run(out or default_folder(study.name, identity | {"model": model}), identity) as store:
             plans.record(store)
             return _carry_on(
-                layout, [point.settings for point in design.points], plans, store, models, workshop, watcher
+                layout, [point.settings for point in design.points], plans, store, models, sandboxes, watcher
             )
 
 
@@ -60,7 +60,7 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
     if next(unsettled(layout, store), None) is None:
         return _close(layout, Run(store), None)
     plans = _recorded_plans(layout, store)
-    with equipment(layout.scheduler) as (models, workshop):
+    with equipment(layout.scheduler) as (models, sandboxes):
         for setting, live in zip(layout.settings, settings, strict=True):
             now = _resources(live, setting.material, plans, models)
             for name, was in setting.resources.items():
@@ -70,7 +70,9 @@ def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
                     )
         values = [_public(live, models) for live in settings]
         changed = [replace(setting, values=new) for setting, new in zip(layout.settings, values, strict=True)]
-        return _carry_on(replace(layout, settings=changed), settings, plans, store, models, workshop, watcher)
+        return _carry_on(
+            replace(layout, settings=changed), settings, plans, store, models, sandboxes, watcher
+        )
 
 
 def replay(store: RunStore, out: Path | None) -> Ended:
@@ -90,9 +92,9 @@ def replay(store: RunStore, out: Path | None) -> Ended:
 def estimate(study: Study) -> dict[str, Any]:
     """From cells that share all and pass at once, to cells that share nothing and go the whole way."""
     design, plans, materials = _read(study)
-    with closing(Models(check=False)) as models, closing(Workshop()) as workshop:
+    with closing(Models(check=False)) as models, closing(SandboxPool()) as sandboxes:
         each = [
-            plans.kind.estimate(plans.plan(material, point.settings), models.get(point.settings), workshop)
+            plans.kind.estimate(plans.plan(material, point.settings), models.get(point.settings), sandboxes)
             for point, material in zip(design.points, materials, strict=True)
         ]
     seeds = len(study.seeds)
@@ -156,14 +158,14 @@ def _carry_on(
     plans: Plans,
     store: RunStore,
     models: Models,
-    workshop: Workshop,
+    sandboxes: SandboxPool,
     watcher: Watcher,
 ) -> Ended:
     # If any model has no price, the study has none.
     lead = min(settings, key=lambda one: models.budgets(one)[MAIN].price is not None)
     layout.record(store)
     with live_run(store, models.get(lead), lead, models.helpers(lead)) as run:
-        return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(workshop, watcher))
+        return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(sandboxes, watcher))
 
 
 def _close(layout: Layout, run: Run, pause: Paused | None) -> Ended:

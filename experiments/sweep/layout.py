@@ -69,7 +69,7 @@ class Layout:
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class TaskScore:
     """One task in one cell."""
 
     task_id: str
@@ -85,22 +85,22 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CellOutcome:
     """Of one piece of work: a task's search, or a whole tuning."""
 
-    scores: list[Score]
+    scores: list[TaskScore]
     calls: int = 0
     tokens: int = 0
     fault: str = ""
     """A failure that says nothing about the setting. It fails the cell, and a resume tries again."""
 
 
-Done = tuple[dict[str, Any], Outcome]
+Done = tuple[dict[str, Any], CellOutcome]
 """The job's own record of a piece of work, and the study's."""
 
 
-def outcomes(store: RunStore, cell: Cell) -> dict[str, Outcome]:
+def outcomes(store: RunStore, cell: Cell) -> dict[str, CellOutcome]:
     return {
-        unit: rebuilt(Outcome, record, scores=[Score(**score) for score in record["scores"]])
+        unit: rebuilt(CellOutcome, record, scores=[TaskScore(**score) for score in record["scores"]])
         for unit, record in store.within(cell.key).items("outcome")
     }

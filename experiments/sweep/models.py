@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from epic.core.calls import Model
 from epic.core.errors import InputError
-from epic.experiments.sweep.workshop import Workshop
+from epic.experiments.sweep.sandbox_pool import SandboxPool
 from epic.models.budget import Budget
 from epic.models.factory import open_model
 from epic.runs.settings import RunSettings
@@ -53,7 +53,7 @@ class Models:
 
 
 @contextmanager
-def equipment(scheduler: str | None) -> Iterator[tuple[Models, Workshop]]:
+def equipment(scheduler: str | None) -> Iterator[tuple[Models, SandboxPool]]:
     """On this machine, or on the workers of a Dask scheduler."""
     cluster = None
     if scheduler:
@@ -63,5 +63,5 @@ def equipment(scheduler: str | None) -> Iterator[tuple[Models, Workshop]]:
 
         cluster = Cluster(scheduler)
     elsewhere = cluster.run_tests if cluster else None
-    with closing(Models(cluster)) as models, closing(Workshop(elsewhere)) as workshop:
-        yield models, workshop
+    with closing(Models(cluster)) as models, closing(SandboxPool(elsewhere)) as sandboxes:
+        yield models, sandboxes

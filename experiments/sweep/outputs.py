@@ -12,7 +12,7 @@ from typing import Any
 from epic.core.errors import Paused
 from epic.experiments.sweep.design import spell
 from epic.experiments.sweep.findings import Findings
-from epic.experiments.sweep.layout import Cell, Layout, Outcome, outcomes
+from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, outcomes
 from epic.experiments.sweep.scores import Figures, Scores
 from epic.runs.ending import Files
 from epic.runs.run import Run
@@ -100,11 +100,11 @@ class Results:
                         "cell": cell.key,
                     }
 
-    def _outcomes(self, cell: Cell) -> list[Outcome]:
+    def _outcomes(self, cell: Cell) -> list[CellOutcome]:
         found = outcomes(self._run.store, cell)
         return [found[unit] for unit in self._layout.units_of(cell) if unit in found]
 
-    def _add(self, cell: Cell, found: list[Outcome]) -> None:
+    def _add(self, cell: Cell, found: list[CellOutcome]) -> None:
         scores = [score for outcome in found for score in outcome.scores]
         left = len(self._layout.units_of(cell)) - len(found)
         tasks = len(scores) + left + sum(not outcome.scores for outcome in found)

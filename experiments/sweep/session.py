@@ -7,11 +7,11 @@ from typing import Any
 
 from epic.core.errors import InputError, Paused, TaskError
 from epic.core.seeds import digest
-from epic.experiments.sweep.layout import Cell, Done, Layout, Outcome, Setting, outcomes
+from epic.experiments.sweep.layout import Cell, CellOutcome, Done, Layout, Setting, outcomes
 from epic.experiments.sweep.models import Models
 from epic.experiments.sweep.order import Order
 from epic.experiments.sweep.plans import Plans
-from epic.experiments.sweep.workshop import Workshop
+from epic.experiments.sweep.sandbox_pool import SandboxPool
 from epic.models.budget import Budget
 from epic.models.gateway import Gateway
 from epic.runs.run import Run
@@ -38,18 +38,18 @@ class Session:
         self._workers = settings[0].workers if plans.kind.side_by_side else 1
         self._gateways: dict[tuple[str, Budget], Gateway] = {}
 
-    def carry_on(self, workshop: Workshop, watcher: Watcher) -> Paused | None:
+    def carry_on(self, sandboxes: SandboxPool, watcher: Watcher) -> Paused | None:
         layout, store = self._layout, self._run.store
         self._heed_adaptations()
         order = Order(layout.seeds, unsettled(layout, store))
         if not self._run.gateway.totals().calls:
-            self._require_means(workshop)
+            self._check_budget(sandboxes)
         done = [_solved(o) for cell in layout.cells() for o in outcomes(store, cell).values() if not o.fault]
         watcher.started(store.folder, len(done) + order.size, done, self._run.gateway.totals)
 
         def work(_: int) -> None:
             with order.take() as (cell, unit):
-                result, outcome = self._try(cell, unit, workshop, _InCell(watcher, cell))
+                result, outcome = self._try(cell, unit, sandboxes, _InCell(watcher, cell))
             self._heed_adaptations()
             part = store.within(cell.key)
             part.put("result", unit, result)
@@ -57,7 +57,7 @@ class Session:
             watcher.finished(f"{cell.label}, {unit}", _solved(outcome), _remark(outcome))
 
         def abort() -> None:
-            workshop.close()
+            sandboxes.close()
             if self._models:
                 self._models.close()
 
@@ -69,7 +69,7 @@ class Session:
 
         def check(item: tuple[Cell, str]) -> None:
             cell, unit = item
-            again = self._work(cell, unit, workshop, Watcher())[0]
+            again = self._work(cell, unit, sandboxes, Watcher())[0]
             recorded = self._run.store.within(cell.key).get("result", unit) or {}
             if fields := [
                 name for name, value in recorded.items() if digest(again.get(name)) != digest(value)
@@ -77,8 +77,8 @@ class Session:
                 found.append(f"{cell.label}, {unit} ({', '.join(fields)})")
 
         items = ((cell, unit) for cell in self._layout.cells() for unit in self._layout.units_of(cell))
-        with closing(Workshop()) as workshop:
-            if pause := self._run.work_through(items, check, self._workers, workshop.close):
+        with closing(SandboxPool()) as sandboxes:
+            if pause := self._run.work_through(items, check, self._workers, sandboxes.close):
                 raise pause
         return sorted(found)
 
@@ -102,24 +102,24 @@ class Session:
                     "nothing. Remove it from the study, or use another model."
                 )
 
-    def _require_means(self, workshop: Workshop) -> None:
+    def _check_budget(self, sandboxes: SandboxPool) -> None:
         assert self._models
         for setting in self._layout.settings:
             cell, model = Cell(setting, self._layout.seeds[0]), self._models.get(self._settings[setting.key])
             try:
-                self._plans.kind.require_means(self._plan(cell), model, self._part(cell), workshop)
+                self._plans.kind.check_budget(self._plan(cell), model, self._part(cell), sandboxes)
             except InputError as error:
                 raise InputError(f"{setting.label}: {error}") from None
 
-    def _try(self, cell: Cell, unit: str, workshop: Workshop, watcher: Watcher) -> Done:
+    def _try(self, cell: Cell, unit: str, sandboxes: SandboxPool, watcher: Watcher) -> Done:
         """One cell's trouble must not end the others."""
         try:
-            return self._work(cell, unit, workshop, watcher)
+            return self._work(cell, unit, sandboxes, watcher)
         except (InputError, TaskError) as error:
-            return {}, Outcome([], fault=str(error))
+            return {}, CellOutcome([], fault=str(error))
 
-    def _work(self, cell: Cell, unit: str, workshop: Workshop, watcher: Watcher) -> Done:
-        return self._plans.kind.work(self._plan(cell), unit, self._part(cell), workshop, watcher)
+    def _work(self, cell: Cell, unit: str, sandboxes: SandboxPool, watcher: Watcher) -> Done:
+        return self._plans.kind.work(self._plan(cell), unit, self._part(cell), sandboxes, watcher)
 
     def _plan(self, cell: Cell) -> Any:
         return self._plans.plan(cell.setting.material, self._settings[cell.setting.key], cell.seed)
@@ -152,11 +152,11 @@ class _InCell(Watcher):
         self._watcher.noted(f"{self._label}, {task_id}".removesuffix(", "), remark, detail)
 
 
-def _solved(outcome: Outcome) -> bool | None:
+def _solved(outcome: CellOutcome) -> bool | None:
     return outcome.scores[0].solved if len(outcome.scores) == 1 else None
 
 
-def _remark(outcome: Outcome) -> str:
+def _remark(outcome: CellOutcome) -> str:
     if outcome.fault:
         return f"failed: {outcome.fault}"
     if len(outcome.scores) != 1:

@@ -27,7 +27,7 @@ _SINGULAR_SUBJECTS = frozenset({"that", "which", "it", "who", "function", "routi
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class WordSite:
     """A word that may be replaced."""
 
     start: int
@@ -97,7 +97,7 @@ def article_for(word: str) -> str:
     return "an" if _VOWEL_SOUND.match(word) else "a"
 
 
-def sites(text: str) -> Iterator[Site]:
+def sites(text: str) -> Iterator[WordSite]:
     masked = mask(text)
     in_phrase = {i for match in _PHRASE.finditer(masked) for i in range(*match.span())}
     tokens = [_EDGE, *_tokens(masked), _EDGE]
@@ -109,7 +109,7 @@ def sites(text: str) -> Iterator[Site]:
         if tag and not is_kept(token.word, tag):
             has_article = before.word in ("a", "an") and not before.closer
             article = before.start if has_article else None
-            yield Site(token.start, token.text, readings(token.word)[tag], tag, article)
+            yield WordSite(token.start, token.text, readings(token.word)[tag], tag, article)
 
 
 def _tokens(masked: str) -> Iterator[_Token]:

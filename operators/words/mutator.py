@@ -10,7 +10,7 @@ from epic.core.errors import InputError
 from epic.core.notices import warn_once
 
 if TYPE_CHECKING:
-    from epic.operators.words.grammar import Site
+    from epic.operators.words.grammar import WordSite
     from epic.operators.words.lexicon import Lexicon
 
 Choice = Literal["top", "threshold", "best"]
@@ -85,7 +85,7 @@ class WordMutator:
 
         return lexicon.load(self.vectors)
 
-    def _options(self, text: str, site: "Site", names: set[str]) -> list[list[Change]]:
+    def _options(self, text: str, site: "WordSite", names: set[str]) -> list[list[Change]]:
         lexicon = self._lexicon
         related = lexicon.related(site.lemma, site.pos, site.tag)
         if self.choice == "threshold" and lexicon.has_vectors:
@@ -105,13 +105,13 @@ def apply(text: str, changes: list[Change]) -> str:
 
 
 @lru_cache(maxsize=512)
-def _sites(text: str) -> tuple["Site", ...]:
+def _sites(text: str) -> tuple["WordSite", ...]:
     from epic.operators.words.grammar import sites
 
     return tuple(sites(text))
 
 
-def _replace(text: str, site: "Site", word: str) -> list[Change]:
+def _replace(text: str, site: "WordSite", word: str) -> list[Change]:
     from epic.operators.words.grammar import article_for
 
     changes = [Change(site.start, site.word, _cased(word, like=site.word))]

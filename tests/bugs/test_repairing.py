@@ -6,7 +6,7 @@ import pytest
 
 from epic.core.errors import InputError
 from epic.datasets.bugs.catalog import load_bugs
-from epic.repair.plan import Plan, prepare
+from epic.repair.plan import RepairPlan, prepare
 from epic.repair.settings import RepairSettings
 from epic.store.run import RunStore
 from tests.bugs.kit import CODE, GUARD
@@ -73,12 +73,12 @@ def test_a_repair_is_correct_and_replays_without_the_project(copy, tmp_path):
     shutil.rmtree(copy.parent)
     assert json.loads(invoke("replay", tmp_path / "run", "--json").stdout)["correct"] == 1
     with RunStore.open(tmp_path / "run") as store:
-        plan = Plan.recorded(store)
+        plan = RepairPlan.recorded(store)
         assert "def clamp" not in json.dumps(store.get("bug", "mean/1"))
     assert [(s.fix, s.bug.program, s.bug.failure) for s in plan.bugs] == [
         (bug.fix, bug.bug.program, bug.bug.failure)
     ]
-    with pytest.raises(InputError, match="is not at"), plan.bench():
+    with pytest.raises(InputError, match="is not at"), plan.validator():
         pass
 
 

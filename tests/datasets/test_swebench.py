@@ -6,7 +6,7 @@ import pytest
 
 from epic.core.errors import InputError
 from epic.datasets.bugs.swebench import Instance, exported, prediction, read_instances
-from epic.datasets.bugs.swebench_answers import Answer, read_answers
+from epic.datasets.bugs.swebench_answers import InstanceAnswer, read_answers
 
 PATCH = "--- a/a.py\n+++ b/a.py\n@@ -3,3 +3,3 @@\n x\n--- y\n+z\n w\n"
 PATCH += "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+n\n"
@@ -30,7 +30,7 @@ def test_an_instance_and_its_answer_are_read_apart(tmp_path, text):
         Instance("acme__shop-1", "acme/shop", "abc1234", "It breaks\nbadly")
     ]
     (answer,) = read_answers(tmp_path / "set").values()
-    assert answer == Answer(PATCH, "tests", ("t::a",), ("t::b",), "hint")
+    assert answer == InstanceAnswer(PATCH, "tests", ("t::a",), ("t::b",), "hint")
     assert answer.changed_lines() == {"a.py": [4]}
 
 

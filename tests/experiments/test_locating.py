@@ -1,6 +1,6 @@
 import pytest
 
-from epic.bugs.faults import Fault
+from epic.bugs.faults import InjectedFault
 from epic.core.suites import Baseline, Failure
 from epic.experiments.benchmarks.locating import judge, ochiai, tops
 
@@ -24,6 +24,8 @@ def test_the_rival_is_ochiais_formula(root):
 
 def test_ties_unranked_functions_and_broken_suites_count_against_both(root):
     cases = [(2, BASELINE), (4, BASELINE), (8, BASELINE), (2, None)]
-    rows = [judge(root, Fault("m.py", line, "constant", "", ""), baseline) for line, baseline in cases]
+    rows = [
+        judge(root, InjectedFault("m.py", line, "constant", "", ""), baseline) for line, baseline in cases
+    ]
     assert [row["epic"] for row in rows] == [row["ochiai"] for row in rows] == [2, 2, None, None]
     assert tops(rows)["epic"] == {"top_1": 0, "top_3": 2, "top_5": 2}

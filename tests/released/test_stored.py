@@ -11,9 +11,9 @@ from epic import jobs
 from epic.core.ledger import call_key
 from epic.datasets.bugs.catalog import load_bugs
 from epic.experiments.sweep.study import Study
-from epic.repair.issues.templates import Templates as IssueTemplates
+from epic.repair.issues.templates import IssueTemplates
 from epic.repair.templates import Templates
-from epic.solve.plan import Plan
+from epic.solve.plan import SolvePlan
 from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
 from tests.solve.kit import rows
@@ -51,7 +51,7 @@ def test_the_same_command_still_finds_its_run_and_its_replies(stored):
         RunStore.open(stored / "runs" / "solve") as store,
         ReplyCache(stored / "home/replies.sqlite") as cache,
     ):
-        assert holds(store.identity, json.loads(json.dumps(Plan.recorded(store).identity())))
+        assert holds(store.identity, json.loads(json.dumps(SolvePlan.recorded(store).identity())))
         calls, model = list(store.ledger.calls()), store.identity["model identity"]
         assert calls and all(cache.get(call_key(model, call.request)) == call.reply for call in calls)
 

@@ -9,7 +9,7 @@ import epic
 from epic import jobs
 from epic.report import writing
 from epic.report.reading import open_runs
-from epic.report.scores import Outcome, frontier
+from epic.report.scores import TaskOutcome, frontier
 from epic.report.solve import _score
 from epic.store.run import RunStore
 from tests.endpoint import serve
@@ -38,10 +38,10 @@ def test_the_figures_agree_with_the_run_and_leave_it_unchanged(runs, tmp_path):
 
 def test_the_curve_charges_unsolved_tasks_up_to_the_cap():
     outcomes = [
-        Outcome(True, 10, 10),
-        Outcome(False, 500, 500),
-        Outcome(True, 300, 40),
-        Outcome(False, 20, 20),
+        TaskOutcome(True, 10, 10),
+        TaskOutcome(False, 500, 500),
+        TaskOutcome(True, 300, 40),
+        TaskOutcome(False, 20, 20),
     ]
     assert list(frontier(outcomes)) == [(40, 0), (40, 1), (110, 1), (110, 2), (830, 2)]
 

@@ -11,7 +11,7 @@ from epic.repair.locating import Suspect
 from epic.source.index import project as indexing
 from epic.source.index.project import Index
 from epic.source.index.ranking import rank
-from epic.source.index.report import Frame, Report, exceptions
+from epic.source.index.report import Report, ReportedFrame, exceptions
 from epic.source.index.tools import search_class, search_function, search_string, source
 
 FILES = {
@@ -135,9 +135,9 @@ def test_a_similar_test_points_at_its_module(root):
 def test_frames_come_innermost_first():
     text = 'Crash\n  File "a.py", line 1, in main\nsrc/b.py:7: in run\nFile ~/c.py:9, in C.go(self)\n'
     assert Report.of(text).frames == (
-        Frame("~/c.py", 9, "go"),
-        Frame("src/b.py", 7, "run"),
-        Frame("a.py", 1, "main"),
+        ReportedFrame("~/c.py", 9, "go"),
+        ReportedFrame("src/b.py", 7, "run"),
+        ReportedFrame("a.py", 1, "main"),
     )
 
 

@@ -2,9 +2,9 @@ import json
 from types import SimpleNamespace
 
 from epic.core.calls import Reply, Sample, Usage
-from epic.repair.issues.templates import Templates
+from epic.repair.issues.templates import IssueTemplates
 from epic.store.run import RunStore
-from epic.tune.plan import Plan
+from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from tests.bugs.conftest import made  # noqa: F401
 from tests.repair.issues.test_sources import GUARD
@@ -22,14 +22,17 @@ def test_a_trial_works_from_the_report_and_is_judged_by_the_hidden_tests(made, t
         sent.append(request)
         return Reply((Sample("1. Guard mean.\n" + GUARD),) * request.n, Usage())
 
-    asker = SimpleNamespace(tokens=0, can_prefill=False, context=None, count=lambda _: 1, ask=ask)
-    plan = Plan.read(str(bugs), TuneSettings(strategy="patchpilot"))
-    with RunStore.start(tmp_path / "run", plan.identity()) as store, plan.workload(asker, store) as (work, _):
+    client = SimpleNamespace(tokens=0, can_prefill=False, context=None, count=lambda _: 1, ask=ask)
+    plan = TunePlan.read(str(bugs), TuneSettings(strategy="patchpilot"))
+    with (
+        RunStore.start(tmp_path / "run", plan.identity()) as store,
+        plan.workload(client, store) as (work, _),
+    ):
         changed = work.default.with_text("plan.aim:minimal", "Be brief.")
-        assert work.attempt(changed, "mean/0", asker).solved
-        assert len(sent) <= len(work.requests(changed, "mean/0", asker))
+        assert work.attempt(changed, "mean/0", client).solved
+        assert len(sent) <= len(work.requests(changed, "mean/0", client))
     assert "Be brief." in str(sent) and "test_mean_of_nothing" not in str(sent)
-    assert work.to_toml(work.default) == Templates.load().to_toml()
+    assert work.to_toml(work.default) == IssueTemplates.load().to_toml()
     assert work.accepts(changed)
     assert not work.accepts(changed.with_text("edit.code", "No code."))
     assert not work.accepts(changed.with_text("plan.aim:minimal", "Add `if not numbers:`."))

@@ -8,7 +8,7 @@ import pytest
 import epic
 from epic.repair.templates import Templates
 from epic.store.run import RunStore
-from epic.tune.plan import Plan
+from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from tests.endpoint import serve
 from tests.repair import kit
@@ -116,7 +116,7 @@ def test_the_allowance_bounds_the_search_or_is_refused_at_once(tuned, tmp_path):
 
 
 def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
-    plan = Plan.read(str(tuned[0]), TuneSettings())
+    plan = TunePlan.read(str(tuned[0]), TuneSettings())
     n = plan.splits.training[0].removeprefix("add/")
     with plan.workload(None, None) as (workload, _):
         edited = partial(workload.default.with_text, "initiation.code:infill")

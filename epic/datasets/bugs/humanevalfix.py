@@ -7,13 +7,13 @@ from epic.core.errors import InputError
 from epic.core.task import Suite
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import Record
-from epic.datasets.public import Source
+from epic.datasets.public import Download
 from epic.datasets.syntax import parse
 
 SECONDS = 1.0
 
 
-class _PythonPack(Source):
+class _PythonPack(Download):
     @property
     def file_name(self) -> str:
         """At its address, each language's file has the same name."""

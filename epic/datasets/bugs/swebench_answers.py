@@ -12,7 +12,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class InstanceAnswer:
     patch: str
     test_patch: str
     fail_to_pass: tuple[str, ...]
@@ -40,10 +40,10 @@ class Answer:
         return changed
 
 
-def read_answers(path: str | Path) -> dict[str, Answer]:
+def read_answers(path: str | Path) -> dict[str, InstanceAnswer]:
     """By the instance's id."""
     return {
-        name: Answer(
+        name: InstanceAnswer(
             record.text("patch"),
             record.text("test_patch", ""),
             _tests(record, "FAIL_TO_PASS"),

@@ -7,7 +7,7 @@ from typing import Any
 from epic.core.calls import Request
 from epic.core.errors import Paused, TaskError
 from epic.core.notices import warn_once
-from epic.models.endpoint.faults import Fault
+from epic.models.endpoint.faults import ServerError
 
 _OLD_LIMIT, _NEW_LIMIT = "max_tokens", "max_completion_tokens"
 _MENTIONS = {
@@ -70,7 +70,7 @@ class Dialect:
             fields[_NEW_LIMIT] = request.max_tokens
         return body | fields
 
-    def adapt(self, request: Request, sent: dict[str, Any], fault: Fault) -> bool:
+    def adapt(self, request: Request, sent: dict[str, Any], fault: ServerError) -> bool:
         """Change what the server objected to, and say whether the request now differs from the one sent."""
         field = _blamed(sent, fault)
         if field is None:
@@ -91,7 +91,7 @@ class Dialect:
         with self._lock:
             self.changes = {**self.changes, "n": _INSTEAD["n"]}
 
-    def _remedy(self, field: str, sent: dict[str, Any], fault: Fault) -> str:
+    def _remedy(self, field: str, sent: dict[str, Any], fault: ServerError) -> str:
         about_value = fault.says(_OUT_OF_RANGE) and not fault.says("unsupported|not support")
         if field == "temperature" and about_value and sent[field] > 1:
             return CAPPED
@@ -111,7 +111,7 @@ class Dialect:
             warn_once(f"{self._model} refused `{field}`. From now on: {instead}.")
 
 
-def _blamed(sent: dict[str, Any], fault: Fault) -> str | None:
+def _blamed(sent: dict[str, Any], fault: ServerError) -> str | None:
     """The field that the error names, or else the first that its message mentions."""
     # llama.cpp reports a chat template's objections, and in older builds a refused `n`, as its own failure.
     suspects = {400: set(_MENTIONS), 422: set(_MENTIONS), 500: {"n", "system"}}.get(fault.status, set())

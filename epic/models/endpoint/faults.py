@@ -27,7 +27,7 @@ _GAVE_UP_WAITING = (408, 502, 504, 520, 524)
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class ServerError:
     status: int
     message: str
     """The server's words on one line, without secrets."""
@@ -46,7 +46,7 @@ class Fault:
         return f"HTTP {self.status}: {words}" if words else f"HTTP {self.status}"
 
 
-def read_fault(response: Response, address: Address) -> Fault:
+def read_fault(response: Response, address: Address) -> ServerError:
     error = _innermost(response.body)
     status, accepted = response.status, 200 <= response.status < 300
     if accepted and re.fullmatch(r"[45]\d\d", str(error.get("code"))):
@@ -54,12 +54,12 @@ def read_fault(response: Response, address: Address) -> Fault:
     words = address.clean_message(_words(error.get("message") or error.get("detail") or ""))
     message = "".join(filter(str.isprintable, " ".join(words[:4000].split()))).rstrip(".")
     labels = f"{error.get('type') or ''} {error.get('code') or ''}"
-    return Fault(
+    return ServerError(
         status, message, labels, str(error.get("param") or ""), accepted, _retry_after(response.headers)
     )
 
 
-def lasting_error(fault: Fault, model: str, address: Address) -> EpicError | None:
+def lasting_error(fault: ServerError, model: str, address: Address) -> EpicError | None:
     """The error for a fault that neither waiting nor other parameters will mend."""
     where = address.public
     if fault.status == 402 or fault.says(_NO_CREDIT):
@@ -80,7 +80,7 @@ def lasting_error(fault: Fault, model: str, address: Address) -> EpicError | Non
     return None
 
 
-def other_error(fault: Fault, address: Address) -> EpicError:
+def other_error(fault: ServerError, address: Address) -> EpicError:
     where = address.public
     if fault.status == 429 or fault.says("rate.limit"):
         message = f"{where} is limiting the rate of calls ({fault})."
@@ -97,7 +97,7 @@ def other_error(fault: Fault, address: Address) -> EpicError:
     )
 
 
-def key_message(fault: Fault, address: Address) -> str:
+def key_message(fault: ServerError, address: Address) -> str:
     if address.key or address.headers:
         return f"{address.public} refused the key ({fault}). Check OPENAI_API_KEY."
     return f"{address.public} needs a key ({fault}). Set OPENAI_API_KEY."

@@ -12,7 +12,7 @@ from epic.models.endpoint.address import Address
 from epic.models.endpoint.catalogue import Catalogue, Listing
 from epic.models.endpoint.dialect import Dialect
 from epic.models.endpoint.faults import lasting_error, other_error, read_fault
-from epic.models.endpoint.replies import Choice, number, read_choices, read_usage
+from epic.models.endpoint.replies import ReplyChoice, number, read_choices, read_usage
 from epic.models.endpoint.wire import Wire
 
 TEMPLATE_TOKENS = 512
@@ -116,7 +116,7 @@ class Endpoint:
                 "Shorten the prompt or give the server a larger context."
             )
 
-    def _reply(self, request: Request, asked: int, body: Any, choices: list[Choice]) -> Reply:
+    def _reply(self, request: Request, asked: int, body: Any, choices: list[ReplyChoice]) -> Reply:
         def guess_output() -> int:
             return sum(choice.estimate(request.max_tokens, self.estimator.count) for choice in choices)
 

@@ -8,7 +8,7 @@ from epic.core.calls import Sample, Usage
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ReplyChoice:
     text: str
     unseen: str
     """Reasoning and refusals: paid for, but no part of the answer."""
@@ -28,7 +28,7 @@ class Choice:
         return max(1, min(limit, count(self.unseen + self.text)))
 
 
-def read_choices(body: Any) -> list[Choice]:
+def read_choices(body: Any) -> list[ReplyChoice]:
     """The choices that hold an answer, even an empty one, as opposed to an error."""
     listed = member(body, "choices")
     choices = []
@@ -39,7 +39,7 @@ def read_choices(body: Any) -> list[Choice]:
         if answered and finish not in ("error", "abort") and not choice.get("error"):
             reasoning = member(message, "reasoning_content") or member(message, "reasoning")
             unseen = _text(reasoning) + _text(member(message, "refusal"))
-            choices.append(Choice(_text(member(message, "content")), unseen, finish))
+            choices.append(ReplyChoice(_text(member(message, "content")), unseen, finish))
     return choices
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from epic.repair.issues.localizing import is_long
 from epic.repair.issues.reproducing import fenced
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Place, Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
@@ -15,7 +15,7 @@ from epic.source.languages import is_python
 _SUSPECTED, _IMPORT_LINES = 3, 25
 
 
-def excerpts(search: Search, places: Sequence[Place], files: Texts) -> str:
+def excerpts(search: IssueSearch, places: Sequence[Place], files: Texts) -> str:
     """The places as they are with `files`, best first, and then their files' imports."""
     parts, context = [], search.settings.context_lines
     seen: dict[str, set[int]] = {}

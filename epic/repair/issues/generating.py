@@ -8,7 +8,7 @@ from epic.core.calls import Sample
 from epic.repair.issues import patching, reading
 from epic.repair.issues.excerpts import excerpts
 from epic.repair.issues.reproducing import shown
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Place, Texts
 from epic.source.edits import EditFailed
@@ -27,7 +27,7 @@ def numbered(steps: Sequence[str]) -> str:
 class Writer:
     """Writes patches for some places, on top of `base`."""
 
-    search: Search
+    search: IssueSearch
     stage: str
     places: Sequence[Place]
     base: Texts = field(default_factory=dict)
@@ -94,7 +94,7 @@ class Writer:
 
     def place_for(self, words: str) -> Place | None:
         """For a model whose replies can be started: the place that the words name, or the next in turn."""
-        if not self.search.asker.can_prefill:
+        if not self.search.client.can_prefill:
             return None
         return self._named(words) or self.places[self.turn % len(self.places)]
 

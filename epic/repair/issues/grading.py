@@ -9,24 +9,26 @@ from typing import Any
 from epic.core.errors import InputError, TaskError
 from epic.core.seeds import digest
 from epic.datasets.bugs import swebench
-from epic.datasets.bugs.swebench_answers import Answer, read_answers
-from epic.repair.issues.benches import Bench, instance_of, with_test
-from epic.repair.issues.plan import Plan
+from epic.datasets.bugs.swebench_answers import InstanceAnswer, read_answers
+from epic.repair.issues.environment import Files
+from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.validators import IssueValidator, instance_of, with_test
 from epic.repair.issues.values import Issue
-from epic.repair.issues.workplace import Files
 from epic.store.run import RunStore
 
 
-def grade(plan: Plan, issue: Issue, patch: Files, store: RunStore, bench: Bench | None) -> dict[str, Any]:
+def grade(
+    plan: IssuePlan, issue: Issue, patch: Files, store: RunStore, validator: IssueValidator | None
+) -> dict[str, Any]:
     """`resolved`, which is None if it cannot be told here, and a `remark`."""
 
     def compute() -> dict[str, Any]:
-        assert bench  # A replay's store is read-only, and refuses to add a record.
+        assert validator  # A replay's store is read-only, and refuses to add a record.
         try:
             if plan.instances:
-                resolved, remark = _instance(plan, issue, patch, bench)
+                resolved, remark = _instance(plan, issue, patch, validator)
                 return {"resolved": resolved, "remark": remark}
-            verdict = bench.judge(issue.id, patch)
+            verdict = validator.judge(issue.id, patch)
         except (InputError, TaskError) as error:
             return {"resolved": None, "remark": str(error)}
         remark = "".join(f": {failure.test}" for failure in verdict.failures[:1])
@@ -37,13 +39,15 @@ def grade(plan: Plan, issue: Issue, patch: Files, store: RunStore, bench: Bench 
     return store.memo("grade", digest(issue.id, {path: data.hex() for path, data in patch.items()}), compute)
 
 
-def _instance(plan: Plan, issue: Issue, patch: Files, bench: Bench) -> tuple[bool | None, str]:
+def _instance(
+    plan: IssuePlan, issue: Issue, patch: Files, validator: IssueValidator
+) -> tuple[bool | None, str]:
     """The true fix is run too, so that a test which cannot pass in this environment blames no patch."""
     assert plan.instances
     answer = read_answers(plan.instances).get(issue.id)
     if answer is None or not answer.fail_to_pass:
         return None, "the instance names no test that the fix must pass"
-    passing = partial(_passing, plan, issue, answer, bench)
+    passing = partial(_passing, plan, issue, answer, validator)
     possible = passing(None)
     if lacking := [test for test in answer.fail_to_pass if test not in possible]:
         return None, f"even the true fix does not pass {lacking[0]} with this test command"
@@ -60,14 +64,16 @@ def _instance(plan: Plan, issue: Issue, patch: Files, bench: Bench) -> tuple[boo
     )
 
 
-def _passing(plan: Plan, issue: Issue, answer: Answer, bench: Bench, patch: Files | None) -> set[str]:
+def _passing(
+    plan: IssuePlan, issue: Issue, answer: InstanceAnswer, validator: IssueValidator, patch: Files | None
+) -> set[str]:
     """With the patch, or else with the true fix."""
-    with bench.room, swebench.exported(instance_of(issue), Path(str(plan.clones))) as root:
+    with validator.room, swebench.exported(instance_of(issue), Path(str(plan.clones))) as root:
         for path, data in (patch or {}).items():
             (root / path).write_bytes(data)
         for diff in filter(None, (answer.patch if patch is None else "", answer.test_patch)):
             _apply(diff, root)
-        with bench.runner(root, with_test(plan.settings)) as runner:
+        with validator.runner(root, with_test(plan.settings)) as runner:
             baseline = runner.baseline(coverage=False)
     failing = {name for failure in baseline.failures for name in _spellings(failure.test)}
     return {name for test in baseline.passing for name in _spellings(test)} - failing

@@ -8,11 +8,11 @@ from typing import Any
 from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.repair.issues import outputs
-from epic.repair.issues.benches import Bench
-from epic.repair.issues.costs import require_means
-from epic.repair.issues.plan import Plan
+from epic.repair.issues.costs import check_budget
+from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.results import SET_UP, repair_issue
 from epic.repair.issues.sources import prepare
+from epic.repair.issues.validators import IssueValidator
 from epic.repair.outputs import require_places
 from epic.repair.settings import RepairSettings
 from epic.runs.ending import Ended, begin_run, end_replay, end_run
@@ -22,31 +22,31 @@ from epic.store.run import RunStore
 
 
 def start(source: str, out: Path | None, settings: RepairSettings, watcher: Watcher, apply: bool) -> Ended:
-    with prepare(source, settings) as (plan, bench):
+    with prepare(source, settings) as (plan, validator):
         require_places(plan.project, out, apply)
         with checked_model(settings) as model:
             identity = plan.identity() | {"model identity": model.identity}
             name = f"{Path(plan.name).stem}-{settings.strategy}"
             with begin_run(out or default_folder(name, identity), identity) as store:
                 plan.record(store)
-                ended = _search(plan, store, bench, model, watcher)
+                ended = _search(plan, store, validator, model, watcher)
                 applied = {"applied": outputs.apply_best(plan, store)} if apply and not ended.pause else {}
                 return replace(ended, summary=ended.summary | applied)
 
 
 def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    plan = Plan.recorded(store, **changes)
+    plan = IssuePlan.recorded(store, **changes)
     if not _left(plan, store):
         return _close(plan, Run(store), None)
-    with closing(Bench(plan)) as bench, checked_model(plan.settings) as model:
+    with closing(IssueValidator(plan)) as validator, checked_model(plan.settings) as model:
         require_same(store, {"model identity": model.identity})
-        bench.check()
-        return _search(plan, store, bench, model, watcher)
+        validator.check()
+        return _search(plan, store, validator, model, watcher)
 
 
 def replay(store: RunStore, out: Path | None) -> Ended:
     """Search again on the record, and check every result."""
-    plan, run = Plan.recorded(store), Run(store)
+    plan, run = IssuePlan.recorded(store), Run(store)
     if left := _left(plan, store):
         raise InputError(
             f"{len(left)} of the run's reports are unfinished. Use `epic resume {store.folder}`."
@@ -62,31 +62,33 @@ def replay(store: RunStore, out: Path | None) -> Ended:
     )
 
 
-def _left(plan: Plan, store: RunStore) -> list[str]:
+def _left(plan: IssuePlan, store: RunStore) -> list[str]:
     done = {key for key, result in store.items("result") if result["stop_reason"] != SET_UP}
     return [issue_id for issue_id in plan.ids if issue_id not in done]
 
 
-def _search(plan: Plan, store: RunStore, bench: Bench, model: Model, watcher: Watcher) -> Ended:
+def _search(
+    plan: IssuePlan, store: RunStore, validator: IssueValidator, model: Model, watcher: Watcher
+) -> Ended:
     with live_run(store, model, plan.settings) as run:
 
         def work(issue_id: str) -> None:
-            result = repair_issue(issue_id, plan, run, bench, watcher)
+            result = repair_issue(issue_id, plan, run, validator, watcher)
             store.put("result", issue_id, asdict(result))
             watcher.finished(issue_id, result.solved, result.remark())
 
         if not run.gateway.totals().calls:
-            require_means(plan, bench, model, run.gateway)
+            check_budget(plan, validator, model, run.gateway)
         solved: list[bool | None] = [
             r.solved for r in outputs.finished_results(plan, store) if r.stop_reason != SET_UP
         ]
         watcher.started(store.folder, len(plan.ids), solved, run.gateway.totals)
         return _close(
-            plan, run, run.work_through(_left(plan, store), work, plan.settings.workers, bench.close)
+            plan, run, run.work_through(_left(plan, store), work, plan.settings.workers, validator.close)
         )
 
 
-def _close(plan: Plan, run: Run, pause: Paused | None) -> Ended:
+def _close(plan: IssuePlan, run: Run, pause: Paused | None) -> Ended:
     return end_run(
         run.store, outputs.summarise(plan, run, pause), outputs.output_files(plan, run.store), pause
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from epic.core.errors import TaskError
 from epic.repair.issues import reading
 from epic.repair.issues.reproducing import shown
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Place
 
 STAGE = "localization"
@@ -17,11 +17,13 @@ _MATCHES_AFTER = 2
 """Search matches are listed after so many of the index's best."""
 
 
-def localize(search: Search, tried: Sequence[Place] = ()) -> list[Place]:
+def localize(search: IssueSearch, tried: Sequence[Place] = ()) -> list[Place]:
     """Best first. Places that were `tried` come back only when there are too few others."""
     settings, script = search.settings, search.reproduction
     output = shown(script.run) if script else ""
-    files, places = search.lab.rank(f"{search.issue.report}\n{output}", script.run.called if script else ())
+    files, places = search.environment.rank(
+        f"{search.issue.report}\n{output}", script.run.called if script else ()
+    )
     if settings.localization:
         matches = _searched(search, output, tried)
         places = list(dict.fromkeys([*places[:_MATCHES_AFTER], *matches, *places]))
@@ -48,18 +50,18 @@ def localize(search: Search, tried: Sequence[Place] = ()) -> list[Place]:
     return places
 
 
-def is_long(search: Search, place: Place) -> bool:
+def is_long(search: IssueSearch, place: Place) -> bool:
     """Whether only the surroundings of its suspected lines are shown."""
     return place.last - place.first > 2 * search.settings.context_lines
 
 
-def _searched(search: Search, output: str, tried: Sequence[Place]) -> list[Place]:
+def _searched(search: IssueSearch, output: str, tried: Sequence[Place]) -> list[Place]:
     values = {"output": output, "feedback": "\n".join(map(str, tried))}
     [sample] = search.ask(STAGE, search.request("search", values, start="function: `"), "\n\n")
     # A weak model repeats the prompt's forms, and NAME is nearly `__name__`.
     forms = reading.queries(search.templates.prompts["search"].text)
     queries = [query for query in reading.queries(sample.text) if query not in forms][:_QUERIES]
-    found = {query: search.lab.search(*query) for query in queries}
+    found = {query: search.environment.search(*query) for query in queries}
     lines = (
         f"{kind}: {text} -> {'; '.join(map(str, hits)) or 'nothing'}" for (kind, text), hits in found.items()
     )
@@ -67,12 +69,12 @@ def _searched(search: Search, output: str, tried: Sequence[Place]) -> list[Place
     return [place for hits in found.values() for place in hits]
 
 
-def _heading(search: Search, place: Place) -> str:
-    lines = (line.strip() for line in search.lab.file(place.path).lines[place.first - 1 : place.last])
+def _heading(search: IssueSearch, place: Place) -> str:
+    lines = (line.strip() for line in search.environment.file(place.path).lines[place.first - 1 : place.last])
     return next((line[:100] for line in lines if not line.startswith("@")), "")
 
 
-def _chosen(search: Search, mode: str, labels: Sequence[str], most: int) -> list[int]:
+def _chosen(search: IssueSearch, mode: str, labels: Sequence[str], most: int) -> list[int]:
     """Indices. The order given has half as many ballots as the model, and settles ties."""
     labels = labels[: _OPTIONS_A_CHOICE * most]
     if not search.settings.localization or len(labels) <= most:
@@ -81,16 +83,16 @@ def _chosen(search: Search, mode: str, labels: Sequence[str], most: int) -> list
     return [number - 1 for number in _voted(search, mode, options, list(options), most)]
 
 
-def _narrowed(search: Search, place: Place) -> Place:
+def _narrowed(search: IssueSearch, place: Place) -> Place:
     if not (search.settings.localization and is_long(search, place)):
         return place
-    lines = enumerate(search.lab.file(place.path).lines[place.first - 1 : place.last], place.first)
+    lines = enumerate(search.environment.file(place.path).lines[place.first - 1 : place.last], place.first)
     options = {number: f"{number} {line}" for number, line in lines if line.strip()}
     return replace(place, lines=_voted(search, "lines", options, place.lines, _LINES))
 
 
 def _voted(
-    search: Search, mode: str, options: Mapping[int, str], prior: Sequence[int], most: int
+    search: IssueSearch, mode: str, options: Mapping[int, str], prior: Sequence[int], most: int
 ) -> list[int]:
     values = {"options": "\n".join(options.values()), "most": str(most)}
     request = search.request("choose", values, mode, n=search.settings.votes, start="The numbers are")

@@ -8,7 +8,7 @@ from typing import Any
 
 from epic.core.errors import Paused
 from epic.datasets.bugs.swebench import prediction
-from epic.repair.issues.plan import Plan
+from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.results import NO_PATCH, IssueResult, best_patch
 from epic.repair.outputs import write_into
 from epic.runs.ending import Files
@@ -20,11 +20,11 @@ OFFERED = ("validated", "unvalidated")
 """Nothing is known against such a patch."""
 
 
-def finished_results(plan: Plan, store: RunStore) -> list[IssueResult]:
+def finished_results(plan: IssuePlan, store: RunStore) -> list[IssueResult]:
     return [IssueResult(**record) for issue_id in plan.ids if (record := store.get("result", issue_id))]
 
 
-def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
+def summarise(plan: IssuePlan, run: Run, pause: Paused | None) -> dict[str, Any]:
     results = finished_results(plan, run.store)
     return run.summary(pause) | {
         "dataset": plan.name,
@@ -43,7 +43,7 @@ def summarise(plan: Plan, run: Run, pause: Paused | None) -> dict[str, Any]:
     }
 
 
-def output_files(plan: Plan, store: RunStore) -> Files:
+def output_files(plan: IssuePlan, store: RunStore) -> Files:
     results = finished_results(plan, store)
 
     def diff(result: IssueResult) -> bytes:
@@ -66,7 +66,7 @@ def output_files(plan: Plan, store: RunStore) -> Files:
     return files
 
 
-def apply_best(plan: Plan, store: RunStore) -> list[str] | None:
+def apply_best(plan: IssuePlan, store: RunStore) -> list[str] | None:
     """Write the best patch into the user's project if it is validated, and return its paths."""
     [result] = finished_results(plan, store)
     if not result.solved:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
 from epic.repair.issues import reading
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Place, Texts
 from epic.source import regions, syntax
 from epic.source.edits import EditFailed, replace_lines, search_replace, split_lines
@@ -17,7 +17,7 @@ _PATH = re.compile(r"[\w./-]+\.\w+")
 _HUNK = re.compile(r"@@(?: -(\d{1,7}))?")
 
 
-def apply_edits(search: Search, base: Texts, places: Sequence[Place], reply: str) -> Texts:
+def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Place], reply: str) -> Texts:
     """Raises EditFailed, with words for the model, unless every edit has one place and the result parses."""
     files, shown, position = dict(base), list(dict.fromkeys(place.path for place in places)), 0
     named: list[str] = []
@@ -25,12 +25,12 @@ def apply_edits(search: Search, base: Texts, places: Sequence[Place], reply: str
         heading = reply[position : edit.start()].split("\n")[-4:]
         named, position = _PATH.findall("\n".join(heading))[-1:] or named, edit.end()
         own = [path for path in shown for name in named if f"/{path}".endswith(f"/{name}")]
-        paths = own or [name for name in named if search.lab.contents(name) is not None] or shown
+        paths = own or [name for name in named if search.environment.contents(name) is not None] or shown
         files |= _replaced(search, files, paths, places, edit[1], edit[2])
     return checked(search, files if position else _rewritten(search, base, places, reply), base)
 
 
-def checked(search: Search, files: Texts, base: Texts) -> Texts:
+def checked(search: IssueSearch, files: Texts, base: Texts) -> Texts:
     changed = False
     for path, text in files.items():
         if (tree := tree_digest(path, text)) is None:
@@ -38,15 +38,15 @@ def checked(search: Search, files: Texts, base: Texts) -> Texts:
         changed |= tree != tree_digest(path, search.text(path, base))
     if not changed:
         raise EditFailed("It changes no code.")
-    search.lab.encoded(files)
+    search.environment.encoded(files)
     return files
 
 
-def apply_diff(search: Search, diff: str) -> Texts:
+def apply_diff(search: IssueSearch, diff: str) -> Texts:
     """Each hunk's old lines must be in its file exactly. Its numbers only choose among several matches."""
     files: dict[str, str] = {}
     for path, line, old, new in _hunks(diff):
-        if search.lab.contents(path) is None:
+        if search.environment.contents(path) is None:
             raise EditFailed(f"{path} is no file that a patch may change.")
         lines = split_lines(search.text(path, files))
         starts = [at for at in range(len(lines)) if old and lines[at : at + len(old)] == old]
@@ -60,7 +60,7 @@ def apply_diff(search: Search, diff: str) -> Texts:
 
 
 def _replaced(
-    search: Search, files: Texts, paths: Sequence[str], places: Sequence[Place], old: str, new: str
+    search: IssueSearch, files: Texts, paths: Sequence[str], places: Sequence[Place], old: str, new: str
 ) -> Texts:
     """Text that a file has several times may still be found once in the code that was shown."""
     problem = EditFailed("It names no file that a patch may change.")
@@ -78,7 +78,7 @@ def _replaced(
     raise problem
 
 
-def _rewritten(search: Search, base: Texts, places: Sequence[Place], reply: str) -> Texts:
+def _rewritten(search: IssueSearch, base: Texts, places: Sequence[Place], reply: str) -> Texts:
     """Models often ignore the form, and write the function again."""
     code, files = dedent(reading.code(reply)), dict(base)
     tree = syntax.parse(code)

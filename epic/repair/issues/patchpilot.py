@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from epic.repair.issues.generating import Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.templates import AIMS
 from epic.repair.issues.validating import findings, majority_vote, validate
 from epic.repair.issues.values import Candidate, Place
@@ -14,7 +14,7 @@ from epic.repair.issues.values import Candidate, Place
 _NO_PROGRESS = (0, 0, 0, 0)
 
 
-def patchpilot(search: Search) -> None:
+def patchpilot(search: IssueSearch) -> None:
     settings = search.settings
     reproduce(search)
     places = localize(search)
@@ -79,9 +79,9 @@ def _changed(places: list[Place], best: Candidate | None) -> list[Place]:
     return [place for place in places if best and best.progress > _NO_PROGRESS and place.path in best.files]
 
 
-def _progress(search: Search) -> tuple[int, ...]:
+def _progress(search: IssueSearch) -> tuple[int, ...]:
     return max([_NO_PROGRESS, *(candidate.progress for candidate in search.ranked())])
 
 
-def _satisfied(search: Search) -> bool:
+def _satisfied(search: IssueSearch) -> bool:
     return sum(c.status == "validated" for c in search.ranked()) >= (search.settings.patches or 1)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from epic.core.seeds import digest
 from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
-from epic.repair.issues.templates import Templates
+from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.values import Issue
 from epic.repair.plan import recorded_settings
 from epic.repair.settings import RepairSettings
@@ -21,10 +21,10 @@ _FILES = ("templates", "issue", "script", "clones")
 
 
 @dataclass(frozen=True)
-class Plan:
+class IssuePlan:
     settings: RepairSettings
     name: str
-    templates: Templates
+    templates: IssueTemplates
     checksum: str
     issues: Sequence[Issue]
     project: str | None = None
@@ -48,7 +48,7 @@ class Plan:
     def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
         plan: Any = store.get("run", "plan")
         typed = {
-            "templates": Templates.parse(tomllib.loads(plan["templates"]), str(store.folder)),
+            "templates": IssueTemplates.parse(tomllib.loads(plan["templates"]), str(store.folder)),
             "issues": [Issue(**issue) for _, issue in store.items("issue")],
             "bugs": recorded_bugs(store),
             "checkout": plan["checkout"] and Checkout(**plan["checkout"]),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from epic.repair.issues import reading
-from epic.repair.issues.search import Search, clipped
+from epic.repair.issues.search import IssueSearch, clipped
 from epic.repair.issues.values import Reproduction
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index.report import exceptions
@@ -20,9 +20,9 @@ _SHARE = 3
 _OUTPUT_CHARACTERS, _AT_ONCE = 2000, 4
 
 
-def reproduce(search: Search) -> None:
+def reproduce(search: IssueSearch) -> None:
     if search.script is not None:
-        run = search.lab.run_script(search.script, {})
+        run = search.environment.run_script(search.script, {})
         search.reproduction = Reproduction(
             search.script, run, clipped(search.issue.report, 2000), run.status != 0
         )
@@ -37,7 +37,7 @@ def reproduce(search: Search) -> None:
             transcript = fenced(script)
         else:
             seen.add(script)
-            run = search.lab.run_script(script, {})
+            run = search.environment.run_script(script, {})
             transcript = _transcript(script, run)
             fault = _broken_rule(search, script, run, behaviour) or _objection(search, script, run, behaviour)
             if not fault:
@@ -68,31 +68,31 @@ def _transcript(script: str, run: ScriptRun) -> str:
     return f"{fenced(script)}\nOutput:\n{shown(run)}"
 
 
-def _scripts(search: Search, values: Mapping[str, str]) -> Iterator[str]:
+def _scripts(search: IssueSearch, values: Mapping[str, str]) -> Iterator[str]:
     """Each call reads `values` anew, for the last script's fault."""
     start = "```python\n" + "".join(f"{line}\n" for line in values["modules"].split("\n")[:1] if line)
     left = search.settings.reproduction_tries
     while left:
-        if search.asker.can_prefill:  # A small model copies a rejected script, so it is shown none.
+        if search.client.can_prefill:  # A small model copies a rejected script, so it is shown none.
             request = search.request("script", {**values, "feedback": ""}, n=min(left, _AT_ONCE), start=start)
         else:
             request = search.request("script", values)
         left -= request.n
         yield from (reading.script(s.text, s.truncated) for s in search.ask(STAGE, request, "```"))
-        if search.asker.tokens > search.settings.allowance // _SHARE:
+        if search.client.tokens > search.settings.allowance // _SHARE:
             return
 
 
-def _behaviour(search: Search) -> str:
+def _behaviour(search: IssueSearch) -> str:
     [sample] = search.ask(STAGE, search.request("behaviour", {}, start="Expected:"), "\n\n\n", "```")
     search.record(STAGE, "the report was summed up", sample.text.strip())
     return sample.text.strip() or clipped(search.issue.report, 2000)
 
 
-def _imports(search: Search) -> list[str]:
+def _imports(search: IssueSearch) -> list[str]:
     """Of the best-ranked names, so that a script need not guess the project's layout."""
     lines = []
-    for place in search.lab.rank(search.issue.report)[1]:
+    for place in search.environment.rank(search.issue.report)[1]:
         path, name = PurePosixPath(place.path.removeprefix("src/")), place.name.partition(".")[0]
         parts = [part for part in path.with_suffix("").parts if part != "__init__"]
         if path.suffix == ".py" and parts and all(map(str.isidentifier, [*parts, name])):
@@ -100,13 +100,13 @@ def _imports(search: Search) -> list[str]:
     return list(dict.fromkeys(lines))[:3]
 
 
-def _broken_rule(search: Search, script: str, run: ScriptRun, behaviour: str) -> str:
+def _broken_rule(search: IssueSearch, script: str, run: ScriptRun, behaviour: str) -> str:
     named = exceptions(search.issue.report)
     if (error := raised(run)) in SLIPS and error not in named:
         return f"It fails by itself, with {error}."
     least = search.settings.least_files
     if least is None:
-        least = min(_PAPERS_FILES, 1 + search.lab.overview().files // _FILES_FOR_ONE_MORE)
+        least = min(_PAPERS_FILES, 1 + search.environment.overview().files // _FILES_FOR_ONE_MORE)
     if len(run.files) < least:
         return f"It runs {len(run.files)} of the project's files, and must run {least} or more."
     if least and not run.called and not any(f'{path}", line' in run.output for path in run.files):
@@ -119,7 +119,7 @@ def _broken_rule(search: Search, script: str, run: ScriptRun, behaviour: str) ->
     return ""
 
 
-def _objection(search: Search, script: str, run: ScriptRun, behaviour: str) -> str:
+def _objection(search: IssueSearch, script: str, run: ScriptRun, behaviour: str) -> str:
     if search.settings.judge == "status":
         return "It does not fail." if run.status == 0 else ""
     values = {"behaviour": behaviour, "script": fenced(script), "output": shown(run)}

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any, NoReturn
 
 from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
-from epic.repair.issues.benches import Bench
 from epic.repair.issues.grading import grade
-from epic.repair.issues.lab import Lab
-from epic.repair.issues.plan import Plan
-from epic.repair.issues.search import Search
+from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.recorded_environment import RecordedEnvironment
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.validating import findings
+from epic.repair.issues.validators import IssueValidator
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import verify
 from epic.runs.run import Run
@@ -59,32 +59,38 @@ class IssueResult:
 
 
 @contextmanager
-def open_lab(issue: Issue, store: RunStore | None, bench: Bench | None) -> Iterator[Lab]:
-    """With no bench, every answer must be on record."""
+def open_environment(
+    issue: Issue, store: RunStore | None, validator: IssueValidator | None
+) -> Iterator[RecordedEnvironment]:
+    """With no validator, every answer must be on record."""
 
     def unrecorded() -> NoReturn:
         raise InputError(f"The run has no record of what {issue.id} needs. Use `epic resume`.")
 
-    if bench is None:
-        yield Lab(issue.id, store, unrecorded)
+    if validator is None:
+        yield RecordedEnvironment(issue.id, store, unrecorded)
         return
-    with bench.workplace(issue) as workplace:
-        yield Lab(issue.id, store, workplace)
+    with validator.environment(issue) as environment:
+        yield RecordedEnvironment(issue.id, store, environment)
 
 
-def repair_issue(issue_id: str, plan: Plan, run: Run, bench: Bench | None, watcher: Watcher) -> IssueResult:
+def repair_issue(
+    issue_id: str, plan: IssuePlan, run: Run, validator: IssueValidator | None, watcher: Watcher
+) -> IssueResult:
     issue = next(issue for issue in plan.issues if issue.id == issue_id)
     account = run.gateway.account(issue_id, plan.settings.allowance)
-    with open_lab(issue, run.store, bench) as lab:
+    with open_environment(issue, run.store, validator) as environment:
         note = partial(watcher.noted, issue_id)
-        search = Search(issue, plan.settings, plan.templates, account, lab, note, plan.script)
+        search = IssueSearch(issue, plan.settings, plan.templates, account, environment, note, plan.script)
         result = _searched(search)
-        patch = lab.encoded(search.ranked()[0].files) if result.status != NO_PATCH else {}
-        contents = {path: [_text(lab.contents(path) or b""), _text(new)] for path, new in patch.items()}
+        patch = environment.encoded(search.ranked()[0].files) if result.status != NO_PATCH else {}
+        contents = {
+            path: [_text(environment.contents(path) or b""), _text(new)] for path, new in patch.items()
+        }
     if result.stop_reason != SET_UP:
         run.store.memo("patch", issue_id, lambda: contents)
     if result.stop_reason != SET_UP and not plan.project:
-        graded = grade(plan, issue, patch, run.store, bench)
+        graded = grade(plan, issue, patch, run.store, validator)
         resolved = graded["resolved"]
         result = replace(result, solved=bool(resolved), resolved=resolved, grade=graded["remark"])
     return replace(result, calls=account.calls, tokens=account.tokens, tokens_by_purpose=account.by_purpose)
@@ -96,14 +102,14 @@ def best_patch(store: RunStore, issue_id: str) -> dict[str, tuple[bytes, bytes]]
     return {path: (base64.b64decode(old), base64.b64decode(new)) for path, (old, new) in record.items()}
 
 
-def _searched(search: Search) -> IssueResult:
+def _searched(search: IssueSearch) -> IssueResult:
     reason, problem, tests = "limit", "", 0
     try:
-        tests = search.lab.overview().tests if search.settings.validation else 0
+        tests = search.environment.overview().tests if search.settings.validation else 0
         try:
             STRATEGIES[search.settings.strategy](search)
         except AllowanceSpent as spent:
-            reason, problem = "allowance", "" if search.asker.tokens else str(spent)
+            reason, problem = "allowance", "" if search.client.tokens else str(spent)
         if search.settings.verify:
             verify(search)
     except TaskError as error:

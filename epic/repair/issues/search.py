@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from epic.core.calls import Asker, Request, Sample
+from epic.core.calls import ModelClient, Request, Sample
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
-from epic.repair.issues.lab import Lab
-from epic.repair.issues.templates import EVERY, Templates
+from epic.repair.issues.recorded_environment import RecordedEnvironment
+from epic.repair.issues.templates import EVERY, IssueTemplates
 from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
 from epic.repair.settings import RepairSettings
 from epic.runs.templates import messages
@@ -29,12 +29,12 @@ def clipped(text: str, most: int) -> str:
 
 
 @dataclass
-class Search:
+class IssueSearch:
     issue: Issue
     settings: RepairSettings
-    templates: Templates
-    asker: Asker
-    lab: Lab
+    templates: IssueTemplates
+    client: ModelClient
+    environment: RecordedEnvironment
     note: Callable[[str, bool], None] = lambda remark, detail: None
     script: str | None = None
     """The user's own reproduction."""
@@ -60,12 +60,12 @@ class Search:
         prompt = self.templates.prompts[kind]
         own: dict[str, Any] = dict(prompt.settings)
         limit, room = self.settings.max_tokens or own["reply_tokens"], own["prompt_tokens"]
-        if context := self.asker.context:
+        if context := self.client.context:
             limit = min(limit, context // (2 if self.settings.max_tokens else 4))
             room = min(room, context - limit)
         chosen = self.settings.temperature if kind in _GENERATING else None
         temperature = own["temperature"] if chosen is None else chosen
-        prefill = start if self.asker.can_prefill else ""
+        prefill = start if self.client.can_prefill else ""
         project = self.issue.project + (f" at commit {self.issue.commit}" if self.issue.commit else "")
         given = {"report": self.issue.report, "project": project, **values}
         whole = {name: text for name, text in given.items() if f"{{{name}}}" in prompt.text}
@@ -74,7 +74,7 @@ class Search:
             shown = {name: _cut(name, text, most) for name, text in whole.items()}
             request = Request(messages(prompt, mode, shown), limit, temperature, n if temperature else 1)
             request = replace(request, prefill=prefill)
-            if (count := self.asker.count(request)) <= room:
+            if (count := self.client.count(request)) <= room:
                 return request
             if most <= _SHORTEST_VALUE:
                 raise TaskError(
@@ -87,11 +87,11 @@ class Search:
         """Each sample with its start. `stop` is for started replies, whose form is known."""
         self._calls += 1
         seed = derive_seed(self.settings.seed, self.issue.id, self._calls)
-        reply = self.asker.ask(replace(request, seed=seed, stop=stop if request.prefill else ()), stage)
+        reply = self.client.ask(replace(request, seed=seed, stop=stop if request.prefill else ()), stage)
         return [Sample(request.prefill + clean(sample.text), sample.truncated) for sample in reply.samples]
 
     def text(self, path: str, files: Texts) -> str:
-        return files[path] if path in files else self.lab.file(path).text
+        return files[path] if path in files else self.environment.file(path).text
 
     def propose(self, files: Texts, origin: str) -> Candidate | None:
         """The new candidate. None if its syntax trees are those of the bug, or of an earlier one."""
@@ -104,15 +104,17 @@ class Search:
                 self._candidates[key].votes += 1
             return None
         files = {path: files[path] for path in trees}
-        contents = self.lab.encoded(files).items()
-        diff = b"".join(make_diff(path, self.lab.contents(path) or b"", new) for path, new in contents)
+        contents = self.environment.encoded(files).items()
+        diff = b"".join(
+            make_diff(path, self.environment.contents(path) or b"", new) for path, new in contents
+        )
         return self.keep(key, files, diff.decode(errors="replace"), origin)
 
     def keep(self, key: object, files: Texts, diff: str, origin: str) -> Candidate:
         candidate = self._candidates.setdefault(
             key, Candidate(len(self._candidates) + 1, files, diff, origin)
         )
-        self.tokens_to.setdefault(candidate.number, self.asker.tokens)
+        self.tokens_to.setdefault(candidate.number, self.client.tokens)
         return candidate
 
     def ranked(self) -> list[Candidate]:

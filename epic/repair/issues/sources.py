@@ -10,14 +10,14 @@ from epic.core.seeds import digest
 from epic.datasets.bugs import swebench
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.reports import read_report
-from epic.repair.benches import PROJECT
-from epic.repair.issues.benches import Bench, Copy
-from epic.repair.issues.plan import Plan
-from epic.repair.issues.templates import Templates
+from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.templates import IssueTemplates
+from epic.repair.issues.validators import Copy, IssueValidator
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import require_crosshair
 from epic.repair.plan import holds_instances, picked, refuse
 from epic.repair.settings import BENCHMARK_ONLY, RepairSettings
+from epic.repair.validators import PROJECT
 from epic.source.syntax import parse
 from epic.source.textfile import TextFile
 
@@ -25,11 +25,11 @@ _PROJECT_ONLY = ("issue", "script")
 
 
 @contextmanager
-def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench]]:
+def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[IssuePlan, IssueValidator]]:
     """Read the reports, and try the project's tests. No model is needed yet."""
     if settings.verify:
         require_crosshair()
-    path, templates, copy = expanded(source), Templates.load(settings.templates), None
+    path, templates, copy = expanded(source), IssueTemplates.load(settings.templates), None
     if holds_instances(path):
         plan = _instances_plan(path, settings, templates)
     elif not (settings.issue and path.is_dir()) and (benchmark := load_bugs(source)):
@@ -41,13 +41,13 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[Plan, Bench
         root = path.resolve()
         issues, script = [Issue(PROJECT, read_report(settings.issue), root.name)], _script(settings.script)
         copy = Copy(root, settings)
-        plan = Plan(settings, root.name, templates, copy.checksum, issues, str(root), script)
-    with closing(Bench(plan, copy)) as bench:
-        bench.check()
-        yield plan, bench
+        plan = IssuePlan(settings, root.name, templates, copy.checksum, issues, str(root), script)
+    with closing(IssueValidator(plan, copy)) as validator:
+        validator.check()
+        yield plan, validator
 
 
-def bugs_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> Plan:
+def bugs_plan(benchmark: Benchmark, settings: RepairSettings, templates: IssueTemplates) -> IssuePlan:
     if (checkout := benchmark.checkout) is None:
         raise InputError(
             f"{benchmark.name} has no bug reports. Give a project with --issue, a file from `epic bugs`, "
@@ -60,10 +60,10 @@ def bugs_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templat
         raise InputError(f'The bug {silent[0]} has no "report". Write one, or remove the bug.')
     issues = [Issue(solved.bug.id, solved.bug.report, Path(checkout.folder).name) for solved in bugs]
     checksum = digest(bugs, checkout.files)[:16]
-    return Plan(settings, benchmark.name, templates, checksum, issues, bugs=bugs, checkout=checkout)
+    return IssuePlan(settings, benchmark.name, templates, checksum, issues, bugs=bugs, checkout=checkout)
 
 
-def _instances_plan(path: Path, settings: RepairSettings, templates: Templates) -> Plan:
+def _instances_plan(path: Path, settings: RepairSettings, templates: IssueTemplates) -> IssuePlan:
     refuse(settings, _PROJECT_ONLY, "SWE-bench instances")
     if not settings.clones:
         raise InputError(f"{path} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
@@ -72,7 +72,7 @@ def _instances_plan(path: Path, settings: RepairSettings, templates: Templates) 
     issues = [Issue(i.id, i.report, i.repository, i.base_commit) for i in instances if i.id in wanted]
     clones = str(expanded(settings.clones).resolve())
     checksum = digest(issues)[:16]
-    return Plan(
+    return IssuePlan(
         settings, path.name, templates, checksum, issues, instances=str(path.resolve()), clones=clones
     )
 

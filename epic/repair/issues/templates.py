@@ -9,7 +9,7 @@ from pydantic import Field
 
 from epic.core.prompt import Prompt
 from epic.datasets.files import read_toml
-from epic.runs.templates import FORMAT, Kind, prompt_tables, require_format, require_names
+from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, require_names
 
 BUNDLED = Path(__file__).with_name("templates.toml")
 EVERY = "every"
@@ -23,9 +23,11 @@ _SETTINGS = {
 }
 
 
-def _kind(required: str, optional: str = "", modes: tuple[str, ...] = (EVERY,)) -> Kind:
+def _kind(required: str, optional: str = "", modes: tuple[str, ...] = (EVERY,)) -> TemplateKind:
     names = tuple(required.split())
-    return Kind(dict.fromkeys(modes, names), ("report", "project", *optional.split()), _SETTINGS, BUNDLED)
+    return TemplateKind(
+        dict.fromkeys(modes, names), ("report", "project", *optional.split()), _SETTINGS, BUNDLED
+    )
 
 
 _KINDS = {
@@ -44,7 +46,7 @@ _KINDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Templates:
+class IssueTemplates:
     prompts: Mapping[str, Prompt]
 
     @classmethod

@@ -6,12 +6,12 @@ from epic.repair.issues import reading
 from epic.repair.issues.generating import Edited, Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.validating import leaders, validate, vote
 from epic.source.edits import EditFailed
 
 
-def tot(search: Search) -> None:
+def tot(search: IssueSearch) -> None:
     """Breadth first: every level but the last is a plan, and the last is a patch."""
     settings = search.settings
     reproduce(search)
@@ -28,12 +28,12 @@ def tot(search: Search) -> None:
     _score(search)
 
 
-def io(search: Search) -> None:
+def io(search: IssueSearch) -> None:
     """One prompt with five examples, and one reply."""
     _write(Writer(search, "generation", localize(search) if search.settings.show_code else []), None)
 
 
-def _elected(search: Search, level: int, plans: Sequence[str]) -> list[str]:
+def _elected(search: IssueSearch, level: int, plans: Sequence[str]) -> list[str]:
     settings = search.settings
     votes = (
         vote(search, "voting", plans, settings.votes) if len(plans) > settings.breadth else [0] * len(plans)
@@ -65,7 +65,7 @@ def _write(writer: Writer, plan: str | None) -> None:
             search.keep(diff, {}, diff, "a diff")
 
 
-def _score(search: Search) -> None:
+def _score(search: IssueSearch) -> None:
     """The model's scores order only what the tests could not."""
     best = leaders(search)
     for candidate in best if len(best) > 1 else ():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from epic.repair.issues import reading
 from epic.repair.issues.reproducing import SLIPS, fenced, raised, shown
-from epic.repair.issues.search import Search, clipped
+from epic.repair.issues.search import IssueSearch, clipped
 from epic.repair.issues.values import Candidate, Reproduction
 from epic.sandbox.project.changes import exits
 from epic.sandbox.project.scripts import ScriptRun
@@ -15,20 +15,20 @@ STAGE = "validation"
 _OPTION_CHARACTERS = 2000
 
 
-def validate(search: Search, candidate: Candidate) -> None:
+def validate(search: IssueSearch, candidate: Candidate) -> None:
     if not search.settings.validation:
         return
-    if search.lab.overview().tests:
-        candidate.tests = search.lab.run_tests(candidate.files)
+    if search.environment.overview().tests:
+        candidate.tests = search.environment.run_tests(candidate.files)
     if script := search.reproduction:
-        run = search.lab.run_script(script.script, candidate.files)
+        run = search.environment.run_script(script.script, candidate.files)
         candidate.output = shown(run)
         # A patch that ends the process keeps a script from reaching its checks.
         cuts_short = run.status == 0 and _adds_exit(search, candidate)
         candidate.fixes = None if cuts_short else _shows_fix(search, script, run)
         differs = _gist(run) != _gist(script.run) and run.status is not None and raised(run) not in SLIPS
         candidate.further = differs and candidate.fixes is False
-        search.tokens_to[candidate.number] = search.asker.tokens
+        search.tokens_to[candidate.number] = search.client.tokens
     search.record(STAGE, f"patch {candidate.number}: {candidate.status}", findings(candidate))
 
 
@@ -46,13 +46,13 @@ def findings(candidate: Candidate) -> str:
     return "\n".join(lines)
 
 
-def leaders(search: Search) -> list[Candidate]:
+def leaders(search: IssueSearch) -> list[Candidate]:
     """The patches that nothing which ran can tell apart from the best."""
     ranked = search.ranked()
     return [candidate for candidate in ranked if candidate.progress == ranked[0].progress]
 
 
-def majority_vote(search: Search) -> None:
+def majority_vote(search: IssueSearch) -> None:
     """Of the leaders, the patch that was written most often wins. The model breaks a tie."""
     best = leaders(search)
     if len(best) < 2 or best[0].status != "unvalidated":
@@ -66,7 +66,7 @@ def majority_vote(search: Search) -> None:
     search.record(STAGE, f"patch {search.ranked()[0].number} wins {how}", tally)
 
 
-def vote(search: Search, stage: str, options: Sequence[str], ballots: int) -> list[int]:
+def vote(search: IssueSearch, stage: str, options: Sequence[str], ballots: int) -> list[int]:
     """Each option's votes."""
     listed = (f"Choice {n}:\n{clipped(text, _OPTION_CHARACTERS)}" for n, text in enumerate(options, 1))
     request = search.request(
@@ -77,7 +77,7 @@ def vote(search: Search, stage: str, options: Sequence[str], ballots: int) -> li
     return [votes[number] for number in range(1, len(options) + 1)]
 
 
-def _shows_fix(search: Search, script: Reproduction, run: ScriptRun) -> bool:
+def _shows_fix(search: IssueSearch, script: Reproduction, run: ScriptRun) -> bool:
     """The model is asked only where no rule can tell."""
     if run.status is None or _gist(run) == _gist(script.run):
         return False
@@ -98,9 +98,9 @@ def _asked_for(report: str, script: Reproduction) -> set[str]:
     return named - {"AssertionError", raised(script.run)}
 
 
-def _adds_exit(search: Search, candidate: Candidate) -> bool:
-    patched = search.lab.encoded(candidate.files).items()
-    return any(exits(new) > exits(search.lab.contents(path) or b"") for path, new in patched)
+def _adds_exit(search: IssueSearch, candidate: Candidate) -> bool:
+    patched = search.environment.encoded(candidate.files).items()
+    return any(exits(new) > exits(search.environment.contents(path) or b"") for path, new in patched)
 
 
 def _gist(run: ScriptRun) -> tuple[int | None, list[str]]:

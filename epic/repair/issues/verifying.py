@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from epic.core.errors import InputError
-from epic.repair.issues.search import Search
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.languages import is_python
@@ -21,7 +21,7 @@ def require_crosshair() -> None:
         raise InputError("--verify needs CrossHair. In EPiC's folder, run: pip install '.[verify]'")
 
 
-def verify(search: Search) -> None:
+def verify(search: IssueSearch) -> None:
     plausible = [c for c in search.ranked() if c.status in ("validated", "unvalidated")]
     if not plausible:
         return
@@ -40,7 +40,9 @@ def verify(search: Search) -> None:
                 f"patch {best.number}": search.text(path, best.files),
                 label: search.text(path, files),
             }
-            found = search.lab.explore({"path": path, "name": name, "versions": versions, "seconds": SECONDS})
+            found = search.environment.explore(
+                {"path": path, "name": name, "versions": versions, "seconds": SECONDS}
+            )
             if found["inputs"]:
                 search.record(STAGE, f"{pair} differ in {name}", "\n".join(found["inputs"]))
             elif found["problem"]:
@@ -51,7 +53,7 @@ def verify(search: Search) -> None:
             search.record(STAGE, f"{pair}, {', '.join(skipped)}: not checked")
 
 
-def _differing(search: Search, one: Texts, other: Texts) -> Iterator[tuple[str, str]]:
+def _differing(search: IssueSearch, one: Texts, other: Texts) -> Iterator[tuple[str, str]]:
     for path in filter(is_python, sorted({*one, *other})):
         ours, theirs = (_functions(path, search.text(path, files)) for files in (one, other))
         yield from ((path, name) for name, tree in ours.items() if theirs.get(name, tree) != tree)

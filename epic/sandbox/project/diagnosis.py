@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from epic.core.errors import InputError
 from epic.core.suites import Baseline
 from epic.sandbox.project.protected import named_as_test
-from epic.sandbox.project.results import WHOLE, Result, Run
+from epic.sandbox.project.results import WHOLE, Result, SuiteRun
 from epic.sandbox.project.workspace import Workspace
 
 _NOTHING_COLLECTED = 5
@@ -21,7 +21,7 @@ _REQUIREMENTS = re.compile(r"pyproject\.toml|setup\.(py|cfg)|Pipfile|.*requireme
 _SANDBOX = "If it needs the network, a variable or a path outside the project, grant that."
 
 
-def examine(run: Run, command: str, workspace: Workspace, patience: float) -> None:
+def examine(run: SuiteRun, command: str, workspace: Workspace, patience: float) -> None:
     """Raises InputError unless the run is a sound baseline."""
     said = _last_words(run, workspace)
     if run.hung:
@@ -66,7 +66,7 @@ def require_health(baseline: Baseline, command: str) -> None:
         )
 
 
-def _cannot_start(run: Run, command: str) -> bool:
+def _cannot_start(run: SuiteRun, command: str) -> bool:
     if run.recorded:
         return not run.results and run.status not in (0, _NOTHING_COLLECTED)
     if WHOLE not in run.results or not run.status:
@@ -76,7 +76,7 @@ def _cannot_start(run: Run, command: str) -> bool:
     return stillborn or run.status in (126, 127) or bool(_CANNOT_START.search(run.output))
 
 
-def _last_words(run: Run, workspace: Workspace) -> str:
+def _last_words(run: SuiteRun, workspace: Workspace) -> str:
     output = run.output.replace(str(workspace.work), str(workspace.original))
     lines = [line[:200] for line in output.splitlines() if line.strip() and not line.startswith("Picked up ")]
     return "\nIts output ended:" + "".join(f"\n  {line}" for line in lines[-8:]) if lines else ""
@@ -93,7 +93,7 @@ def _lacks_package(result: Result, workspace: Workspace) -> bool:
     return any(name.search(path.read_text(errors="replace")) for path in lists)
 
 
-def _check_imports(run: Run, workspace: Workspace) -> None:
+def _check_imports(run: SuiteRun, workspace: Workspace) -> None:
     files = set(workspace.files)
     loaded = {name: Path(file) for name, file in run.modules.items()}
     for name, file in loaded.items():

@@ -11,7 +11,7 @@ from epic.sandbox.client import interrupted
 from epic.sandbox.project import reports, surroundings
 from epic.sandbox.project.command import prepare
 from epic.sandbox.project.process import Launch, Process
-from epic.sandbox.project.results import WHOLE, Events, Run
+from epic.sandbox.project.results import WHOLE, Events, SuiteRun
 from epic.sandbox.project.workspace import Workspace
 from epic.sandbox.scratch import empty
 
@@ -21,7 +21,7 @@ _TIGHT_WAIT = 10.0
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     limit: float
     """Seconds of processor time for a test that is not in `limits`."""
     patience: float
@@ -73,9 +73,9 @@ class Executor:
             self._server.close()
             self._server = None
 
-    def run(self, plan: Plan, files: Mapping[str, bytes]) -> Run:
+    def run(self, plan: RunPlan, files: Mapping[str, bytes]) -> SuiteRun:
         """Run the tests with these files patched."""
-        run = Run()
+        run = SuiteRun()
         with self.workspace.patched(files):
             self._write(plan)
             if self._preload is not None and plan.only is not None:
@@ -110,12 +110,12 @@ class Executor:
             folder.mkdir(exist_ok=True)
             empty(folder)
 
-    def _write(self, plan: Plan) -> None:
+    def _write(self, plan: RunPlan) -> None:
         self._clear()
         self.scratch.events.touch()
         self.scratch.plan.write_text(json.dumps({**vars(plan), "events": str(self.scratch.events)}))
 
-    def _run_fresh(self, plan: Plan, run: Run) -> None:
+    def _run_fresh(self, plan: RunPlan, run: SuiteRun) -> None:
         process = Process(self._launch)
         try:
             self._watch(process, plan, run, warm=False)
@@ -123,7 +123,7 @@ class Executor:
         finally:
             process.close()
 
-    def _run_warm(self, plan: Plan, run: Run) -> None:
+    def _run_warm(self, plan: RunPlan, run: SuiteRun) -> None:
         if self._server is None:
             self.scratch.preload.write_text(json.dumps(self._preload))
             self._server = Process(self._launch, self.scratch.preload)
@@ -135,7 +135,7 @@ class Executor:
             if server.forked or server.status is not None:
                 self.stop_server()
 
-    def _watch(self, process: Process, plan: Plan, run: Run, *, warm: bool) -> None:
+    def _watch(self, process: Process, plan: RunPlan, run: SuiteRun, *, warm: bool) -> None:
         events = Events(self.scratch.events, run)
         heard = time.monotonic()
         running, grace = True, _GRACE + _TIGHT_WAIT * plan.tight
@@ -156,7 +156,7 @@ class Executor:
         else:
             run.hung = running
 
-    def _read_reports(self, run: Run) -> None:
+    def _read_reports(self, run: SuiteRun) -> None:
         named, files = self.scratch.junit, self.workspace.files
         made = [path for path in self.workspace.changed() if path.suffix == ".xml"]
         if not reports.read_junit(run, sorted([named, *named.rglob("*.xml"), *made]), files):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.sandbox.project import changes, reports
+from epic.sandbox.project.baseline import BaselineRun
 from epic.sandbox.project.executor import Executor
 from epic.sandbox.project.protected import is_protected
-from epic.sandbox.project.results import WHOLE, Result, Run
-from epic.sandbox.project.survey import Survey
+from epic.sandbox.project.results import WHOLE, Result, SuiteRun
 from epic.sandbox.project.wording import Wording
 
 _FAILURES_WANTED = 3
@@ -16,9 +16,9 @@ _REPEATS = 3
 Patch = Mapping[str, bytes]
 
 
-class Judge:
-    def __init__(self, executor: Executor, wording: Wording, survey: Survey) -> None:
-        self._executor, self._wording, self._survey = executor, wording, survey
+class PatchJudge:
+    def __init__(self, executor: Executor, wording: Wording, baseline_run: BaselineRun) -> None:
+        self._executor, self._wording, self._baseline_run = executor, wording, baseline_run
         self._pristine = executor.workspace.pristine
         self._confirmed: set[tuple[str, object]] = set()
         self._passes_alone: dict[str, int] = {}
@@ -34,7 +34,7 @@ class Judge:
     def check(self, baseline: Baseline, files: Patch) -> PatchVerdict:
         if refusal := self.refusal(baseline, files):
             return refusal
-        failing = [name for name in self._survey.alike_alone if name not in baseline.flaky]
+        failing = [name for name in self._baseline_run.alike_alone if name not in baseline.flaky]
         first = self._some(failing, files)
         if first.hung or first.failed(baseline.flaky):
             return self._confirm(baseline, files, first)
@@ -49,17 +49,17 @@ class Judge:
     def check_whole(self, baseline: Baseline, files: Patch) -> PatchVerdict:
         return self._judge_whole(baseline, files, self._whole(baseline, files))
 
-    def _some(self, tests: Sequence[str], files: Patch) -> Run:
-        plan = replace(self._survey.partial, only=tests, stop_after=_FAILURES_WANTED)
-        return self._executor.run(plan, files) if tests else Run()
+    def _some(self, tests: Sequence[str], files: Patch) -> SuiteRun:
+        plan = replace(self._baseline_run.partial, only=tests, stop_after=_FAILURES_WANTED)
+        return self._executor.run(plan, files) if tests else SuiteRun()
 
-    def _whole(self, baseline: Baseline, files: Patch) -> Run:
+    def _whole(self, baseline: Baseline, files: Patch) -> SuiteRun:
         aside = [*baseline.flaky, *(name for name in self._passes_alone if self._wavers(name))]
         return self._executor.run(
-            replace(self._survey.whole, stop_after=_FAILURES_WANTED, ignore=aside), files
+            replace(self._baseline_run.whole, stop_after=_FAILURES_WANTED, ignore=aside), files
         )
 
-    def _confirm(self, baseline: Baseline, files: Patch, partial: Run) -> PatchVerdict:
+    def _confirm(self, baseline: Baseline, files: Patch, partial: SuiteRun) -> PatchVerdict:
         """A test that gets further than before may fail only for want of the tests that precede it.
 
         So the whole suite must agree once for each such line.
@@ -77,12 +77,12 @@ class Judge:
     def _further(self, name: str, result: Result) -> bool:
         if result.group or not result.frames:
             return False
-        before = self._survey.run.results.get(name, Result("failed")).frames
+        before = self._baseline_run.run.results.get(name, Result("failed")).frames
         return not before or before[0].path != result.frames[0].path or before[0].line < result.frames[0].line
 
     def _alone(self, test: str) -> int:
         """How often it passes by itself without the patch."""
-        if test not in self._survey.run.results:
+        if test not in self._baseline_run.run.results:
             return _REPEATS  # A file that the patch keeps from loading.
         if test not in self._passes_alone:
             self._passes_alone[test] = sum(test in self._some([test], {}).passed() for _ in range(_REPEATS))
@@ -91,7 +91,7 @@ class Judge:
     def _wavers(self, test: str) -> bool:
         return 0 < self._alone(test) < _REPEATS
 
-    def _judge_whole(self, baseline: Baseline, files: Patch, run: Run) -> PatchVerdict:
+    def _judge_whole(self, baseline: Baseline, files: Patch, run: SuiteRun) -> PatchVerdict:
         aside = set(baseline.flaky)
         passing = set(baseline.passing)
         if run.recorded and run.failed(aside).keys() <= passing:
@@ -108,23 +108,23 @@ class Judge:
             return PatchVerdict("failing", self._wording.failures({WHOLE: failure}), fixed - unfixed)
         return PatchVerdict("plausible", fixed=fixed)
 
-    def _cut_short(self, run: Run, files: Patch) -> bool:
+    def _cut_short(self, run: SuiteRun, files: Patch) -> bool:
         """Whether a success may be only an early exit. Where tests have names, those tell."""
         if run.recorded or WHOLE not in run.results:
             return False
-        before = self._survey.run
+        before = self._baseline_run.run
         if before.recorded or WHOLE not in before.results or (run.count or 0) < (before.count or 0):
             return True
         return run.count is None and (before.count is not None or changes.adds_exit(self._pristine, files))
 
-    def _rejection(self, baseline: Baseline, run: Run, aside: set[str]) -> PatchVerdict:
+    def _rejection(self, baseline: Baseline, run: SuiteRun, aside: set[str]) -> PatchVerdict:
         failed, fixed = run.failed(aside), _fixed(baseline, run)
         failures = self._wording.failures(failed)
         old = {failure.test for failure in baseline.failures}
         outcomes = {result.outcome for result in failed.values()}
         if run.hung or "timeout" in outcomes:
             return PatchVerdict("timeout", failures, fixed)
-        stopped_counting = WHOLE in failed and run.count is None and self._survey.run.count is not None
+        stopped_counting = WHOLE in failed and run.count is None and self._baseline_run.run.count is not None
         if stopped_counting or any(result.group and name not in old for name, result in failed.items()):
             return PatchVerdict("broken", failures, fixed)
         if outcomes == {"died"}:
@@ -138,7 +138,7 @@ def _refusal(reason: str) -> PatchVerdict:
     return PatchVerdict("broken", (Failure(WHOLE, f"Rejected: {reason}"),))
 
 
-def _fixed(baseline: Baseline, run: Run) -> int:
+def _fixed(baseline: Baseline, run: SuiteRun) -> int:
     """A file or class that would not load is fixed once its tests have run and none has failed."""
     old = {failure.test for failure in baseline.failures}
     new = set(run.passed()) - set(baseline.passing) - set(baseline.flaky)

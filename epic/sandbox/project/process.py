@@ -16,7 +16,7 @@ from epic.sandbox import wire
 from epic.sandbox.client import fault
 from epic.sandbox.profile import Profile
 
-_START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.project.warden import keep; keep()"
+_START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.project.supervisor import keep; keep()"
 _KEPT_BYTES = 32_768
 _CONSEQUENCES = {
     "network namespace": "use the network",
@@ -43,17 +43,17 @@ class Process:
         self.forked = False
         self._fork_signal = 0
         self._head, self._tail = b"", b""
-        self._warden, warden_end = socket.socketpair()
+        self._supervisor, supervisor_end = socket.socketpair()
         self._server, server_end = socket.socketpair()
         variables = dict(launch.variables)
         if preload:
             variables |= {"EPIC_SERVER": str(server_end.fileno()), "EPIC_PRELOAD": str(preload)}
-        with warden_end, server_end:
-            for end in (self._warden, warden_end, self._server, server_end):
+        with supervisor_end, server_end:
+            for end in (self._supervisor, supervisor_end, self._server, server_end):
                 end.setblocking(True)
             self._process = subprocess.Popen(
                 [sys.executable, "-ISB", "-c", _START, Path(__file__).parents[3]],
-                stdin=warden_end.fileno(),
+                stdin=supervisor_end.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[server_end.fileno()] if preload else [],
@@ -63,7 +63,9 @@ class Process:
         assert self._process.stdout
         self._pipe = self._process.stdout
         os.set_blocking(self._pipe.fileno(), False)
-        self._sources = [self._pipe.fileno(), self._warden.fileno()] + [self._server.fileno()] * bool(preload)
+        self._sources = [self._pipe.fileno(), self._supervisor.fileno()] + [self._server.fileno()] * bool(
+            preload
+        )
         self._send((launch.script, str(launch.folder), variables, tuple(launch.profile), launch.network))
 
     @property
@@ -91,7 +93,7 @@ class Process:
                 break
             if source == self._pipe.fileno():
                 self._drain()
-            elif source == self._warden.fileno():
+            elif source == self._supervisor.fileno():
                 self._hear()
                 break
             else:
@@ -100,7 +102,7 @@ class Process:
 
     def close(self) -> None:
         """Kill whatever still runs."""
-        self._warden.close()
+        self._supervisor.close()
         self._server.close()
         try:
             self._process.wait(30)
@@ -111,7 +113,7 @@ class Process:
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # `_hear` will say why.
-            self._warden.sendall(wire.encode(message))
+            self._supervisor.sendall(wire.encode(message))
 
     def _end_fork(self) -> None:
         with contextlib.suppress(OSError):
@@ -126,10 +128,10 @@ class Process:
 
     def _hear(self) -> str:
         try:
-            kind, value = wire.receive(self._warden.fileno())
+            kind, value = wire.receive(self._supervisor.fileno())
         except (EOFError, OSError) as error:
             self._drain()
-            raise fault(None, self.output.strip().rpartition("\n")[2] or "its warden ended") from error
+            raise fault(None, self.output.strip().rpartition("\n")[2] or "its supervisor ended") from error
         if kind == "started":
             _warn_of(value)
         elif kind == "ended":

@@ -6,9 +6,9 @@ from functools import partial
 
 from epic.core.suites import Failure
 from epic.sandbox.project import changes
-from epic.sandbox.project.executor import Executor, Plan
-from epic.sandbox.project.results import Result, Run
-from epic.sandbox.project.survey import Survey
+from epic.sandbox.project.baseline import BaselineRun
+from epic.sandbox.project.executor import Executor, RunPlan
+from epic.sandbox.project.results import Result, SuiteRun
 from epic.sandbox.project.wording import Wording
 
 Files = Mapping[str, bytes]
@@ -26,17 +26,19 @@ class Comparison:
 
 
 class Regressions:
-    def __init__(self, executor: Executor, wording: Wording, survey: Survey, timeout: float | None) -> None:
-        self._executor, self._wording, self._baseline = executor, wording, survey.baseline
-        self._failing = [failure.test for failure in survey.baseline.failures]
-        least, results = timeout or _LEAST_SECONDS, survey.run.results
-        needs = {name: _SLACK * results[name].seconds for name in survey.baseline.passing}
+    def __init__(
+        self, executor: Executor, wording: Wording, baseline_run: BaselineRun, timeout: float | None
+    ) -> None:
+        self._executor, self._wording, self._baseline = executor, wording, baseline_run.baseline
+        self._failing = [failure.test for failure in baseline_run.baseline.failures]
+        least, results = timeout or _LEAST_SECONDS, baseline_run.run.results
+        needs = {name: _SLACK * results[name].seconds for name in baseline_run.baseline.passing}
         self._plan = replace(
-            survey.whole,
+            baseline_run.whole,
             limit=least,
             limits={name: seconds for name, seconds in needs.items() if seconds > least},
             stop_after=_NEVER,  # It still ends at a timeout.
-            ignore=[*self._failing, *survey.baseline.flaky],
+            ignore=[*self._failing, *baseline_run.baseline.flaky],
         )
 
     def compare(self, before: Files, after: Files, hidden: Sequence[str]) -> Comparison:
@@ -53,7 +55,7 @@ class Regressions:
                 return found
         return self._compare(replace(self._plan, omit=hidden), passing, before, after)
 
-    def _compare(self, plan: Plan, tests: Sequence[str], before: Files, after: Files) -> Comparison:
+    def _compare(self, plan: RunPlan, tests: Sequence[str], before: Files, after: Files) -> Comparison:
         run = self._executor.run(plan, after)
         passed = set(run.passed())
         mended = [test for test in self._failing if test in passed]
@@ -65,6 +67,6 @@ class Regressions:
                 return Comparison(broken, mended, self._first_failure(run, control, broken[0]))
         return Comparison((), mended)
 
-    def _first_failure(self, run: Run, control: Run, test: str) -> Failure:
+    def _first_failure(self, run: SuiteRun, control: SuiteRun, test: str) -> Failure:
         new = run.failed([*control.failed(), *self._plan.ignore])
         return self._wording.failures(dict(list(new.items())[:1]) or {test: _NOT_RUN})[0]

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from epic.core.suites import Frame
 from epic.sandbox.profile import MB
-from epic.sandbox.project.results import WHOLE, Result, Run
+from epic.sandbox.project.results import WHOLE, Result, SuiteRun
 
 _LARGEST_REPORT = 64 * MB
 _JVM_FRAME = re.compile(r"at (?:\S+/)?((?:\w+\.)*)[\w$]+\.[\w$<>]+\((\w+\.\w+):(\d+)\)")
@@ -23,7 +23,7 @@ _NOISE = re.compile(r"Picked up |\s*at \S|Traceback |There w(as|ere) \d+ failure
 _DURATION = re.compile(r"\(?\b\d+([.,]\d+)? ?(ms|s|sec|seconds)\b\)?")
 
 
-def read_junit(run: Run, reports: Iterable[Path], files: Sequence[str]) -> bool:
+def read_junit(run: SuiteRun, reports: Iterable[Path], files: Sequence[str]) -> bool:
     """Whether any of the files was a report."""
     found = False
     for report in reports:
@@ -54,14 +54,14 @@ def _case(case: ElementTree.Element, files: Sequence[str]) -> Result:
     return Result("failed", f"{kind}: {message}" if kind else message, frames_in(text, files))
 
 
-def read_status(run: Run, files: Sequence[str]) -> None:
+def read_status(run: SuiteRun, files: Sequence[str]) -> None:
     """The whole command as one test."""
     counts = [int(max(groups)) for groups in _COUNT.findall(run.output)]
     run.count = sum(counts) if counts else None
     run.results[WHOLE] = whole_failure(run, files) if run.status else Result("passed")
 
 
-def whole_failure(run: Run, files: Sequence[str]) -> Result:
+def whole_failure(run: SuiteRun, files: Sequence[str]) -> Result:
     message = excerpt(run.output) or f"The command ended with status {run.status}."
     return Result("failed", message, frames_in(run.output, files), group=True)
 

@@ -35,7 +35,7 @@ class Result:
 
 
 @dataclass(slots=True)
-class Run:
+class SuiteRun:
     results: dict[str, Result] = field(default_factory=dict)
     lines: dict[str, Lines] = field(default_factory=dict)
     imported: Lines = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Run:
 class Events:
     """Reads a file of events while it grows."""
 
-    def __init__(self, path: Path, run: Run) -> None:
+    def __init__(self, path: Path, run: SuiteRun) -> None:
         self.test: str | None = None
         """The one that is running."""
         self.limit = 0.0

@@ -11,13 +11,13 @@ from epic.core.errors import InputError
 from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.sandbox import scratch
 from epic.sandbox.client import fault, interrupted
+from epic.sandbox.project.baseline import BaselineRunner
 from epic.sandbox.project.diagnosis import require_health
 from epic.sandbox.project.executor import Executor
-from epic.sandbox.project.judge import Judge
+from epic.sandbox.project.judge import PatchJudge
 from epic.sandbox.project.regressions import Comparison, Regressions
 from epic.sandbox.project.scripts import ScriptRun, run_script
-from epic.sandbox.project.survey import Surveyor
-from epic.sandbox.project.trials import Trials
+from epic.sandbox.project.trials import FaultTrials
 from epic.sandbox.project.wording import Wording
 from epic.sandbox.project.workspace import Workspace
 
@@ -45,8 +45,8 @@ class ProjectRunner:
         _validate(root, paths, timeout)
         self._turn = threading.RLock()
         self._busy = False
-        self._judge: Judge | None = None
-        self._trials: Trials | None = None
+        self._judge: PatchJudge | None = None
+        self._trials: FaultTrials | None = None
         self._regressions: Regressions | None = None
         self._command, self._timeout = command, timeout
         with _faults(), contextlib.ExitStack() as undo:
@@ -62,7 +62,7 @@ class ProjectRunner:
         self.long_tests = frozenset[str]()
         """Set by `healthy`. They are told by their steps, not the clock, so every machine agrees."""
         self._wording = Wording(workspace.pristine, workspace.work, self._executor.scratch.root)
-        self._surveyor = Surveyor(self._executor, self._wording, command, timeout)
+        self._baseline_runner = BaselineRunner(self._executor, self._wording, command, timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -73,29 +73,33 @@ class ProjectRunner:
     def baseline(self, *, coverage: bool = True) -> Baseline:
         """Raises InputError if the suite collects nothing, cannot start, hangs or imports another copy."""
         with self._call():
-            survey = self._surveyor.survey(coverage)
-            self._judge = Judge(self._executor, self._wording, survey)
-            self._regressions = Regressions(self._executor, self._wording, survey, self._timeout)
-            return survey.baseline
+            baseline_run = self._baseline_runner.measure(coverage)
+            self._judge = PatchJudge(self._executor, self._wording, baseline_run)
+            self._regressions = Regressions(self._executor, self._wording, baseline_run, self._timeout)
+            return baseline_run.baseline
 
     def check(self, baseline: Baseline, files: Mapping[str, bytes]) -> PatchVerdict:
         """Judge new contents, given by relative path. A patch to a protected file is "broken", unrun."""
         with self._call():
             if self._judge is None:  # The baseline comes from an earlier run.
-                self._judge = Judge(self._executor, self._wording, self._surveyor.survey(coverage=False))
+                self._judge = PatchJudge(
+                    self._executor, self._wording, self._baseline_runner.measure(coverage=False)
+                )
             return self._judge.check(baseline, files)
 
     def healthy(self) -> Baseline:
         """The baseline that `try_fault` and `check_fault` need. Raises InputError if it is red or flaky."""
         with self._call():
-            surveyor = Surveyor(self._executor, self._wording, self._command, self._timeout, healthy=True)
-            survey = surveyor.survey(coverage=True, most_events=_MOST_EVENTS)
-            require_health(survey.baseline, self._command)
-            surveyor.warm(survey)
-            self.long_tests = frozenset(survey.run.long)
-            self._trials = Trials(self._executor, self._wording, survey, self._timeout)
-            self._regressions = Regressions(self._executor, self._wording, survey, self._timeout)
-            return survey.baseline
+            baseline_runner = BaselineRunner(
+                self._executor, self._wording, self._command, self._timeout, healthy=True
+            )
+            baseline_run = baseline_runner.measure(coverage=True, most_events=_MOST_EVENTS)
+            require_health(baseline_run.baseline, self._command)
+            baseline_runner.warm(baseline_run)
+            self.long_tests = frozenset(baseline_run.run.long)
+            self._trials = FaultTrials(self._executor, self._wording, baseline_run, self._timeout)
+            self._regressions = Regressions(self._executor, self._wording, baseline_run, self._timeout)
+            return baseline_run.baseline
 
     def try_fault(self, files: Mapping[str, bytes], tests: Sequence[str]) -> tuple[Failure, ...]:
         """Which of these tests reliably fail with these contents. None, if the fault hangs or cannot load."""

@@ -1,4 +1,4 @@
-"""Many faults, and many patches for each, tried against one survey of a healthy project."""
+"""Many faults, and many patches for each, tried against one baseline run of a healthy project."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,10 +6,10 @@ from typing import Literal
 
 from epic.core.suites import Failure, PatchVerdict
 from epic.sandbox.project import changes
-from epic.sandbox.project.executor import Executor, Plan
-from epic.sandbox.project.judge import Judge, Patch
-from epic.sandbox.project.results import TIMEOUT, Result, Run
-from epic.sandbox.project.survey import Survey
+from epic.sandbox.project.baseline import BaselineRun
+from epic.sandbox.project.executor import Executor, RunPlan
+from epic.sandbox.project.judge import Patch, PatchJudge
+from epic.sandbox.project.results import TIMEOUT, Result, SuiteRun
 from epic.sandbox.project.wording import Wording
 
 _LEAST_SECONDS, _WHOLE_SECONDS, _SLACK = 0.5, 10.0, 10
@@ -18,12 +18,16 @@ _NEVER = 10**9
 Status = Literal["failing", "regression", "broken", "timeout", "fewer tests"]
 
 
-class Trials:
-    def __init__(self, executor: Executor, wording: Wording, survey: Survey, timeout: float | None) -> None:
-        self._executor, self._wording, self._baseline = executor, wording, survey.baseline
-        whole = _timed(survey.whole, survey.run, timeout or _WHOLE_SECONDS)
-        self._judge = Judge(executor, wording, replace(survey, whole=whole))
-        self._plan = replace(_timed(survey.partial, survey.run, timeout or _LEAST_SECONDS), tight=True)
+class FaultTrials:
+    def __init__(
+        self, executor: Executor, wording: Wording, baseline_run: BaselineRun, timeout: float | None
+    ) -> None:
+        self._executor, self._wording, self._baseline = executor, wording, baseline_run.baseline
+        whole = _timed(baseline_run.whole, baseline_run.run, timeout or _WHOLE_SECONDS)
+        self._judge = PatchJudge(executor, wording, replace(baseline_run, whole=whole))
+        self._plan = replace(
+            _timed(baseline_run.partial, baseline_run.run, timeout or _LEAST_SECONDS), tight=True
+        )
         self._sound: dict[tuple[str, ...], bool] = {}
 
     def failures(self, files: Patch, tests: Sequence[str]) -> tuple[Failure, ...]:
@@ -61,10 +65,10 @@ class Trials:
             verdict = replace(verdict, status="failing")
         return replace(verdict, fixed=fixed - len(unfixed))
 
-    def _run(self, tests: Sequence[str], files: Patch, stop_after: int = _NEVER) -> Run:
+    def _run(self, tests: Sequence[str], files: Patch, stop_after: int = _NEVER) -> SuiteRun:
         """It ends at the first timeout."""
         if not tests:
-            return Run()
+            return SuiteRun()
         run = self._executor.run(replace(self._plan, only=tests, stop_after=stop_after), files)
         for name, result in list(run.results.items()):
             # Whether a loop runs out of time or of memory first is chance, and so is what follows.
@@ -82,20 +86,20 @@ class Trials:
             self._sound[tests] = set(tests) <= set(self._run(tests, {}).passed())
         return self._sound[tests]
 
-    def _rejection(self, run: Run, status: Status, fixed: int) -> PatchVerdict:
+    def _rejection(self, run: SuiteRun, status: Status, fixed: int) -> PatchVerdict:
         failed = dict(list(run.failed().items())[:_FAILURES_SHOWN])
         status = _mishap(run) or (status if failed else "fewer tests")
         return PatchVerdict(status, self._wording.failures(failed), fixed)
 
 
-def _timed(plan: Plan, healthy: Run, least: float) -> Plan:
+def _timed(plan: RunPlan, healthy: SuiteRun, least: float) -> RunPlan:
     """Each test has passed here, so its time is known, and a loop need not be given long."""
     needs = {name: _SLACK * result.seconds for name, result in healthy.results.items()}
     slow = {name: seconds for name, seconds in needs.items() if seconds > least}
     return replace(plan, limit=least, limits=slow, seeded=True)
 
 
-def _mishap(run: Run) -> Status | None:
+def _mishap(run: SuiteRun) -> Status | None:
     """What kept the tests from ending as tests do."""
     failed = run.failed().values()
     if run.hung or any(result.outcome == "timeout" for result in failed):

@@ -56,7 +56,7 @@ _Key = tuple[str, str, int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class RankedPlace:
     """A function, or a block of lines outside any, which is named `<module>` or after its class."""
 
     path: str
@@ -91,7 +91,7 @@ class Ranking:
     """Best first, and never a test. Empty if nothing in the report matches the code."""
 
     files: tuple[str, ...]
-    functions: tuple[Place, ...]
+    functions: tuple[RankedPlace, ...]
 
 
 def rank(index: Index, report: str, *, top: int = 50, covered: Sequence[Suspected] = ()) -> Ranking:
@@ -115,7 +115,7 @@ def rank(index: Index, report: str, *, top: int = 50, covered: Sequence[Suspecte
             run_places[key] = run_places.get(key, 0) + suspect.score
             lines[key] = [*lines.get(key, ()), *suspect.lines]
         by_file, scores = _blend(by_file, run_files), _blend(scores, run_places)
-    places = [Place(*key, scores[key], tuple(lines.get(key, ()))) for key in _best(scores, top)]
+    places = [RankedPlace(*key, scores[key], tuple(lines.get(key, ()))) for key in _best(scores, top)]
     return Ranking(tuple(_best(by_file, top)), tuple(_with_lines(index, mentions, places)))
 
 
@@ -159,7 +159,7 @@ def _best(scores: Mapping[K, float], top: int) -> list[K]:
     return sorted(scores, key=lambda key: -scores[key])[:top]
 
 
-def _with_lines(index: Index, report: Report, places: list[Place]) -> Iterator[Place]:
+def _with_lines(index: Index, report: Report, places: list[RankedPlace]) -> Iterator[RankedPlace]:
     """After the lines already pointed at come those that share most terms with the report."""
     worth = dict.fromkeys(terms_in(report.text), 1) | dict.fromkeys(terms_in(report.title), 2)
     texts = {path: index.lines(path) for path in {place.path for place in places}}

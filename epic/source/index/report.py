@@ -41,7 +41,7 @@ _BUILT_IN = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class ReportedFrame:
     path: str
     """As written, with forward slashes."""
     line: int
@@ -59,9 +59,9 @@ class Report:
     """What the reporter wrote, without the code and output that they pasted."""
     names: dict[str, bool]
     """Every word and dotted name, and whether it was written as code."""
-    paths: tuple[Frame, ...]
+    paths: tuple[ReportedFrame, ...]
     """Those outside tracebacks."""
-    frames: tuple[Frame, ...]
+    frames: tuple[ReportedFrame, ...]
     """Innermost first."""
 
     @classmethod
@@ -77,7 +77,9 @@ class Report:
             else:
                 others.append(line)
         paths = tuple(
-            Frame(re.split("[#:]", found[0])[0].replace("\\", "/"), int(found[1] or found[2] or 0), "")
+            ReportedFrame(
+                re.split("[#:]", found[0])[0].replace("\\", "/"), int(found[1] or found[2] or 0), ""
+            )
             for found in _PATH.finditer("\n".join(others))
         )
         prose = "\n".join(line for line, fenced in _fences(others) if not fenced and not _PASTED.match(line))
@@ -105,9 +107,9 @@ def _uncommented(text: str) -> str:
     return kept if kept.strip() else text
 
 
-def _frame(found: re.Match[str]) -> Frame:
+def _frame(found: re.Match[str]) -> ReportedFrame:
     name = (found["name"] or "").rpartition(".")[2]
-    return Frame(found["path"].replace("\\", "/"), int(found["line"] or 0), name)
+    return ReportedFrame(found["path"].replace("\\", "/"), int(found["line"] or 0), name)
 
 
 def _names(lines: list[str]) -> dict[str, bool]:

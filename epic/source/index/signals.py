@@ -11,7 +11,7 @@ import numpy as np
 from epic.source.index.bm25 import bm25, grouped, query, scaled
 from epic.source.index.files import is_aside
 from epic.source.index.project import Hits, Index, Scores
-from epic.source.index.report import Frame, Report
+from epic.source.index.report import Report, ReportedFrame
 from epic.source.index.terms import WORD, phrases, terms_in
 
 Table = dict[str, Scores]
@@ -149,7 +149,9 @@ class Signals:
         self.files |= files
         self.parts["pointed at"] = parts
 
-    def _point(self, frame: Frame, found: list[int], worth: float, files: Scores, parts: Scores) -> None:
+    def _point(
+        self, frame: ReportedFrame, found: list[int], worth: float, files: Scores, parts: Scores
+    ) -> None:
         """The name wins over the line, since the report may be of another version."""
         every = self._index.parts
         for file in found:

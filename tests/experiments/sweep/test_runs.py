@@ -9,7 +9,7 @@ import epic
 from epic import jobs
 from epic.core.errors import HarnessError, InputError
 from epic.experiments.sweep import analysis, kinds
-from epic.experiments.sweep.workshop import SharedSandbox
+from epic.experiments.sweep.sandbox_pool import SharedSandbox
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve

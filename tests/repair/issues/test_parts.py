@@ -7,8 +7,8 @@ import pytest
 from epic.core.calls import Sample
 from epic.repair.issues import reading
 from epic.repair.issues.patching import apply_edits
-from epic.repair.issues.results import open_lab
-from epic.repair.issues.search import Search
+from epic.repair.issues.results import open_environment
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.sources import prepare
 from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Place
@@ -29,9 +29,12 @@ def opened(tmp_path_factory):
     (root / "limits.py").write_text(LIMIT)
     issue = str(root.parent / "bug.md")
     settings = RepairSettings(issue=issue, test=f"MODE='a b' {UNITTEST}", validation=False)
-    with prepare(str(root), settings) as (plan, bench), open_lab(plan.issues[0], None, bench) as lab:
-        asker = SimpleNamespace(tokens=0)
-        yield Search(plan.issues[0], settings, plan.templates, asker, lab)
+    with (
+        prepare(str(root), settings) as (plan, validator),
+        open_environment(plan.issues[0], None, validator) as environment,
+    ):
+        client = SimpleNamespace(tokens=0)
+        yield IssueSearch(plan.issues[0], settings, plan.templates, client, environment)
 
 
 @pytest.fixture
@@ -41,14 +44,14 @@ def search(opened):
 
 def test_a_script_is_confined_and_traced_and_gets_the_test_commands_variables(search, tmp_path):
     script = f"import os, shop\nprint(os.environ['MODE'], shop.count([]))\nopen('{tmp_path}/out', 'w')"
-    run = search.lab.run_script(script, {})
+    run = search.environment.run_script(script, {})
     assert run.output.startswith('a b 0\nTraceback (most recent call last):\n  File "_reproduce.py", line 3')
     assert (run.status, run.files, run.called) == (1, ["rates.py", "shop.py"], [("shop.py", 8)])
     assert not (tmp_path / "out").exists()
 
 
 def test_an_endless_script_is_stopped(search):
-    run = search.lab._workplace().runner.run_script("print('begun')\nwhile True: pass", {}, 0.05)
+    run = search.environment._environment().runner.run_script("print('begun')\nwhile True: pass", {}, 0.05)
     assert (run.status, run.output) == (None, "begun")
 
 

@@ -10,8 +10,8 @@ from epic.repair.issues.generating import Writer
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.patchpilot import patchpilot
 from epic.repair.issues.reproducing import reproduce
-from epic.repair.issues.results import open_lab
-from epic.repair.issues.search import Search
+from epic.repair.issues.results import open_environment
+from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.sources import prepare
 from epic.repair.issues.values import Place
 from epic.repair.settings import RepairSettings
@@ -31,10 +31,16 @@ def searching(folder, *replies, **given):
         requests.append(request)
         return Reply(tuple(replies[len(requests) - 1]), Usage())
 
-    asker = SimpleNamespace(tokens=0, can_prefill=True, context=None, count=lambda _: 1, ask=ask)
+    client = SimpleNamespace(tokens=0, can_prefill=True, context=None, count=lambda _: 1, ask=ask)
     settings = RepairSettings(issue=str(folder / "bug.md"), test=UNITTEST, judge="status", **given)
-    with prepare(str(root), settings) as (plan, bench), open_lab(plan.issues[0], None, bench) as lab:
-        yield Search(plan.issues[0], settings, plan.templates, asker, lab, script=plan.script), requests
+    with (
+        prepare(str(root), settings) as (plan, validator),
+        open_environment(plan.issues[0], None, validator) as environment,
+    ):
+        yield (
+            IssueSearch(plan.issues[0], settings, plan.templates, client, environment, script=plan.script),
+            requests,
+        )
 
 
 def test_a_reply_holds_only_the_new_lines_of_the_function_that_the_step_names(tmp_path):

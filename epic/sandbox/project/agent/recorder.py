@@ -15,7 +15,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from . import errors, leash, places
+from . import errors, hard_limits, places
 from .tracer import Tracer
 
 PLUGIN = f"{__package__}.pytest_hooks"
@@ -149,7 +149,7 @@ class Recorder:
         if threading.current_thread() is threading.main_thread():
             wait = _TIGHT_WAIT if self._plan["tight"] and limit else 0
             if self._plan["tight"]:
-                leash.tighten(limit)
+                hard_limits.tighten(limit)
             for clock, number, seconds in (
                 (signal.ITIMER_PROF, signal.SIGPROF, limit),
                 (signal.ITIMER_REAL, signal.SIGALRM, 3 * limit + wait),

@@ -75,7 +75,7 @@ def _prepare_pytest() -> None:
         each.__class__ = type("Read", (type(each),), known)
 
     def distributions(**filters: Any) -> Any:
-        asker = sys._getframe(1).f_globals.get("__name__", "")
-        return plugins if asker.startswith(("_pytest.", "pluggy.")) and not filters else usual(**filters)
+        client = sys._getframe(1).f_globals.get("__name__", "")
+        return plugins if client.startswith(("_pytest.", "pluggy.")) and not filters else usual(**filters)
 
     metadata.distributions = distributions

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from epic.source.syntax import Source
 
-Slip = tuple[str, ast.expr | ast.stmt, str]
+Mutation = tuple[str, ast.expr | ast.stmt, str]
 """The kind of mistake, the node that it replaces, and the code in its place."""
 
 _OPERATORS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -48,7 +48,7 @@ _PAIRS = (
 _LOOKALIKES = {a: b for pair in map(str.split, _PAIRS.split(",")) for a, b in (pair, pair[::-1])}
 
 
-def slips(node: ast.AST, source: Source, variables: Mapping[str, int]) -> Iterator[Slip]:
+def mutations(node: ast.AST, source: Source, variables: Mapping[str, int]) -> Iterator[Mutation]:
     """`variables` are the function's local names, each with the line that first binds it."""
     yield from _operators(node, source)
     yield from _conditions(node, source)
@@ -62,7 +62,7 @@ def slips(node: ast.AST, source: Source, variables: Mapping[str, int]) -> Iterat
         yield from (("wrong variable", node, name) for name in others)
 
 
-def _operators(node: ast.AST, source: Source) -> Iterator[Slip]:
+def _operators(node: ast.AST, source: Source) -> Iterator[Mutation]:
     match node:
         case (
             ast.Compare(left, _, [right, *_])
@@ -79,7 +79,7 @@ def _operators(node: ast.AST, source: Source) -> Iterator[Slip]:
                     yield kind, node, before + gap.replace(written, other) + after
 
 
-def _conditions(node: ast.AST, source: Source) -> Iterator[Slip]:
+def _conditions(node: ast.AST, source: Source) -> Iterator[Mutation]:
     match node:
         case ast.If(test) | ast.While(test) | ast.IfExp(test):
             if isinstance(test, ast.Name | ast.Attribute | ast.Call | ast.Subscript):
@@ -92,7 +92,7 @@ def _conditions(node: ast.AST, source: Source) -> Iterator[Slip]:
             yield "off by one", node, source.of(left)
 
 
-def _statements(node: ast.AST) -> Iterator[Slip]:
+def _statements(node: ast.AST) -> Iterator[Mutation]:
     match node:
         case ast.Break():
             yield "wrong jump", node, "continue"
@@ -108,7 +108,7 @@ def _statements(node: ast.AST) -> Iterator[Slip]:
             yield "missing statement", node, "pass"
 
 
-def _constants(node: ast.Constant, source: Source) -> Iterator[Slip]:
+def _constants(node: ast.Constant, source: Source) -> Iterator[Mutation]:
     match node.value:
         case bool(value):
             yield "constant", node, str(not value)
@@ -119,7 +119,7 @@ def _constants(node: ast.Constant, source: Source) -> Iterator[Slip]:
             yield "constant", node, plain[1] + plain[2][:-1] + plain[1]
 
 
-def _calls(node: ast.Call, source: Source) -> Iterator[Slip]:
+def _calls(node: ast.Call, source: Source) -> Iterator[Mutation]:
     start, code = source.start(node), source.of(node)
     name = re.split(r"\W", source.of(node.func))[-1]
     if name in _LOOKALIKES:

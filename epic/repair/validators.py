@@ -28,7 +28,7 @@ PROJECT = "project"
 """The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
 
 
-class Bench(Protocol):
+class PatchValidator(Protocol):
     def case(self, bug_id: str) -> Case:
         """The bug as a search sees it. This may run the tests on the buggy code."""
 
@@ -37,7 +37,7 @@ class Bench(Protocol):
     def close(self) -> None: ...
 
 
-class FunctionBench:
+class FunctionValidator:
     def __init__(self, bugs: Iterable[Bug], settings: RepairSettings, sandbox: Sandbox | None = None) -> None:
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
         self._sandbox = sandbox or Sandbox()
@@ -77,7 +77,7 @@ class FunctionBench:
         return None
 
 
-class ProjectBench:
+class ProjectValidator:
     def __init__(self, root: Path, settings: RepairSettings) -> None:
         self._settings = settings
         self._runner = open_runner(root, settings)

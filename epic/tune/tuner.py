@@ -13,7 +13,7 @@ from epic.operators.structure import differences
 from epic.runs.lineage import record_of
 from epic.store.run import RunStore
 from epic.tune import evidence
-from epic.tune.search import Search, validate, winner
+from epic.tune.search import TemplateSearch, validate, winner
 from epic.tune.splits import Splits
 from epic.tune.trials import Trials
 from epic.tune.workload import Trial
@@ -22,7 +22,7 @@ SCOPE = "templates"
 _REWRITES_TO_JUDGE = 3
 
 
-class Course:
+class Tuner:
     def __init__(
         self,
         trials: Trials,
@@ -32,7 +32,7 @@ class Course:
         note: Callable[[str, bool], None],
     ) -> None:
         self.trials, self.splits = trials, splits
-        self.search = Search(trials, splits.training, len(splits.validation), reword, self._record)
+        self.search = TemplateSearch(trials, splits.training, len(splits.validation), reword, self._record)
         self._store, self._note = store, note
 
     def run(self) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict
 from epic.core.task import Suite
 from epic.core.verdict import Outcome
-from epic.repair.benches import Bench, FunctionBench
-from epic.repair.plan import Plan
+from epic.repair.plan import RepairPlan
 from epic.repair.search import Case
+from epic.repair.validators import FunctionValidator, PatchValidator
 from epic.sandbox.functions import Sandbox, usable_cores
 
 Outcomes = tuple[Outcome, ...]
@@ -51,13 +51,13 @@ class SharedSandbox(Sandbox):
         return verdict.result()
 
 
-class _ProjectBench:
+class _SharedProject:
     """One setting's copy of a project, for all of its seeds."""
 
-    def __init__(self, plan: Plan, room: threading.Semaphore) -> None:
+    def __init__(self, plan: RepairPlan, room: threading.Semaphore) -> None:
         self.users = 0
         self._plan, self._room = plan, room
-        self._bench: Bench | None = None
+        self._validator: PatchValidator | None = None
         self._resources = ExitStack()
         self._opening = threading.Lock()
 
@@ -65,50 +65,50 @@ class _ProjectBench:
         return self._opened().case(bug_id)
 
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
-        bench = self._opened()
+        validator = self._opened()
         with self._room:
-            return bench.check(bug_id, path, contents)
+            return validator.check(bug_id, path, contents)
 
     def close(self) -> None:
         self._resources.close()
 
-    def _opened(self) -> Bench:
+    def _opened(self) -> PatchValidator:
         with self._opening:
-            if self._bench is None:
+            if self._validator is None:
                 with self._room:
-                    self._bench = self._resources.enter_context(self._plan.bench())
-            return self._bench
+                    self._validator = self._resources.enter_context(self._plan.validator())
+            return self._validator
 
 
-class Workshop:
+class SandboxPool:
     def __init__(self, elsewhere: RunTests | None = None) -> None:
         self.sandbox = SharedSandbox(elsewhere)
-        self._projects: dict[str, _ProjectBench] = {}
+        self._projects: dict[str, _SharedProject] = {}
         self._aborts: list[Callable[[], None]] = []
         self._lock = threading.Lock()
         # More test suites at once than cores would run into their time limits.
         self._room = threading.Semaphore(usable_cores())
 
     @contextmanager
-    def bench(self, plan: Plan) -> Iterator[Bench]:
+    def validator(self, plan: RepairPlan) -> Iterator[PatchValidator]:
         if not (plan.project or plan.checkout):
-            yield FunctionBench((solved.bug for solved in plan.bugs), plan.settings, self.sandbox)
+            yield FunctionValidator((solved.bug for solved in plan.bugs), plan.settings, self.sandbox)
             return
         key = digest(plan.checksum, plan.settings.model_dump(exclude={"seed"}))
         with self._lock:
-            bench = self._projects.setdefault(key, _ProjectBench(plan, self._room))
-            bench.users += 1
+            validator = self._projects.setdefault(key, _SharedProject(plan, self._room))
+            validator.users += 1
         try:
-            yield bench
+            yield validator
         finally:
             with self._lock:
-                bench.users -= 1
-                if not bench.users and len(self._projects) > _PROJECT_COPIES:
+                validator.users -= 1
+                if not validator.users and len(self._projects) > _PROJECT_COPIES:
                     self._projects.pop(key).close()
 
     @contextmanager
     def aborting(self, abort: Callable[[], None]) -> Iterator[None]:
-        """Tests that a job runs by itself must also end when the workshop closes."""
+        """Tests that a job runs by itself must also end when the pool closes."""
         self._aborts.append(abort)
         try:
             yield
@@ -117,5 +117,5 @@ class Workshop:
 
     def close(self) -> None:
         self.sandbox.close()
-        for end in [*self._aborts, *(bench.close for bench in list(self._projects.values()))]:
+        for end in [*self._aborts, *(validator.close for validator in list(self._projects.values()))]:
             end()

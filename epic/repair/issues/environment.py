@@ -27,7 +27,7 @@ _TOOLS = {"class": tools.search_class, "function": tools.search_function, "strin
 
 
 @dataclass(frozen=True)
-class Workplace:
+class RepoEnvironment:
     runner: ProjectRunner
     baseline: Baseline
     index: Index
@@ -52,7 +52,7 @@ class Workplace:
             for part in self.index.entries[path].parts
             if part.kind == "function" and part.first == line
         ]
-        covered = [ranking.Place(path, *part[1:], 1 / len(ran), ()) for path, part in ran]
+        covered = [ranking.RankedPlace(path, *part[1:], 1 / len(ran), ()) for path, part in ran]
         found = ranking.rank(self.index, text, top=_RANKED, covered=covered)
         places = [Place(p.path, p.name, p.first, p.last, p.lines) for p in found.functions]
         return list(filter(self._may_change, found.files)), [p for p in places if self._may_change(p.path)]

@@ -24,8 +24,8 @@ _WRAPPING = 20
 """The tokens of a fence and a few words, in a reply that is not started."""
 
 
-class Gauge(Protocol):
-    """What phrasing needs to know of a model or an asker."""
+class TokenCounter(Protocol):
+    """What a prompt builder needs to know of a model or its client."""
 
     @property
     def can_prefill(self) -> bool: ...
@@ -40,7 +40,7 @@ class TooLong(TaskError):
     """Even the shortest prompt for this site does not fit the context."""
 
 
-class Phrasing:
+class RepairPromptBuilder:
     """Where the model allows it, replies are started for it: that saves tokens, and keeps the format."""
 
     def __init__(
@@ -49,19 +49,19 @@ class Phrasing:
         text: str,
         failure: Failure,
         templates: Templates,
-        gauge: Gauge,
+        counter: TokenCounter,
         *,
         visit: int = 0,
         max_tokens: int | None = None,
     ) -> None:
         """`visit` counts the earlier rounds at this site."""
         self.site, self.visit = site, visit
-        self._failure, self._templates, self._gauge = failure, templates, gauge
+        self._failure, self._templates, self._counter = failure, templates, counter
         self._view, self._reader = View(site, text), Reader(site, text)
         self._language = "python" if is_python(site.path) else PurePosixPath(site.path).suffix[1:]
-        self._max_tokens = max_tokens or self._view.reply_limit(started=gauge.can_prefill)
-        if gauge.context and not max_tokens and site.mode != "function":
-            self._max_tokens = min(self._max_tokens, gauge.context // 3)
+        self._max_tokens = max_tokens or self._view.reply_limit(started=counter.can_prefill)
+        if counter.context and not max_tokens and site.mode != "function":
+            self._max_tokens = min(self._max_tokens, counter.context // 3)
 
     def initiation(self) -> Request:
         example = self._templates.example_for(self.site.name)
@@ -101,12 +101,14 @@ class Phrasing:
     def _packed(self, kind: str, history: Callable[[int], dict[str, str]], most: int) -> Request:
         """The longest history within the context and `history_tokens`. Failing that, its first entry."""
         bare = self._fitted(kind, {})
-        limit = self._gauge.count(bare) + int(dict(self._templates.prompts[kind].settings)["history_tokens"])
+        limit = self._counter.count(bare) + int(
+            dict(self._templates.prompts[kind].settings)["history_tokens"]
+        )
         best, low, high = bare, 1, most
         while low <= high:
             middle = (low + high) // 2
             request = self._request(kind, history(middle), 0)
-            if self._fits(request) and self._gauge.count(request) <= limit:
+            if self._fits(request) and self._counter.count(request) <= limit:
                 best, low = request, middle + 1
             else:
                 high = middle - 1
@@ -123,15 +125,15 @@ class Phrasing:
                 return request
         raise TooLong(
             f"The prompt for {self.site} and its reply do not fit the model's context of "
-            f"{self._gauge.context:,} tokens. Name fewer lines with --at, or use a longer context."
+            f"{self._counter.context:,} tokens. Name fewer lines with --at, or use a longer context."
         )
 
     def _fits(self, request: Request) -> bool:
-        context = self._gauge.context
-        return context is None or self._gauge.count(request) + request.max_tokens <= context
+        context = self._counter.context
+        return context is None or self._counter.count(request) + request.max_tokens <= context
 
     def _request(self, kind: str, values: dict[str, str], halvings: int) -> Request:
-        prompt, view, started = self._templates.prompts[kind], self._view, self._gauge.can_prefill
+        prompt, view, started = self._templates.prompts[kind], self._view, self._counter.can_prefill
         settings: dict[str, Any] = dict(prompt.settings)
         values = values | {"code": fenced(view.code(settings["context_lines"] >> halvings), self._language)}
         # A small model tends to copy the faulty lines, so a started reply sees them every other round only.

@@ -74,7 +74,7 @@ def _with_advice(request: Request, advice: str) -> Request:
     return replace(request, messages=(*earlier, Message("user", f"{last.content}\n\n{advice}")))
 
 
-class Phrasing:
+class PromptBuilder:
     """Where the model allows it, replies are started for it: that saves tokens, and keeps the format."""
 
     def __init__(

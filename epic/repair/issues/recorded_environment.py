@@ -8,8 +8,8 @@ from typing import Any
 from epic.core.errors import HarnessError, TaskError
 from epic.core.seeds import digest
 from epic.core.suites import load_failure
+from epic.repair.issues.environment import RepoEnvironment
 from epic.repair.issues.values import Place, Texts
-from epic.repair.issues.workplace import Workplace
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.textfile import TextFile
@@ -24,18 +24,20 @@ class Overview:
     """Those that pass with the bug, and that the search may run."""
 
 
-class Lab:
-    def __init__(self, issue_id: str, store: RunStore | None, workplace: Callable[[], Workplace]) -> None:
-        """`workplace` is called only for what is not on record."""
-        self._id, self._store, self._workplace = issue_id, store, workplace
+class RecordedEnvironment:
+    def __init__(
+        self, issue_id: str, store: RunStore | None, environment: Callable[[], RepoEnvironment]
+    ) -> None:
+        """`environment` is called only for what is not on record."""
+        self._id, self._store, self._environment = issue_id, store, environment
         self._files: dict[str, bytes | None] = {}
 
     def overview(self) -> Overview:
         return Overview(*self._recorded("overview", (), lambda w: w.overview()))
 
     def rank(self, text: str, called: Sequence[tuple[str, int]] = ()) -> tuple[list[str], list[Place]]:
-        def compute(workplace: Workplace) -> Any:
-            files, places = workplace.rank(text, called)
+        def compute(environment: RepoEnvironment) -> Any:
+            files, places = environment.rank(text, called)
             return files, list(map(asdict, places))
 
         files, places = self._recorded("ranking", (text, called), compute)
@@ -48,8 +50,8 @@ class Lab:
     def contents(self, path: str) -> bytes | None:
         """None unless a patch may change this file."""
 
-        def compute(workplace: Workplace) -> str | None:
-            data = workplace.contents(path)
+        def compute(environment: RepoEnvironment) -> str | None:
+            data = environment.contents(path)
             return None if data is None else base64.b64encode(data).decode()
 
         if path not in self._files:
@@ -78,10 +80,10 @@ class Lab:
         """CrossHair's findings for one function in two versions."""
         return dict(self._recorded("differences", job, lambda w: w.explore(job)))
 
-    def _recorded(self, kind: str, question: object, compute: Callable[[Workplace], Any]) -> Any:
+    def _recorded(self, kind: str, question: object, compute: Callable[[RepoEnvironment], Any]) -> Any:
         def answer() -> dict[str, Any]:
             try:
-                return {"value": compute(self._workplace())}
+                return {"value": compute(self._environment())}
             except HarnessError:
                 raise  # It may be mended, so it is no part of the record.
             except TaskError as error:

@@ -4,7 +4,7 @@ import pytest
 
 from epic.core.calls import Sample
 from epic.core.suites import Failure
-from epic.repair.phrasing import Phrasing, TooLong
+from epic.repair.prompt_builder import RepairPromptBuilder, TooLong
 from epic.repair.sites import Site
 from epic.repair.templates import Templates
 from tests.repair.kit import block
@@ -42,12 +42,12 @@ class Gauge:
 
 def phrase(site, *, prefill=False, context=None, text=TEXT, **options):
     failure = Failure("test_total", "AssertionError", "assert total([1]) == 1")
-    return Phrasing(site, text, failure, Templates.load(), Gauge(prefill, context), **options)
+    return RepairPromptBuilder(site, text, failure, Templates.load(), Gauge(prefill, context), **options)
 
 
 def read(site, reply, **options):
-    phrasing = phrase(site, **options)
-    return phrasing.read(phrasing.initiation(), Sample(reply))[1]
+    builder = phrase(site, **options)
+    return builder.read(builder.initiation(), Sample(reply))[1]
 
 
 @pytest.mark.parametrize(

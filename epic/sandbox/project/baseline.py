@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from epic.core.suites import Baseline, Coverage
 from epic.sandbox.project import reports
 from epic.sandbox.project.diagnosis import examine
-from epic.sandbox.project.executor import Executor, Plan
-from epic.sandbox.project.results import WHOLE, Lines, Result, Run
+from epic.sandbox.project.executor import Executor, RunPlan
+from epic.sandbox.project.results import WHOLE, Lines, Result, SuiteRun
 from epic.sandbox.project.wording import Wording
 
 _TEST_SECONDS, _PYTHON_SECONDS, _COMMAND_SECONDS = 10.0, 120.0, 600.0
@@ -17,18 +17,18 @@ _REPEATS = 3
 
 
 @dataclass(frozen=True)
-class Survey:
+class BaselineRun:
     baseline: Baseline
-    run: Run
-    whole: Plan
+    run: SuiteRun
+    whole: RunPlan
     """For the whole command on a patched copy."""
-    partial: Plan
+    partial: RunPlan
     """For some of the tests on a patched copy."""
     alike_alone: tuple[str, ...]
     """The failing tests that fail in the same way in a partial run."""
 
 
-class Surveyor:
+class BaselineRunner:
     def __init__(
         self,
         executor: Executor,
@@ -46,8 +46,8 @@ class Surveyor:
         else:
             self._patience = timeout or _COMMAND_SECONDS
 
-    def survey(self, coverage: bool, most_events: int = 0) -> Survey:
-        first = self._complete(Plan(self._limit, self._patience, modules=True))
+    def measure(self, coverage: bool, most_events: int = 0) -> BaselineRun:
+        first = self._complete(RunPlan(self._limit, self._patience, modules=True))
         examine(first, self._command, self._executor.workspace, self._patience)
         if first.status and not first.failed():
             first.results[WHOLE] = reports.whole_failure(first, self._executor.workspace.files)
@@ -55,7 +55,7 @@ class Surveyor:
         brief = {
             name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
         }
-        again = Plan(self._limit, self._patience, brief, most_events=most_events, seeded=bool(most_events))
+        again = RunPlan(self._limit, self._patience, brief, most_events=most_events, seeded=bool(most_events))
         traced = coverage and first.recorded
         second = self._complete(self._traced(again, first) if traced else again)
         flaky = _differences(first, second)
@@ -74,19 +74,19 @@ class Surveyor:
             _coverage(first, second, flaky) if traced else None,
         )
         first.long = second.long
-        return Survey(
+        return BaselineRun(
             baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
         )
 
-    def warm(self, survey: Survey) -> None:
+    def warm(self, baseline_run: BaselineRun) -> None:
         """With no failing test to go by, choose the quickest way to run tests that lets one pass."""
-        plan = replace(survey.partial, only=survey.baseline.passing[:1])
-        for libraries, project in self._preloads(survey.run):
+        plan = replace(baseline_run.partial, only=baseline_run.baseline.passing[:1])
+        for libraries, project in self._preloads(baseline_run.run):
             self._executor.preload(libraries, project)
             if self._executor.run(plan, {}).passed():
                 return
 
-    def _complete(self, plan: Plan) -> Run:
+    def _complete(self, plan: RunPlan) -> SuiteRun:
         """A run in which every test has its turn, even after one that takes the process with it."""
         run = last = self._executor.run(plan, {})
         while last.cut:
@@ -99,7 +99,7 @@ class Surveyor:
                 break
         return run
 
-    def _traced(self, plan: Plan, first: Run) -> Plan:
+    def _traced(self, plan: RunPlan, first: SuiteRun) -> RunPlan:
         slow = {
             name: _TRACING_SLACK * result.seconds
             for name, result in first.results.items()
@@ -107,7 +107,7 @@ class Surveyor:
         }
         return replace(plan, trace=True, limits={**slow, **plan.limits}, patience=3 * plan.patience)
 
-    def _try_alone(self, first: Run, plan: Plan, flaky: set[str]) -> tuple[list[str], bool]:
+    def _try_alone(self, first: SuiteRun, plan: RunPlan, flaky: set[str]) -> tuple[list[str], bool]:
         """Choose the quickest way to run the failing tests that changes nothing in how they fail.
 
         Returns the tests that it suits, and whether any passed. Adds those that waver to `flaky`.
@@ -130,7 +130,7 @@ class Surveyor:
         flaky.update(name for name, count in passes.items() if 0 < count < _REPEATS)
         return alike, _REPEATS in passes.values()
 
-    def _preloads(self, first: Run) -> list[tuple[list[str] | None, list[str]]]:
+    def _preloads(self, first: SuiteRun) -> list[tuple[list[str] | None, list[str]]]:
         """Every library that the suite imports, or else the test tool alone, or else no warm process."""
         work = f"{self._executor.workspace.work}{os.sep}"
         project = [
@@ -151,7 +151,7 @@ class Surveyor:
         text = self._wording.text
         return other is not None and other.bad and text(one.message) == text(other.message)
 
-    def _plans(self, first: Run) -> tuple[Plan, Plan]:
+    def _plans(self, first: SuiteRun) -> tuple[RunPlan, RunPlan]:
         seconds = {
             name: result.seconds for name, result in first.results.items() if result.outcome != "timeout"
         }
@@ -160,15 +160,15 @@ class Surveyor:
         slow = {name: _SLACK * each for name, each in seconds.items() if _SLACK * each > self._limit}
         floor = 10 if first.recorded and WHOLE not in first.results else 60
         patience = min(self._patience, floor + _SLACK * first.longest_wait)
-        return Plan(self._limit, patience, slow), Plan(usual, patience, slow)
+        return RunPlan(self._limit, patience, slow), RunPlan(usual, patience, slow)
 
 
-def _differences(first: Run, other: Run) -> set[str]:
+def _differences(first: SuiteRun, other: SuiteRun) -> set[str]:
     """The tests that passed in one run and not in the other."""
     return set(first.passed()) ^ set(other.passed())
 
 
-def _coverage(first: Run, traced: Run, flaky: set[str]) -> Coverage:
+def _coverage(first: SuiteRun, traced: SuiteRun, flaky: set[str]) -> Coverage:
     """Lines that run on import count for every test, since any may depend on them."""
     shared: dict[tuple[str, frozenset[int]], frozenset[int]] = {}
 

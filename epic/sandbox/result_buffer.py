@@ -2,7 +2,7 @@
 
 import mmap
 
-from epic.sandbox.pristine import BUILTINS
+from epic.sandbox.builtins_snapshot import BUILTINS
 
 globals()["__builtins__"] = BUILTINS
 
@@ -17,7 +17,7 @@ _STATUSES = ("", "passed", "failed", "error", "memory", "disk")
 _SLOT = 1024
 
 
-class Board:
+class ResultBuffer:
     """One slot for each step of a child, filled in order."""
 
     def __init__(self, steps: int) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from epic.bugs.subject import Candidate, Subject
+from epic.bugs.subject import Mutant, Subject
 from epic.core.suites import Failure
 from epic.datasets.bugs.made import MadeBug
 from epic.sandbox.project.runner import ProjectRunner
@@ -13,15 +13,15 @@ _OUTDATED = ("NameError", "ImportError", "ModuleNotFoundError")
 """Old code that fails so needs a name that has gone since. That is not the bug that its commit fixed."""
 
 
-class Sieve:
+class MutantFilter:
     def __init__(self, subject: Subject, runner: ProjectRunner) -> None:
         self._subject, self._runner = subject, runner
         self._seen: set[tuple[str, int, str]] = set()
         self._numbers = Counter[str]()
-        self._costly: list[Candidate] = []
+        self._costly: list[Mutant] = []
         self.tried = 0
 
-    def attempt(self, candidate: Candidate) -> MadeBug | None:
+    def attempt(self, candidate: Mutant) -> MadeBug | None:
         """One that a long test runs is put off: it is slow to make, and so is every verdict on it."""
         if self._runner.long_tests.isdisjoint(self._subject.tests(candidate)):
             return self._bug(candidate)
@@ -31,7 +31,7 @@ class Sieve:
     def put_off(self) -> Iterator[MadeBug]:
         yield from filter(None, map(self._bug, self._costly))
 
-    def _bug(self, candidate: Candidate) -> MadeBug | None:
+    def _bug(self, candidate: Mutant) -> MadeBug | None:
         failures = self._failures(candidate) if self._is_new(candidate) else ()
         if not failures or (candidate.origin == "commit" and failures[0].message.startswith(_OUTDATED)):
             return None
@@ -49,7 +49,7 @@ class Sieve:
             failure=failures[0],
         )
 
-    def _is_new(self, candidate: Candidate) -> bool:
+    def _is_new(self, candidate: Mutant) -> bool:
         path, function = candidate.path, candidate.function
         tree = self._subject.tree(path, function, candidate.edit)
         if tree is None or tree == self._subject.tree(path, function):
@@ -58,7 +58,7 @@ class Sieve:
         self._seen.add((path, function.first, tree))
         return len(self._seen) > known
 
-    def _failures(self, candidate: Candidate) -> tuple[Failure, ...]:
+    def _failures(self, candidate: Mutant) -> tuple[Failure, ...]:
         try:
             contents = self._subject.contents(candidate)
         except EditFailed:

@@ -7,14 +7,14 @@ from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.notices import log
 from epic.core.suites import PatchVerdict
-from epic.repair.benches import in_mode, open_runner
 from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import made_sites
+from epic.repair.validators import in_mode, open_runner
 from epic.source.textfile import TextFile
 
 
-class MadeBench:
+class MadeBugValidator:
     def __init__(self, root: Path, bugs: Iterable[Bug], settings: RepairSettings) -> None:
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
         self._cases: dict[str, Case] = {}

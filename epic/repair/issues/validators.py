@@ -1,4 +1,4 @@
-"""Opens each report's workplace when it is first needed, and closes them all."""
+"""Opens each report's environment when it is first needed, and closes them all."""
 
 import shutil
 import tempfile
@@ -15,11 +15,11 @@ from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.core.suites import Baseline, PatchVerdict
 from epic.datasets.bugs import swebench
-from epic.repair.benches import ProjectBench, open_runner
-from epic.repair.issues.plan import Plan
+from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, without
+from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.values import Issue
-from epic.repair.issues.workplace import NO_TESTS, Files, Workplace, without
 from epic.repair.settings import RepairSettings
+from epic.repair.validators import ProjectValidator, open_runner
 from epic.sandbox.client import interrupted
 from epic.sandbox.functions import usable_cores
 from epic.sandbox.project.runner import ProjectRunner
@@ -37,7 +37,7 @@ def instance_of(issue: Issue) -> swebench.Instance:
     return swebench.Instance(issue.id, issue.project, issue.commit, issue.report)
 
 
-class Copy(ProjectBench):
+class Copy(ProjectValidator):
     """A project's private copy, before its tests have run."""
 
     def __init__(self, root: Path, settings: RepairSettings) -> None:
@@ -45,12 +45,12 @@ class Copy(ProjectBench):
         self.runner = self._runner
 
 
-class Bench:
-    def __init__(self, plan: Plan, copy: Copy | None = None) -> None:
+class IssueValidator:
+    def __init__(self, plan: IssuePlan, copy: Copy | None = None) -> None:
         self._plan, self._settings, self._copy = plan, plan.settings, copy
         self._bugs = {solved.bug.id: solved.bug for solved in plan.bugs}
         self._runners = [copy.runner] if copy else []
-        self._shared: Workplace | None = None
+        self._shared: RepoEnvironment | None = None
         self._verdicts: dict[str, PatchVerdict] = {}
         self._closed = False
         self._opening = threading.Lock()
@@ -64,7 +64,7 @@ class Bench:
             swebench.find_clone(instance_of(issue), Path(str(self._plan.clones)))
 
     @contextmanager
-    def workplace(self, issue: Issue) -> Iterator[Callable[[], Workplace]]:
+    def environment(self, issue: Issue) -> Iterator[Callable[[], RepoEnvironment]]:
         with ExitStack() as stack:
             yield cache(lambda: self._open(issue, stack))
 
@@ -80,7 +80,7 @@ class Bench:
 
     @contextmanager
     def runner(self, root: Path, settings: RepairSettings) -> Iterator[ProjectRunner]:
-        """One that ends when the bench closes."""
+        """One that ends when the validator closes."""
         with closing(self._new_runner(root, settings)) as runner:
             yield runner
         self._runners.remove(runner)
@@ -97,7 +97,7 @@ class Bench:
             raise interrupted()
         return runner
 
-    def _open(self, issue: Issue, stack: ExitStack) -> Workplace:
+    def _open(self, issue: Issue, stack: ExitStack) -> RepoEnvironment:
         if self._plan.clones is None:
             shared = self._project()
             return _with_bug(self._bugs[issue.id], shared, stack) if self._bugs else shared
@@ -105,17 +105,17 @@ class Bench:
             with self.room:
                 root = stack.enter_context(swebench.exported(instance_of(issue), Path(self._plan.clones)))
                 runner = stack.enter_context(self.runner(root, with_test(self._settings)))
-                return self._workplace(runner, self._baseline(runner), None)
+                return self._environment(runner, self._baseline(runner), None)
         except InputError as error:  # Instances need different environments, so the others may work.
             raise HarnessError(str(error)) from None
 
-    def _project(self) -> Workplace:
+    def _project(self) -> RepoEnvironment:
         with self._opening:
             if self._shared is None:
                 self._shared = self._healthy() if self._plan.checkout else self._own()
             return self._shared
 
-    def _own(self) -> Workplace:
+    def _own(self) -> RepoEnvironment:
         root = self._plan.folder
         if not root.is_dir():
             raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
@@ -124,12 +124,12 @@ class Bench:
             self._runners.append(self._copy.runner)
         if self._copy.checksum != self._plan.checksum:
             raise InputError(f"{root} has changed since the run began. Undo that, or start a new repair.")
-        own = self._workplace(self._copy.runner, self._baseline(self._copy.runner), root)
+        own = self._environment(self._copy.runner, self._baseline(self._copy.runner), root)
         if not own.overview()[0]:
             raise InputError(f"{root} has no source files, other than tests. Give the project's top folder.")
         return own
 
-    def _healthy(self) -> Workplace:
+    def _healthy(self) -> RepoEnvironment:
         checkout = self._plan.checkout
         assert checkout
         checkout.texts("Put it back, or give the run's command again.")
@@ -141,7 +141,7 @@ class Bench:
                 f"The bugs need the test {min(lost)}, which the command does not run. Check --test, or make "
                 "the bugs again with `epic bugs`."
             )
-        return self._workplace(runner, baseline, self._plan.folder)
+        return self._environment(runner, baseline, self._plan.folder)
 
     def _baseline(self, runner: ProjectRunner) -> Baseline:
         """A report needs no tests, so only a command that the user chose has to work."""
@@ -156,7 +156,7 @@ class Bench:
             log.warning("No tests will check the patches. %s", str(error).partition("\n")[0])
             return NO_TESTS
 
-    def _workplace(self, runner: ProjectRunner, baseline: Baseline, like: Path | None) -> Workplace:
+    def _environment(self, runner: ProjectRunner, baseline: Baseline, like: Path | None) -> RepoEnvironment:
         runs = [name.removesuffix(FILE_NAME) for name in runner.files if name.endswith(f"/{FILE_NAME}")]
         index = without(Index.of_copy(runner.root, like), runs)
         if self._settings.script:  # The user's own may lie in the project, and is no suspect.
@@ -165,14 +165,14 @@ class Bench:
             index = without(
                 index, [p for p, text in texts.items() if text.split() == str(self._plan.script).split()]
             )
-        return Workplace(runner, baseline, index, self.room, self._settings.test_timeout)
+        return RepoEnvironment(runner, baseline, index, self.room, self._settings.test_timeout)
 
 
-def _fault(bug: Bug, healthy: Workplace) -> Files:
+def _fault(bug: Bug, healthy: RepoEnvironment) -> Files:
     return {bug.path: TextFile.of((healthy.runner.root / bug.path).read_bytes()).encode(bug.program)}
 
 
-def _with_bug(bug: Bug, healthy: Workplace, stack: ExitStack) -> Workplace:
+def _with_bug(bug: Bug, healthy: RepoEnvironment, stack: ExitStack) -> RepoEnvironment:
     """Its index holds neither the true fix nor any test."""
     root, fault = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="epic-"))), _fault(bug, healthy)
     for path in {bug.path, *(path for path in healthy.index.paths if not is_test(path))}:
