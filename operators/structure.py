@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
-from epic.core.prompt import Prompt, Section
+from epic.core.prompt import Prompt, Section, Value
 from epic.operators.words.guards import placeholders
 
-Value = str | int | float | bool
 _CLAUSE = re.compile(r"(?<=[.,;:])\s+|\n")
 _FILLER = re.compile(r"\b(?:an?|the|this|these|please|just|only|very)\s+(?=\w)", re.IGNORECASE)
 

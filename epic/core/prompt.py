@@ -1,7 +1,12 @@
-"""The individual that the engine evolves."""
+"""The prompt: the individual that the engine evolves, for every job."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from epic.core.seeds import UNLESS_DEFAULT
+
+Value = str | int | float | bool
+Place = Literal["system", "user", "reply"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,14 +15,28 @@ class Section:
     text: str
     prose: bool = True
     """Whether operators may reword it."""
+    place: Place | None = field(default=None, metadata=UNLESS_DEFAULT)
+    """Where it is sent: "reply" is the start of the reply. None is user text, or system text for a role."""
+
+
+@dataclass(frozen=True, slots=True)
+class Demonstration:
+    """A worked example: the values of an item's placeholders, and the reply that was wanted."""
+
+    item: str
+    """The item that it came from, to which it is never shown."""
+    values: tuple[tuple[str, str], ...]
+    answer: str
+    """What follows the start of the reply."""
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """Named sections, in order, plus a few settings."""
+    """Named sections in order, settings, and the worked examples that it may show."""
 
     sections: tuple[Section, ...]
-    settings: tuple[tuple[str, str | int | float | bool], ...] = ()
+    settings: tuple[tuple[str, Value], ...] = ()
+    demonstrations: tuple[Demonstration, ...] = field(default=(), metadata=UNLESS_DEFAULT)
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -33,3 +52,6 @@ class Prompt:
     def with_text(self, name: str, text: str) -> Self:
         sections = tuple(replace(s, text=text) if s.name == name else s for s in self.sections)
         return replace(self, sections=sections)
+
+    def with_settings(self, **changes: Value) -> Self:
+        return replace(self, settings=tuple((dict(self.settings) | changes).items()))

@@ -16,7 +16,7 @@ from epic.repair.reading import Reader
 from epic.repair.sites import Site
 from epic.repair.templates import Templates
 from epic.repair.views import View, example_values, fenced
-from epic.runs.templates import messages
+from epic.runs.rendering import messages
 from epic.source.languages import is_python
 from epic.source.replies import clean
 

@@ -1,4 +1,4 @@
-"""Prompts as data: checking them, filling them in, and reading and writing their TOML."""
+"""Prompts as data: checking them, and reading and writing their TOML."""
 
 import json
 import re
@@ -6,16 +6,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from epic.core.calls import Message
 from epic.core.errors import InputError
-from epic.core.prompt import Prompt, Section
+from epic.core.prompt import Demonstration, Place, Prompt, Section
+from epic.runs.rendering import PLACEHOLDER, mode_of, sections_for, slots
 
 FORMAT = 1
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+GENES: Mapping[str, Any] = {
+    "shots": Annotated[int, Field(ge=0)],
+    "example_choice": Literal["fixed", "nearest"],
+    "example_style": Literal["turns", "inline"],
+    "temperature": Annotated[float, Field(ge=0, le=2)],
+    "samples": Annotated[int, Field(ge=1, le=128)],
+    "max_tokens": Annotated[int, Field(ge=1)],
+    "stop": str,
+    "reasoning_effort": str,
+}
+"""The type of each setting that any prompt may have, for its worked examples and its decoding."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,16 +38,25 @@ class TemplateKind:
     settings: Mapping[str, Any]
     """The type of each."""
     bundled: Path
+    placeholder: re.Pattern[str] = PLACEHOLDER
 
     def parse(self, name: str, table: Any, place: str) -> Prompt:
         place = f"{place}, [{name}]"
-        require_names(table, ("sections", "settings"), place, "table", self.bundled)
+        table = {"layout": {}, "demonstrations": [], **table} if isinstance(table, dict) else table
+        require_names(
+            table, ("sections", "settings", "layout", "demonstrations"), place, "table", self.bundled
+        )
         sections, settings = table["sections"], table["settings"]
         if not isinstance(sections, dict) or not all(isinstance(text, str) for text in sections.values()):
             raise InputError(f'{place}: write each section as name = "text", under [{name}.sections].')
         if not isinstance(settings, dict):
             raise InputError(f"{place}: write the settings under [{name}.settings].")
-        prompt = Prompt(tuple(Section(*item) for item in sections.items()), tuple(settings.items()))
+        layout = _layout(table["layout"], sections, place)
+        prompt = Prompt(
+            tuple(Section(key, text, place=layout.get(key)) for key, text in sections.items()),
+            tuple(settings.items()),
+            _demonstrations(table["demonstrations"], place),
+        )
         self._check_sections(prompt, place)
         self._check_settings(settings, place)
         return prompt
@@ -48,7 +67,7 @@ class TemplateKind:
             if mode_of(section) not in ("", *self.required):
                 endings = " or ".join(f":{mode}" for mode in self.required)
                 raise InputError(f'{place}: the name "{section.name}" may end only in {endings}.')
-            if unknown := [name for name in PLACEHOLDER.findall(section.text) if name not in known]:
+            if unknown := [name for name in slots(section, self.placeholder) if name not in known]:
                 raise InputError(
                     f'{place}: section "{section.name}" has the unknown placeholder {{{unknown[0]}}}. '
                     f"This prompt has {', '.join(f'{{{name}}}' for name in known)}."
@@ -59,40 +78,41 @@ class TemplateKind:
                 raise InputError(f"{place}: {{{missing[0]}}} is missing in {mode} mode. Put it in a section.")
 
     def _check_settings(self, settings: dict[str, Any], place: str) -> None:
-        require_names(settings, tuple(self.settings), place, "setting", self.bundled)
+        own = {name: value for name, value in settings.items() if name in self.settings or name not in GENES}
+        require_names(own, tuple(self.settings), place, "setting", self.bundled)
         for name, value in settings.items():
             try:
-                _adapter(self.settings[name]).validate_python(value, strict=True)
+                _adapter({**GENES, **self.settings}[name]).validate_python(value, strict=True)
             except ValidationError as error:
                 problem = error.errors()[0]["msg"].removeprefix("Input ")
                 raise InputError(f"{place}: {name} {problem}, not {value!r}.") from None
 
 
+def _layout(layout: Any, sections: Mapping[str, str], place: str) -> dict[str, Place]:
+    if not isinstance(layout, dict) or any(where not in get_args(Place) for where in layout.values()):
+        raise InputError(f'{place}: the layout gives a section the place "system", "user" or "reply".')
+    if unknown := [name for name in layout if name not in sections]:
+        raise InputError(f'{place}: the layout names "{unknown[0]}", which is no section. Remove that line.')
+    return layout
+
+
+def _demonstrations(tables: Any, place: str) -> tuple[Demonstration, ...]:
+    try:
+        found = tuple(
+            Demonstration(table.get("item", ""), tuple(table["values"].items()), table["answer"])
+            for table in tables
+        )
+        texts = (text for one in found for text in (one.item, one.answer, *dict(one.values).values()))
+        if all(isinstance(text, str) for text in texts):
+            return found
+    except (AttributeError, KeyError, TypeError):
+        pass
+    raise InputError(f'{place}: a demonstration needs answer = "text", and values.PLACEHOLDER = "text".')
+
+
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
-
-
-def mode_of(section: Section) -> str:
-    """A name such as `request:infill` keeps a section to that mode."""
-    return section.name.partition(":")[2]
-
-
-def sections_for(prompt: Prompt, mode: str) -> Iterator[Section]:
-    return (section for section in prompt.sections if mode_of(section) in ("", mode))
-
-
-def messages(prompt: Prompt, mode: str, values: Mapping[str, str]) -> tuple[Message, ...]:
-    """A section with nothing to show is left out. One pass, so that braces in code stay plain text."""
-    system: list[str] = []
-    user: list[str] = []
-    for section in sections_for(prompt, mode):
-        names = PLACEHOLDER.findall(section.text)
-        if section.text.strip() and (not names or any(values.get(name) for name in names)):
-            text = PLACEHOLDER.sub(lambda match: values.get(match[1], ""), section.text)
-            (system if section.name.partition(":")[0] == "role" and not names else user).append(text)
-    asked = Message("user", "\n\n".join(user))
-    return (Message("system", "\n\n".join(system)), asked) if system else (asked,)
 
 
 def require_format(table: Mapping[str, Any], place: str) -> None:
@@ -112,7 +132,12 @@ def require_names(table: Any, names: tuple[str, ...], place: str, what: str, bun
 
 def prompt_tables(name: str, prompt: Prompt) -> Iterator[str]:
     yield toml_table(f"[{name}.sections]", {section.name: section.text for section in prompt.sections})
+    if layout := {section.name: section.place for section in prompt.sections if section.place}:
+        yield toml_table(f"[{name}.layout]", layout)
     yield toml_table(f"[{name}.settings]", dict(prompt.settings))
+    for one in prompt.demonstrations:
+        head = toml_table(f"[[{name}.demonstrations]]", {"item": one.item, "answer": one.answer})
+        yield head + toml_table(f"[{name}.demonstrations.values]", dict(one.values))
 
 
 def toml_table(heading: str, values: Mapping[str, Any]) -> str:

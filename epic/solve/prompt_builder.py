@@ -12,7 +12,7 @@ from epic.core.prompt import Prompt, Section
 from epic.core.task import Task
 from epic.core.verdict import Outcome
 from epic.operators.words.guards import split_examples
-from epic.runs.templates import messages
+from epic.runs.rendering import messages
 from epic.source import functions
 from epic.source.asserts import parse_asserts
 from epic.source.extract import Code, extract

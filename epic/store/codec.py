@@ -6,7 +6,7 @@ from typing import Any
 
 from epic.core.calls import Message, Reply, Request, Sample, Usage
 from epic.core.ledger import Cost
-from epic.core.prompt import Prompt, Section
+from epic.core.prompt import Demonstration, Prompt, Section
 
 
 def _by_field(value: Any) -> dict[str, Any]:
@@ -40,4 +40,8 @@ def load_cost(text: str) -> Cost:
 def load_prompt(text: str) -> Prompt:
     data = json.loads(text)
     sections = tuple(Section(**section) for section in data["sections"])
-    return Prompt(sections, tuple((name, value) for name, value in data["settings"]))
+    demonstrations = tuple(
+        Demonstration(**one | {"values": tuple(map(tuple, one["values"]))})
+        for one in data.get("demonstrations", ())
+    )
+    return Prompt(sections, tuple((name, value) for name, value in data["settings"]), demonstrations)

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import AllowanceSpent, InputError
-from epic.core.prompt import Prompt
+from epic.core.prompt import Prompt, Value
 from epic.core.seeds import digest
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import patch_progress
-from epic.operators.structure import Value, base_name, part, with_section
+from epic.operators.structure import base_name, part, with_section
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.results import open_environment

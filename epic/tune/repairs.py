@@ -8,11 +8,11 @@ from textwrap import dedent
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
-from epic.core.prompt import Prompt
+from epic.core.prompt import Prompt, Value
 from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import bug_progress, patch_progress
-from epic.operators.structure import Value, base_name, part, with_section
+from epic.operators.structure import base_name, part, with_section
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.plan import RepairPlan
 from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
@@ -21,7 +21,7 @@ from epic.repair.search import Case, RepairSearch
 from epic.repair.sites import bug_sites
 from epic.repair.strategies import cigar_round
 from epic.repair.templates import Example, Templates
-from epic.runs.templates import sections_for
+from epic.runs.rendering import sections_for
 from epic.source.edits import split_lines
 from epic.tune.settings import TuneSettings
 from epic.tune.workload import Trial

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
-from epic.core.prompt import Prompt
+from epic.core.prompt import Prompt, Value
 from epic.datasets import mbpp
 from epic.fitness.blend import PARTIAL_CREDIT
-from epic.operators.structure import Value, with_section
+from epic.operators.structure import with_section
 from epic.repair.prompt_builder import TokenCounter
-from epic.runs.templates import sections_for
+from epic.runs.rendering import sections_for
 from epic.sandbox.functions import Sandbox
 from epic.solve.plan import SolvePlan
 from epic.solve.prompt_builder import PromptBuilder

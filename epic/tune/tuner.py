@@ -1,7 +1,6 @@
 """A tuning from start to end: search on training, choose on validation, then score the test split once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from epic.core.errors import InputError
@@ -124,4 +123,4 @@ class Tuner:
 
 
 def _row(trial: Trial) -> dict[str, Any]:
-    return {name: value for name, value in asdict(trial).items() if name != "wrong"}
+    return {name: getattr(trial, name) for name in ("solved", "progress", "tokens", "error")}

@@ -1,12 +1,11 @@
 """What the tuner needs to know of the bugs or tasks that a template is for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from epic.core.calls import ModelClient, Request
-from epic.core.prompt import Prompt
-from epic.operators.structure import Value
+from epic.core.prompt import Prompt, Value
 from epic.repair.prompt_builder import TokenCounter
 
 
@@ -20,6 +19,15 @@ class Trial:
     wrong: str = ""
     """A failed attempt, for the model to learn from. It holds no true fix and no hidden test."""
     error: str = ""
+    # Format 1's first records lack the rest, so a replay does not compare it.
+    values: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """With `answer`, a success as a worked example: the placeholders' values, and the model's reply."""
+    answer: str = field(default="", compare=False)
+    misleads: bool = field(default=False, compare=False)
+    """It is unsolved, yet passes every check that a real run has, so that no further prompt is tried."""
+    sent: Sequence[str] = field(default=(), compare=False)
+    """The joined prompts that it sent, such as "initiation". By default, the purposes of its calls."""
+    output_tokens: int = field(default=0, compare=False)
 
 
 class Workload(Protocol):

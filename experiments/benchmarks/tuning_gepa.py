@@ -13,10 +13,10 @@ from typing import Any
 
 from epic.core.calls import Message, Request
 from epic.core.errors import AllowanceSpent, TaskError
-from epic.core.prompt import Prompt
+from epic.core.prompt import Prompt, Value
 from epic.core.seeds import derive_seed
-from epic.operators.structure import Value, base_name, differences
-from epic.runs.templates import PLACEHOLDER
+from epic.operators.structure import base_name, differences
+from epic.runs.rendering import PLACEHOLDER
 from epic.tune.tuner import Tuner
 from epic.tune.workload import Workload
 

@@ -12,7 +12,7 @@ from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.templates import EVERY, IssueTemplates
 from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
 from epic.repair.settings import RepairSettings
-from epic.runs.templates import messages
+from epic.runs.rendering import messages
 from epic.source.diffs import make_diff
 from epic.source.replies import clean
 from epic.source.trees import tree_digest

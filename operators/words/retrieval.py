@@ -1,0 +1,79 @@
+"""Finds the worked examples that are nearest to an item, by the mean of their words' embeddings."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epic.core.errors import InputError
+from epic.core.prompt import Demonstration
+from epic.core.seeds import derive_seed
+
+Vector = NDArray[np.float64]
+_WORD = re.compile(r"[^\W_]+")
+_DIGITS = 6
+"""Similarities are rounded, so that two machines rank alike."""
+
+
+def by_similarity(pool: tuple[Demonstration, ...], values: Mapping[str, str]) -> list[Demonstration]:
+    """The pool, the nearest first."""
+    index = _index(pool)
+    query = index.embed(" ".join(values.get(name, "") for name, _ in pool[0].values))
+    return [pool[n] for n in np.argsort(-(index.vectors @ query).round(_DIGITS), kind="stable")]
+
+
+def closest_words(words: Sequence[str], to: Sequence[str]) -> list[str]:
+    """The words, by their similarity to the mean of the others."""
+    centre = np.sum([_vector(word) for word in _words(" ".join(to))] or [_vector("")], axis=0)
+    return sorted(words, key=lambda word: -round(float(_vector(word.lower()) @ centre), _DIGITS))
+
+
+class _Index:
+    """A word weighs more the rarer it is in the pool."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._size = len(texts)
+        self._counts = Counter(word for text in texts for word in set(_words(text)))
+        self.vectors = np.array([self.embed(text) for text in texts])
+
+    def embed(self, text: str) -> Vector:
+        words = _words(text) or [""]
+        weights = np.log((self._size + 2) / (np.array([self._counts[word] for word in words]) + 1))
+        return _unit(weights @ np.array([_vector(word) for word in words]))
+
+
+@lru_cache(maxsize=8)
+def _index(pool: tuple[Demonstration, ...]) -> _Index:
+    return _Index([" ".join(text for _, text in example.values) for example in pool])
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+@lru_cache(maxsize=20_000)
+def _vector(word: str) -> Vector:
+    """A word that MiniLM lacks, such as a name in code, gets a random vector and so matches only itself."""
+    table = _table()
+    if word in table:
+        return _unit(np.array(table[word], float))
+    return _unit(np.random.RandomState(derive_seed(word)).standard_normal(table.vector_size))
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / (float(np.linalg.norm(vector)) or 1.0)
+
+
+@cache
+def _table() -> Any:
+    from epic.operators.words import vectors
+
+    if (table := vectors.minilm(())) is None:
+        raise InputError(
+            f"Choosing examples by similarity needs {vectors.MINILM}, which cannot be downloaded."
+        )
+    return table
