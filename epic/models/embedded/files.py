@@ -24,8 +24,10 @@ _WANTED = [
     "chat_template.jinja",
     "model*.safetensors",
 ]
-_GRAPH_VERSION = 1
+_REPLY_VERSION = 1
 """Raise it when the same request could get another reply, so that old graphs and replies go unused."""
+_GRAPH_LAYOUT = 2
+"""Raise it when the graph changes and its replies do not, so that only old graphs go unused."""
 
 
 def locate(name: str) -> Path:
@@ -100,12 +102,12 @@ def fingerprint(path: Path) -> str:
             with file.open("rb") as stream:
                 sums.append(hashlib.file_digest(stream, "sha256").hexdigest())
         write_atomically(note, [digest(sums)])
-    return f"{note.read_text()[:24]}-v{_GRAPH_VERSION}"
+    return f"{note.read_text()[:24]}-v{_REPLY_VERSION}"
 
 
 def converted(path: Path, checkpoint: Checkpoint) -> Path:
     """The folder of this model's graph, which is written on first use."""
-    folder = home("models") / fingerprint(path)
+    folder = home("models") / f"{fingerprint(path)}-layout{_GRAPH_LAYOUT}"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             from epic.models.embedded.graph import write_graph

@@ -1,72 +1,125 @@
-"""Runs the graph on ONNX Runtime, over a fixed number of sequence slots."""
+"""Runs the graph on ONNX Runtime, and holds the keys and values of the sequences in progress."""
 
+import itertools
 import mmap
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from epic.models.embedded.checkpoint import Floats, Shape
 
 MAX_CONTEXT = 8192
-_FIRST_CAPACITY = 1024
-_MAX_SLOTS = 16
+LANES = range(3)
+"""The slots in which prompts are read, many tokens a pass. The other slots gain one token a pass."""
+GROUPS = len(LANES) + 1
+"""Attention takes many tokens of one sequence or one token of many: a group a lane, and one for the rest."""
+_SPARE = len(LANES)
+"""The slot on which a group idles when it has no work."""
+_FIRST_SLOT = _SPARE + 1
+_FIRST_CAPACITY = 256
 _SLOT_MEMORY = 1_500_000_000
-"""Bytes for all slots, when each holds a thousand tokens."""
+
+
+class Tokens(NamedTuple):
+    """Tokens to add to a slot, the first of them at `position`."""
+
+    ids: Sequence[int]
+    position: int
+
+
+def cache_names(shape: Shape) -> list[str]:
+    return [f"{kind}{layer}" for layer in range(shape.layers) for kind in ("key", "value")]
 
 
 class Network:
-    """Each slot holds the keys and values of one sequence. Not thread-safe."""
+    """The model and its slots, each of which holds the keys and values of one sequence. Not thread-safe."""
 
     def __init__(self, folder: Path, shape: Shape, threads: int) -> None:
-        self.context = min(shape.context, MAX_CONTEXT)
-        token_bytes = shape.layers * 2 * shape.kv_heads * shape.head_size * 4
-        self.slots = max(2, min(_MAX_SLOTS, _SLOT_MEMORY // (1000 * token_bytes)))
+        context = min(shape.context, MAX_CONTEXT)
         self._shape, self._capacity = shape, 0
-        self._lengths = [0] * self.slots
+        self._affordable = _SLOT_MEMORY // (shape.layers * 2 * shape.kv_heads * shape.head_size * 4)
+        self._lengths = dict.fromkeys(range(_FIRST_SLOT), 0)
+        """Of the slots in use."""
         self._caches: dict[str, Floats] = {}
-        angles = np.outer(np.arange(self.context), shape.frequencies)
-        self._rotary = {"cos": np.cos(angles).astype(np.float32), "sin": np.sin(angles).astype(np.float32)}
         self._session = _open_session(folder / "model.onnx", threads)
-        self._bindings: dict[tuple[int, int], Any] = {}
-        self._grow(min(_FIRST_CAPACITY, self.context))
+        self._binding = self._session.io_binding()
+        self._binding.bind_output("logits")
+        self._bound: dict[int, range] = {}
+        angles = np.outer(np.arange(context), shape.frequencies)
+        self._rotary = {"cos": np.cos(angles).astype(np.float32), "sin": np.sin(angles).astype(np.float32)}
+        for name, table in self._rotary.items():
+            self._binding.bind_cpu_input(name, table)
+        self._grow(min(_FIRST_CAPACITY, context))
 
-    def read(self, slot: int, tokens: Sequence[int], position: int) -> None:
-        """Add prompt tokens to a slot, the first of them at `position`."""
-        self._run(slot, [tokens], [position + len(tokens) - 1], wanted=[])
+    def room(self, length: int) -> int:
+        """How many sequences of this length may advance together."""
+        return min(self._room(length), self._slots - _FIRST_SLOT)
 
-    def step(self, tokens: Sequence[int], positions: Sequence[int]) -> Floats:
-        """Add one token to each of the first slots, and return each one's logits for the next."""
-        return self._run(0, [[token] for token in tokens], positions, wanted=range(len(tokens)))
+    def take_slot(self, length: int) -> int | None:
+        """A free slot for a sequence of this length. Long ones get only the first slots, to bound memory."""
+        for slot in range(_FIRST_SLOT, _FIRST_SLOT + self.room(length)):
+            if slot not in self._lengths:
+                self._lengths[slot] = 0
+                return slot
+        return None
 
-    def save(self, slot: int, length: int) -> Floats:
-        return np.stack([cache[slot, :, :length] for cache in self._caches.values()])
+    def free_slot(self, slot: int) -> None:
+        del self._lengths[slot]
 
-    def restore(self, slot: int, state: Floats, length: int) -> None:
-        self._occupy(slot, length)
+    def run(self, additions: Mapping[int, Tokens]) -> dict[int, Floats]:
+        """Add tokens to slots in one pass, and return the next token's logits for each slot but the lanes.
+
+        A slot that is left out loses its contents, unless it is a lane.
+        """
+        tokens: list[int] = []
+        rows = {}
+        for slot, (ids, position) in sorted(additions.items()):
+            self._occupy(slot, position + len(ids))
+            rows[slot] = range(len(tokens), len(tokens) + len(ids))
+            tokens += ids
+        stepping = [slot for slot in rows if slot not in LANES]
+        groups = [range(lane, lane + 1) if lane in rows else None for lane in LANES]
+        groups.append(range(_FIRST_SLOT, stepping[-1] + 1) if stepping else None)
+        order: list[int] = []
+        inputs: dict[str, Any] = {"tokens": tokens, "order": order, "wanted": [rows[s][0] for s in stepping]}
+        attended = itertools.count()
+        for group, slots in enumerate(groups):
+            self._bind(group, slots := slots or range(_SPARE, _SPARE + 1))
+            # A slot without work attends to any one row at position 0, and `order` skips the result.
+            inputs[f"rows_{group}"] = taken = [rows.get(slot, range(1)) for slot in slots]
+            last = [self._lengths[slot] - 1 if slot in rows else 0 for slot in slots]
+            inputs[f"last_positions_{group}"], inputs[f"longest_{group}"] = last, [max(last) + 1]
+            for slot, its_rows in zip(slots, taken, strict=True):
+                places = list(itertools.islice(attended, len(its_rows)))
+                order += places if slot in rows else []
+        arrays = {name: np.array(values, np.int32) for name, values in inputs.items()}
+        for name, array in arrays.items():
+            self._binding.bind_cpu_input(name, array)
+        self._binding.bind_output("logits")
+        self._session.run_with_iobinding(self._binding)
+        return dict(zip(stepping, self._binding.get_outputs()[0].numpy(), strict=True))
+
+    def save(self, slot: int, start: int, end: int) -> Floats:
+        """The keys and values of these positions, which are on the result's third axis."""
+        return np.stack([cache[slot, :, start:end] for cache in self._caches.values()])
+
+    def restore(self, slot: int, start: int, state: Floats) -> None:
+        self._occupy(slot, end := start + state.shape[2])
         for cache, saved in zip(self._caches.values(), state, strict=True):
-            cache[slot, :, :length] = saved[:, :length]
+            cache[slot, :, start:end] = saved
 
-    def move(self, source: int, target: int, length: int) -> None:
+    def copy(self, source: int, target: int, length: int) -> None:
         self._occupy(target, length)
         for cache in self._caches.values():
             cache[target, :, :length] = cache[source, :, :length]
 
-    def _run(
-        self, first: int, tokens: Sequence[Sequence[int]], last: Sequence[int], wanted: Sequence[int]
-    ) -> Floats:
-        for slot, position in enumerate(last, first):
-            self._occupy(slot, position + 1)
-        binding = self._binding(first, len(tokens))
-        inputs = {"tokens": tokens, "last_positions": last, "longest": [max(last) + 1], "wanted": wanted}
-        arrays = {name: np.array(values, np.int32) for name, values in inputs.items()}
-        for name, array in arrays.items():
-            binding.bind_cpu_input(name, array)
-        binding.bind_output("logits")
-        self._session.run_with_iobinding(binding)
-        return np.asarray(binding.get_outputs()[0].numpy())
+    def _room(self, length: int) -> int:
+        """Past 64 sequences, a pass is no cheaper for each."""
+        fewest = min(16, max(2, self._affordable // 1000))
+        return min(64, max(fewest, self._affordable // length))
 
     def _occupy(self, slot: int, length: int) -> None:
         while length > self._capacity:
@@ -74,27 +127,27 @@ class Network:
         self._lengths[slot] = length
 
     def _grow(self, capacity: int) -> None:
-        """Room for every slot's whole context would pass the address-space limits of shared machines."""
+        """Make the slots longer, and fewer: all at full length would pass the limits on address space."""
         self._capacity = capacity
-        self._bindings.clear()
-        for name in (f"{kind}{layer}" for layer in range(self._shape.layers) for kind in ("key", "value")):
-            grown = _untouched((self.slots, self._shape.kv_heads, capacity, self._shape.head_size))
-            for slot, old in enumerate(self._caches.get(name, ())):
-                grown[slot, :, : self._lengths[slot]] = old[:, : self._lengths[slot]]
+        self._slots = max(_FIRST_SLOT + self._room(capacity // 4), max(self._lengths) + 1)
+        self._bound.clear()
+        for name in cache_names(self._shape):
+            grown = _untouched((self._slots, self._shape.kv_heads, capacity, self._shape.head_size))
+            for slot, length in self._lengths.items():
+                if length:
+                    grown[slot, :, :length] = self._caches[name][slot, :, :length]
             self._caches[name] = grown
 
-    def _binding(self, first: int, count: int) -> Any:
-        """Binds each cache as both input and output, so that attention extends it in place."""
-        if (first, count) not in self._bindings:
-            binding = self._bindings[first, count] = self._session.io_binding()
-            binding.bind_output("logits")
-            for name, table in self._rotary.items():
-                binding.bind_cpu_input(name, table)
-            for name, cache in self._caches.items():
-                view = cache[first : first + count]
-                binding.bind_input(name, "cpu", 0, np.float32, view.shape, view.ctypes.data)
-                binding.bind_output(f"new_{name}", "cpu", 0, np.float32, view.shape, view.ctypes.data)
-        return self._bindings[first, count]
+    def _bind(self, group: int, slots: range) -> None:
+        """Bind these slots' caches as both input and output, so that attention extends them in place."""
+        if self._bound.get(group) == slots:
+            return
+        self._bound[group] = slots
+        for name, cache in self._caches.items():
+            view = cache[slots.start : slots.stop]
+            place = "cpu", 0, np.float32, view.shape, view.ctypes.data
+            self._binding.bind_input(f"{name}_{group}", *place)
+            self._binding.bind_output(f"new_{name}_{group}", *place)
 
 
 def _untouched(sizes: tuple[int, ...]) -> Floats:

@@ -1,42 +1,80 @@
-"""Reads prompts into slots, and remembers them so that a shared start is computed once."""
+"""Remembers the keys and values of prompts, so that a shared start is computed once and stored once."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from epic.models.embedded.checkpoint import Floats
 from epic.models.embedded.network import Network
 
-CHUNK = 32
+Ids = NDArray[np.int32]
 _MEMORY = 500_000_000
 
 
-class PromptReader:
-    """Chunks start at fixed positions, so the arithmetic is the same whatever was remembered."""
+def shared_length(a: Ids, b: Ids) -> int:
+    """How many tokens two sequences have in common at their start."""
+    length = min(len(a), len(b))
+    differences = np.flatnonzero(a[:length] != b[:length])
+    return int(differences[0]) if len(differences) else length
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        self._states: OrderedDict[tuple[int, ...], Floats] = OrderedDict()
 
-    def read(self, slot: int, tokens: tuple[int, ...], checkpoint: Callable[[], None] = lambda: None) -> None:
-        """`checkpoint` is called before each chunk, and may raise to give up."""
-        known = max(self._states, key=lambda other: _reusable(other, tokens), default=())
-        if start := _reusable(known, tokens):
-            self._states.move_to_end(known)
-            self._network.restore(slot, self._states[known], start)
+@dataclass(eq=False)
+class _Entry:
+    """A prompt, with its keys and values from `start` on. The earlier ones are its parent's."""
+
+    tokens: Ids
+    start: int
+    state: Floats
+    parent: "_Entry | None"
+
+    def lineage(self) -> Iterator["_Entry"]:
+        entry: _Entry | None = self
+        while entry:
+            yield entry
+            entry = entry.parent
+
+
+class PrefixCache:
+    """A tree of prompts. When it is full, it forgets the leaf that has gone unused for longest."""
+
+    def __init__(self, network: Network, memory: int = _MEMORY) -> None:
+        self._network, self._free = network, memory
+        self._entries: OrderedDict[_Entry, None] = OrderedDict()
+        """In order of last use. Using an entry uses its parent next, so the first is always a leaf."""
+
+    def known(self, tokens: Ids) -> int:
+        """How many of the first tokens are remembered."""
+        return self._closest(tokens)[0]
+
+    def restore(self, slot: int, tokens: Ids, held: int = 0) -> int:
+        """Extend a slot with `held` of the tokens as far as they are remembered. Returns its length."""
+        length, closest = self._closest(tokens)
+        pieces, end = [], length
+        for entry in closest.lineage() if closest else ():
+            self._entries.move_to_end(entry)
+            if (start := max(entry.start, held)) < end:
+                pieces.append((start, entry.state[:, :, start - entry.start : end - entry.start]))
+                end = start
+        for start, state in reversed(pieces):
+            self._network.restore(slot, start, state)
+        return max(length, held)
+
+    def remember(self, slot: int, tokens: Ids) -> None:
+        start, parent = self._closest(tokens)
         if start == len(tokens):
             return
-        for position in range(start, len(tokens), CHUNK):
-            checkpoint()
-            self._network.read(slot, tokens[position : position + CHUNK], position)
-        self._states[tokens] = self._network.save(slot, len(tokens))
-        while len(self._states) > 1 and sum(state.nbytes for state in self._states.values()) > _MEMORY:
-            self._states.popitem(last=False)
+        entry = _Entry(tokens, start, self._network.save(slot, start, len(tokens)), parent)
+        self._entries[entry] = None
+        self._free -= entry.state.nbytes
+        for used in entry.lineage():
+            self._entries.move_to_end(used)
+        while self._free < 0 and next(iter(self._entries)) is not entry:
+            self._free += self._entries.popitem(last=False)[0].state.nbytes
 
-
-def _reusable(known: tuple[int, ...], tokens: tuple[int, ...]) -> int:
-    if known == tokens:
-        return len(tokens)
-    end = 0
-    while end + CHUNK <= len(tokens) and known[end : end + CHUNK] == tokens[end : end + CHUNK]:
-        end += CHUNK
-    return end
+    def _closest(self, tokens: Ids) -> tuple[int, _Entry | None]:
+        """The longest remembered start of the tokens: its length, and the entry that holds its end."""
+        matches = ((shared_length(entry.tokens, tokens), entry) for entry in self._entries)
+        return max((m for m in matches if m[0] > m[1].start), key=lambda m: m[0], default=(0, None))

@@ -1,5 +1,5 @@
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,9 +12,10 @@ from epic.models.embedded import files
 from epic.models.embedded.batcher import Batcher
 from epic.models.embedded.chat import Chat
 from epic.models.embedded.model import EmbeddedModel
-from epic.models.embedded.network import Network
-from epic.models.embedded.prefixes import PromptReader
+from epic.models.embedded.network import Network, Tokens
+from epic.models.embedded.prefixes import PrefixCache
 from epic.models.embedded.sampling import Draft
+from epic.models.embedded.scheduler import Scheduler
 from tests.models.embedded import tiny
 
 PROMPT = tuple(np.random.default_rng(1).integers(0, 250, 1100).tolist())
@@ -32,11 +33,30 @@ def network(path, threads=1):
     return Network(files.converted(path, checkpoint), checkpoint.shape, threads)
 
 
+class Listener:
+    """A draft that keeps its first logits, and ends."""
+
+    def __init__(self, prompt):
+        self.prompt, self.output, self.result = prompt, [], Future()
+
+    def extend(self, prediction):
+        self.result.set_result(prediction.logits)
+
+
 def last_logits(net, prompts):
-    reader = PromptReader(net)
-    for slot, prompt in enumerate(prompts):
-        reader.read(slot, prompt[:-1])
-    return net.step([prompt[-1] for prompt in prompts], [len(prompt) - 1 for prompt in prompts])
+    scheduler, listeners = Scheduler(net), [Listener(prompt) for prompt in prompts]
+    for listener in listeners:
+        scheduler.add([listener])
+    while scheduler.busy:
+        scheduler.advance()
+    return [listener.result.result() for listener in listeners]
+
+
+def count_tokens(net):
+    """The list that will hold the number of tokens in each pass."""
+    passes, run = [], net.run
+    net.run = lambda additions: passes.append(sum(len(a.ids) for a in additions.values())) or run(additions)
+    return passes
 
 
 def ask(text, **options):
@@ -64,6 +84,38 @@ def test_logits_are_the_same_to_the_bit_whatever_shares_the_batch(folder, thread
         assert np.array_equal(logits, last_logits(network(folder), [prompt])[0])
 
 
+def test_logits_are_those_of_reading_in_blocks_of_32_which_stored_replies_came_from(folder):
+    prompts = [PROMPT[:length] for length in (*range(1, 5), *range(30, 37), *range(63, 69), 130, 1090, 1100)]
+    prompts += [(*prompt, 7, 8) for prompt in prompts]
+    net = network(folder)
+    slot = net.take_slot(1)
+    for prompt, logits in zip(prompts, last_logits(network(folder), prompts), strict=True):
+        start = prompt[:-1]
+        for position in range(0, len(start), 32):
+            net.run({0: Tokens(start[position : position + 32], position)})
+        net.copy(0, slot, len(start))
+        assert np.array_equal(logits, net.run({slot: Tokens(prompt[-1:], len(start))})[slot]), len(prompt)
+
+
+def test_prompts_that_arrive_together_compute_their_shared_start_once_and_share_passes(folder):
+    passes = count_tokens(net := network(folder))
+    last_logits(net, [(*PROMPT[:205], *[item] * 20) for item in range(16)])
+    assert sum(passes) == 205 + 16 * 20
+    assert len(passes) <= 10
+
+
+def test_a_full_prefix_cache_forgets_old_endings_and_keeps_their_shared_start(folder):
+    net = network(folder)
+    cache = PrefixCache(net, memory=200 * net.save(0, 0, 1).nbytes)
+    prompts = [np.array([*PROMPT[:100], *[250 + item] * 30], np.int32) for item in range(6)]
+    for prompt in prompts:
+        net.run({0: Tokens(prompt.tolist(), 0)})
+        cache.remember(0, prompt)
+    assert [cache.known(prompt) for prompt in prompts] == [130, 100, 100, 100, 130, 130]
+    assert cache.restore(1, prompts[-1]) == 130
+    assert np.array_equal(net.save(1, 0, 130), net.save(0, 0, 130))
+
+
 def test_replies_do_not_depend_on_other_callers(folder):
     requests = [ask("x" * 9 * n, max_tokens=3 + n, temperature=0.9, n=3, seed=n) for n in range(10)]
     with closing(EmbeddedModel(str(folder))) as model, ThreadPoolExecutor(10) as pool:
@@ -75,7 +127,7 @@ def test_replies_do_not_depend_on_other_callers(folder):
 
 @pytest.mark.parametrize("temperature", [0.05, 0.3, 1.5])
 def test_samples_that_share_a_slot_or_wait_for_one_are_what_they_would_be_alone(folder, temperature):
-    request = ask("hello", temperature=temperature, n=40, stop=("e",))
+    request = ask("hello", temperature=temperature, n=100, stop=("e",))
     chat = Chat(files.read_checkpoint(folder).vocabulary)
     drafts = [Draft(chat, request, tuple(chat.encode(request)), number) for number in range(request.n)]
     with closing(Batcher(network(folder))) as batcher:
