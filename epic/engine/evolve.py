@@ -8,11 +8,13 @@ from random import Random
 from typing import SupportsFloat
 
 from epic.core.errors import InputError
+from epic.core.notices import log
 from epic.core.prompt import Prompt
 from epic.engine.evolution import Evolution, Operators
 from epic.engine.individual import Individual, Score
 from epic.engine.stopping import StoppingRule
 from epic.operators.rewording import mutants, mutate_prose
+from epic.operators.words.data import reword_prose
 from epic.operators.words.mutator import WordMutator
 
 
@@ -24,7 +26,7 @@ class Evolved:
     history: tuple[tuple[str, float], ...]
     """Every prompt that was evaluated, with its score, in order. The first is the original."""
     stop_reason: str
-    """One of "target", "generations" and "stalled"."""
+    """One of "target", "generations", "stalled" and "nothing to mutate"."""
 
 
 def evolve(
@@ -42,13 +44,16 @@ def evolve(
     """Search for the wording of `prompt` that `evaluate` scores highest.
 
     No prompt is evaluated twice, and the search ends at the first score that reaches `target`.
-    Mutation is by similar words, unless `mutate` is given. Either way, placeholders such as `{code}` stay.
+    Mutation is by similar words, and leaves the prompt's examples, labels and data alone. A `mutate` of
+    your own gets the whole text. Either way, placeholders such as `{code}` stay.
     """
     if population_size < 2 or generations < 0 or (patience is not None and patience < 1):
         raise InputError("population_size must be at least 2, generations at least 0, patience at least 1.")
+    is_fixed = False
     if mutate is None:
         (words := WordMutator(mutation_probability)).load()
-        mutate = words.mutate
+        mutate = partial(reword_prose, words)
+        is_fixed = reword_prose(WordMutator(1.0), prompt, Random(seed)) == prompt
     vary = partial(mutate_prose, lambda text, seed: mutate(text, Random(seed)))
     rule = StoppingRule(generations, patience, target)
     evolution = Evolution(
@@ -67,7 +72,12 @@ def evolve(
     while generation := evolution.ask():
         evolution.tell(score(generation))
     best = evolution.best.prompt.text
-    return Evolved(best, scores[best], tuple(scores.items()), str(evolution.stop_reason))
+    reason = str(evolution.stop_reason)
+    if len(scores) == 1 and generations and reason != "target":
+        why = "No word outside its examples and data has a synonym" if is_fixed else "No mutation changed it"
+        log.warning("There was nothing to mutate, so only the original prompt was scored. %s.", why)
+        reason = "nothing to mutate" if is_fixed else reason
+    return Evolved(best, scores[best], tuple(scores.items()), reason)
 
 
 def _number(value: object) -> float:
