@@ -44,7 +44,9 @@ def with_section(prompt: Prompt, section: Section, order: Prompt) -> Prompt:
     """A section that is new to the prompt goes after the one that it follows in `order`."""
     names = [s.name for s in prompt.sections]
     if section.name in names:
-        return prompt.with_text(section.name, section.text)
+        return replace(
+            prompt, sections=tuple(section if s.name == section.name else s for s in prompt.sections)
+        )
     earlier = [s.name for s in order.sections[: order.sections.index(section)] if s.name in names]
     at = names.index(earlier[-1]) + 1 if earlier else 0
     return replace(prompt, sections=(*prompt.sections[:at], section, *prompt.sections[at:]))
@@ -109,7 +111,10 @@ def cross(one: Prompt, other: Prompt, seed: int) -> Prompt:
     present = {section.name for section in other.sections}
     child = Prompt(
         tuple(s for s in one.sections if s.name in present or base_name(s.name) not in taken),
-        tuple((name, theirs[name] if base_name(name) in taken else value) for name, value in one.settings),
+        tuple(
+            (name, theirs.get(name, value) if base_name(name) in taken else value)
+            for name, value in one.settings
+        ),
     )
     for section in other.sections:
         if base_name(section.name) in taken:
