@@ -17,29 +17,20 @@ from epic.core.home import expanded
 from epic.datasets.bugs import made
 from epic.datasets.bugs.made import Checkout, MadeBug
 from epic.datasets.files import read_records
-from epic.runs.ending import write_bytes
-from epic.sandbox.project.runner import ProjectRunner
+from epic.repair.settings import ProjectSettings
+from epic.repair.validators import open_runner
+from epic.store.folder import write_atomically
 
 _NOTE_EVERY = 10
 
 
 def make_bugs(
-    project: Path,
-    out: Path,
-    *,
-    test: str,
-    limit: int,
-    seed: int,
-    allow_network: bool = False,
-    allow_path: Sequence[str | Path] = (),
-    test_timeout: float | None = None,
-    note: Callable[[str], None],
+    project: Path, out: Path, settings: ProjectSettings, *, limit: int, seed: int, note: Callable[[str], None]
 ) -> dict[str, Any]:
     """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them."""
-    project, out = expanded(project), expanded(out)
+    project, out, test = expanded(project), expanded(out), settings.command
     _require_room(out, limit)
-    paths = [expanded(path) for path in allow_path]
-    with ProjectRunner(project, test, network=allow_network, paths=paths, timeout=test_timeout) as runner:
+    with open_runner(project, settings) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()
         subject = Subject(runner.root, baseline)
@@ -114,6 +105,6 @@ def _is_replaceable(out: Path) -> bool:
 def _write(out: Path, text: str) -> None:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_bytes(out.resolve(), text.encode())
+        write_atomically(out.resolve(), [text])
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error

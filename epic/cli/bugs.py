@@ -8,37 +8,25 @@ from typing import Annotated, Any
 import typer
 
 from epic.cli import options
+from epic.cli.settings import given, with_settings
 from epic.core.notices import log
 
 
+@with_settings("epic.repair.settings:ProjectSettings")
 def bugs(
+    context: typer.Context,
     project: Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")],
     out: Annotated[Path, typer.Option(metavar="BUGS.jsonl", help="The file to write.")],
-    test: Annotated[str, typer.Option(metavar="CMD", help="The project's test command.")] = "pytest -q",
     limit: Annotated[int, typer.Option(metavar="N", min=1, help="How many bugs to make.")] = 100,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides which faults are injected.")] = 0,
-    allow_network: Annotated[
-        bool, typer.Option("--allow-network", help="Let the tests use the network.")
-    ] = False,
-    allow_path: Annotated[
-        list[Path] | None, options.option("Let the tests use this path. May be repeated.", "P")
-    ] = None,
-    test_timeout: Annotated[float | None, options.option("Seconds for each test.", "S")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Make bugs that a project's tests catch, from its history and by injection. No model is used."""
     from epic.bugs.making import make_bugs
+    from epic.repair.settings import ProjectSettings
 
     summary = make_bugs(
-        project,
-        out,
-        test=test,
-        limit=limit,
-        seed=seed,
-        allow_network=allow_network,
-        allow_path=allow_path or (),
-        test_timeout=test_timeout,
-        note=log.info,
+        project, out, ProjectSettings.parse(given(context)), limit=limit, seed=seed, note=log.info
     )
     if summary["bugs"] < limit:
         log.warning("The tests catch no more than %d of the %d bugs asked for.", summary["bugs"], limit)

@@ -2,19 +2,24 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
+from epic.cli.progress import printable
 from epic.core.errors import EpicError, InputError, Paused
-from epic.core.notices import log
+from epic.core.notices import counted, log
 from epic.runs.ending import Ended
 
-MOST_ROWS = 20
+_MOST_ROWS = 20
 Figures = Iterable[tuple[str, str]]
 
 
@@ -29,8 +34,9 @@ class _Table(Protocol):
 
 
 def show_run(ended: Ended, *, as_json: bool) -> int:
-    """Return the exit status of a run that finished."""
-    table: _Table = import_module(f"epic.cli.{ended.summary['job']}_table")
+    """Print a run's results and write its report. Return the exit status, or raise Paused."""
+    job = "issue" if "reproduced" in ended.summary else ended.summary["job"]
+    table: _Table = import_module(f"epic.cli.{job}_table")
     if as_json:
         typer.echo(json.dumps(ended.summary, indent=2))
     else:
@@ -46,6 +52,23 @@ def show_run(ended: Ended, *, as_json: bool) -> int:
     return table.exit_status(ended)
 
 
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], numbers: int = 0) -> None:
+    """Print rows of plain text, unless they are too many. The last `numbers` columns align on the right."""
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns[len(headings) - numbers :]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*(Text(printable(c), overflow="fold") if isinstance(c, str) else c for c in row))
+    console = Console(highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    if table.row_count <= _MOST_ROWS:
+        console.print(table)
+
+
+def highlighted(text: str, good: object) -> Text:
+    return Text(text, "green" if good else "")
+
+
 def require_an_answer(ended: Ended) -> None:
     if ended.summary["errors"] == ended.summary["tasks"] and not ended.summary["solved"]:
         raise InputError(f"Every task ended in an error. The first: {task_rows(ended)[0]['error']}")
@@ -55,8 +78,11 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(estimate, indent=2))
         return
+    if "seeds" in estimate:
+        size = f"{counted(estimate['settings'], 'setting')} and {counted(estimate['seeds'], 'seed')}"
+        typer.echo(f"The study has {size}. At the low end its cells share their calls; at the high end none.")
     low, high = estimate["tokens"]
-    tasks = f"{estimate['tasks']} task{'s' * (estimate['tasks'] != 1)}"
+    tasks = counted(estimate["tasks"], "task")
     dollars = ", or ${:,.4f} to ${:,.4f}".format(*estimate["usd"]) if estimate["usd"] else ""
     typer.echo(
         f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n"

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import typer
 
 from epic.cli import options
+from epic.cli.settings import given, with_settings
 from epic.core.errors import InputError
 
 
@@ -18,15 +19,14 @@ class Finding(NamedTuple):
     remedy: str = ""
 
 
+@with_settings("epic.models.spec:ModelSpec")
 def doctor(
     command: typer.Context,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
     as_json: options.Json = False,
 ) -> None:
     """Check the sandbox, word data, datasets and model. Spends no token."""
     findings = []
-    for check in (_sandbox(), _words(), _datasets(), _model(options.given(command, "as_json"))):
+    for check in (_sandbox(), _words(), _datasets(), _model(given(command))):
         for finding in check:
             findings.append(finding)
             if not as_json:
@@ -87,19 +87,19 @@ def _datasets() -> Iterator[Finding]:
             yield Finding(subject, "fail", str(error), f"Replace the file with {address}")
 
 
-def _model(given: dict[str, object]) -> Iterator[Finding]:
+def _model(values: dict[str, object]) -> Iterator[Finding]:
     from epic.models.embedded.files import is_downloaded
-    from epic.models.factory import is_embedded
-    from epic.runs.run import checked_model
+    from epic.runs.pool import ResourcePool
     from epic.runs.settings import RunSettings
 
     try:
-        settings = RunSettings.parse(given)
-        if is_embedded(settings.model) and not is_downloaded(settings.model.removeprefix("local:")):
+        settings = RunSettings.parse(values)
+        if settings.embedded and not is_downloaded(settings.model.removeprefix("local:")):
             remedy = "It downloads from huggingface.co on first use. Offline, pass --model local:FOLDER."
             yield Finding("model", "warn", f"{settings.model} is not here yet", remedy)
             return
-        with checked_model(settings) as model:
+        with ResourcePool() as pool:
+            model = pool.model(settings)
             context = f", with a context of {model.context:,} tokens" if model.context else ""
             yield Finding("model", "ok", f"{model.name} is ready{context}")
     except InputError as error:

@@ -4,26 +4,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from epic.cli.closing_table import Figures, task_rows
+from epic.cli import repair_table
+from epic.cli.closing_table import Figures, highlighted, print_table, task_rows
 from epic.cli.progress import printable
+from epic.repair.issues.results import OFFERED
 from epic.runs.ending import Ended
 
 _RESOLVED = {True: "resolved", False: "not resolved", None: "not graded"}
 
 
-def show_rows(ended: Ended) -> None:
-    table = Table("report", "script", "patch", "hidden tests", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
-    table.columns[-1].justify = "right"
+def show_details(ended: Ended) -> None:
+    if ended.summary["project"]:
+        return repair_table.show_diff(ended.folder)
+    rows = []
     for row in task_rows(ended):
-        graded = Text(_RESOLVED[row["resolved"]], "green" if row["solved"] else "")
         status, script = "error" if row["error"] else row["status"], "yes" if row["script"] else "no"
-        table.add_row(Text(printable(row["task_id"])), script, status, graded, f"{row['tokens']:,}")
-    Console(highlight=False).print(table)
+        graded = highlighted(_RESOLVED[row["resolved"]], row["solved"])
+        rows.append((row["task_id"], script, status, graded, f"{row['tokens']:,}"))
+    print_table(("report", "script", "patch", "hidden tests", "tokens"), rows, numbers=1)
+
+
+def exit_status(ended: Ended) -> int:
+    return 0 if any(row["status"] in OFFERED for row in task_rows(ended)) else repair_table.exit_status(ended)
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:

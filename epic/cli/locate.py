@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from epic.cli import options
+from epic.cli.settings import given, with_settings
 from epic.core.errors import InputError
 from epic.core.home import expanded
 from epic.core.notices import log
@@ -22,40 +23,30 @@ _LINES_SHOWN = 3
 _WIDEST = 100
 
 
+@with_settings("epic.repair.settings:ProjectSettings")
 def locate(
+    context: typer.Context,
     project: Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")],
-    test: Annotated[
+    issue: Annotated[
         str | None,
-        options.option("The project's test command. [default: pytest -q; none with --issue]", "CMD"),
+        options.option("A bug report, or - for standard input. Tests then run only with --test.", "FILE"),
     ] = None,
-    issue: Annotated[str | None, options.option("A bug report, or - for standard input.", "FILE")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many functions and files to list.")] = 10,
-    allow_network: Annotated[
-        bool, typer.Option("--allow-network", help="Let the tests use the network.")
-    ] = False,
-    allow_path: Annotated[
-        list[Path] | None, options.option("Let the tests use this path. May be repeated.", "P")
-    ] = None,
-    test_timeout: Annotated[
-        float | None, options.option("Seconds for each test; for the whole command if it is not Python.", "S")
-    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank the functions that may hold a fault, from failing tests or a bug report. No model is used."""
     from epic.datasets.bugs.reports import read_report
+    from epic.repair.settings import ProjectSettings
 
-    report = None if issue is None else read_report(issue)
+    tests, report = ProjectSettings.parse(given(context)), None if issue is None else read_report(issue)
     suspects: list[Suspect] = []
-    if report is None or test is not None:
-        from epic.sandbox.project.runner import ProjectRunner
+    if report is None or tests.test:
+        from epic.repair.validators import open_runner
 
-        command, paths = "pytest -q" if test is None else test, allow_path or ()
-        with ProjectRunner(
-            project, command, network=allow_network, paths=paths, timeout=test_timeout
-        ) as runner:
-            log.info("Running `%s` on a copy of %s", command, project.resolve())
-            suspects = _by_tests(runner.root, runner.baseline(), command, alone=report is None)
-    elif allow_network or allow_path or test_timeout is not None:
+        with open_runner(project, tests) as runner:
+            log.info("Running `%s` on a copy of %s", tests.command, project.resolve())
+            suspects = _by_tests(runner.root, runner.baseline(), tests.command, alone=report is None)
+    elif given(context):
         raise InputError("With --issue alone no test runs. Add --test CMD, or drop the options for tests.")
     places: Sequence[Suspect | RankedPlace] = suspects[:top]
     files: Sequence[str] = list(dict.fromkeys(suspect.path for suspect in suspects))[:top]

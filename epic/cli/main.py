@@ -54,7 +54,8 @@ def _options(
 
 
 for _name in COMMANDS:
-    app.command()(getattr(import_module(f"epic.cli.{_name}"), _name))
+    _command = getattr(import_module(f"epic.cli.{_name}"), _name)
+    app.command(cls=getattr(_command, "cls", None))(_command)
 
 
 class _Formatter(logging.Formatter):
@@ -69,8 +70,10 @@ def main() -> None:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    # A scheduler's request to stop is as orderly as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A scheduler's request to stop, or a closed terminal, is as orderly as Ctrl-C. nohup ignores the latter.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="epic")
     except EpicError as error:

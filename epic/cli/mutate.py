@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from epic.cli.settings import given, with_settings
 from epic.core.errors import InputError
 from epic.core.seeds import derive_seed
 from epic.operators.words.mutator import Change, WordMutator, apply
@@ -22,27 +23,18 @@ class _Prose(NamedTuple):
     identifiers: frozenset[str] = frozenset()
 
 
+@with_settings("epic.operators.words.settings:WordSettings")
 def mutate(
+    context: typer.Context,
     text: Annotated[str, typer.Argument(help="Prose or a Python function stub; - reads standard input.")],
     count: Annotated[int, typer.Option(min=1, max=10_000, help="Mutations to show.")] = 3,
     seed: Annotated[int, typer.Option(help="The same seed shows the same mutations.")] = 0,
-    mutation_probability: Annotated[
-        float, typer.Option(help="The chance that a word with a synonym is replaced.")
-    ] = WordMutator.probability,
-    word_choice: Annotated[
-        str, typer.Option(metavar="top|threshold|best", help="Which of a word's synonyms may be drawn.")
-    ] = WordMutator.choice,
-    top_n: Annotated[int, typer.Option(help="For top: how many of the most similar.")] = WordMutator.top_n,
-    similarity_threshold: Annotated[
-        float, typer.Option(help="For threshold: the cosine similarity to exceed.")
-    ] = WordMutator.threshold,
-    vectors: Annotated[
-        str, typer.Option(help="Word vectors: minilm, a gensim download's name, or a file.")
-    ] = WordMutator.vectors,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show word mutations of a text, for free."""
-    mutator = WordMutator(mutation_probability, word_choice, top_n, similarity_threshold, vectors)
+    from epic.operators.words.settings import WordSettings
+
+    mutator = WordSettings.parse(given(context)).words()
     text = _read(text)
     parts = _prose(text)
     mutator.load()

@@ -7,17 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from epic.cli import issue_table
-from epic.cli.closing_table import MOST_ROWS, Figures, require_an_answer, task_rows
+from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
 from epic.cli.progress import printable
 from epic.core.calls import Request
-from epic.repair.issues.outputs import OFFERED
-from epic.repair.settings import ISSUE_STRATEGIES
 from epic.runs.ending import Ended
 
 _LOCATIONS = {
@@ -32,7 +25,7 @@ def show_prompt(site: str, request: Request, tokens: int, *, as_json: bool) -> N
         typer.echo(json.dumps({"site": site, "prompt_tokens": tokens, **asdict(request)}, indent=2))
         return
     turns = [(message.role, message.content) for message in request.messages]
-    for role, text in turns + [("the reply starts", request.prefill)] * bool(request.prefill):
+    for role, text in turns + ([("the reply starts", request.prefill)] if request.prefill else []):
         typer.echo(f"--- {role}\n{_safe(text)}")
     typer.echo(
         f"---\n{tokens:,} prompt tokens for {printable(site)}. {request.n} x at most {request.max_tokens} "
@@ -41,35 +34,23 @@ def show_prompt(site: str, request: Request, tokens: int, *, as_json: bool) -> N
 
 
 def show_details(ended: Ended) -> None:
-    """A project's diff, or a row for each of a benchmark's bugs."""
     if ended.summary["project"]:
-        paths = (ended.folder / name for name in ("patch.diff", "closest.diff"))
-        if path := next(filter(Path.exists, paths), None):
-            typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
-        return
-    if ended.summary["tasks"] > MOST_ROWS:
-        return
-    if _from_report(ended):
-        return issue_table.show_rows(ended)
-    table = Table("bug", "result", "patches", "to first", "tokens", box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in table.columns[2:]:
-        column.justify = "right"
+        return show_diff(ended.folder)
+    rows = []
     for row in task_rows(ended):
         verdict = "correct" if row["correct_rank"] else "plausible" if row["solved"] else "no fix"
-        table.add_row(
-            Text(printable(row["task_id"])),
-            Text("error" if row["error"] else verdict, "green" if row["solved"] else ""),
-            str(len(row["patches"])),
-            f"{row['tokens_to_first']:,}" if row["solved"] else "",
-            f"{row['tokens']:,}",
-        )
-    Console(highlight=False).print(table)
+        result = highlighted("error" if row["error"] else verdict, row["solved"])
+        to_first = f"{row['tokens_to_first']:,}" if row["solved"] else ""
+        rows.append((row["task_id"], result, str(len(row["patches"])), to_first, f"{row['tokens']:,}"))
+    print_table(("bug", "result", "patches", "to first", "tokens"), rows, numbers=3)
+
+
+def show_diff(folder: Path) -> None:
+    if path := next(filter(Path.exists, (folder / "patch.diff", folder / "closest.diff")), None):
+        typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
-    if _from_report(ended):
-        yield from issue_table.figures(ended, costs)
-        return
     s, results = ended.summary, task_rows(ended)
     if not s["project"]:
         yield from _benchmark(s)
@@ -95,14 +76,8 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
 
 
 def exit_status(ended: Ended) -> int:
-    if _from_report(ended) and any(row["status"] in OFFERED for row in task_rows(ended)):
-        return 0
     require_an_answer(ended)
     return int(not ended.summary["solved"])
-
-
-def _from_report(ended: Ended) -> bool:
-    return ended.summary["strategy"] in ISSUE_STRATEGIES
 
 
 def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:

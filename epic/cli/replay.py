@@ -14,8 +14,8 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Reproduce a run from its folder alone, and check its results."""
-    from epic import jobs
     from epic.cli import closing_table
+    from epic.runs import runner
 
-    closing_table.show_run(jobs.replay(run, out), as_json=as_json)
+    closing_table.show_run(runner.replay(run, out), as_json=as_json)
     typer.echo("The replay matches the record for every task. No model was called.", err=True)

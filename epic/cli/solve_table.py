@@ -2,41 +2,23 @@
 
 from collections.abc import Iterator
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from epic.cli.closing_table import MOST_ROWS, Figures, require_an_answer, task_rows
-from epic.cli.progress import printable
+from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
 from epic.runs.ending import Ended
 
 
 def show_details(ended: Ended) -> None:
-    if ended.summary["tasks"] > MOST_ROWS:
-        return
-    table = Table(
-        "task",
-        "result",
-        "visible tests",
-        "generation",
-        "calls",
-        "tokens",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-    )
-    for column in table.columns[2:]:
-        column.justify = "right"
-    for row in task_rows(ended):
-        table.add_row(
-            Text(printable(row["task_id"])),
-            Text(row["status"], "green" if row["status"] in ("passed", "verified") else ""),
+    rows = (
+        (
+            row["task_id"],
+            highlighted(row["status"], row["status"] in ("passed", "verified")),
             f"{row['tests_passed']}/{len(row['tests'])}" if row["tests"] else "none",
             "" if row["generation"] is None else str(row["generation"]),
             str(row["calls"]),
             f"{row['tokens']:,}",
         )
-    Console(highlight=False).print(table)
+        for row in task_rows(ended)
+    )
+    print_table(("task", "result", "visible tests", "generation", "calls", "tokens"), rows, numbers=4)
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:

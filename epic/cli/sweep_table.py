@@ -3,16 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from epic.cli import closing_table
-from epic.cli.closing_table import MOST_ROWS, Figures
+from epic.cli.closing_table import Figures, print_table
 from epic.cli.progress import printable
 from epic.core.errors import InputError
+from epic.core.notices import counted
 from epic.runs.ending import Ended
 
 _MOST_NAMED = 3
@@ -20,23 +14,15 @@ _WORDING = {"solved": ("solves {} tasks", "tasks solved"), "tokens": ("takes {} 
 
 
 def show_details(ended: Ended) -> None:
-    s = ended.summary
-    if len(s["settings"]) > MOST_ROWS:
-        return
-    headings = ("setting", "seeds", "solved", "95% interval", "sd", "p", "tokens a task", "p")
-    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in table.columns[1:]:
-        column.justify = "right"
-    for setting in s["settings"]:
-        table.add_row(Text(printable(setting["setting"]), overflow="fold"), *_row(setting))
-    console = Console(highlight=False)
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
+    rows = ((setting["setting"], *_row(setting)) for setting in ended.summary["settings"])
+    print_table(
+        ("setting", "seeds", "solved", "95% interval", "sd", "p", "tokens a task", "p"), rows, numbers=7
+    )
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     s = ended.summary
-    size = f"{_count(len(s['settings']), 'setting')}, {_count(len(s['seeds']), 'seed')}"
+    size = f"{counted(len(s['settings']), 'setting')}, {counted(len(s['seeds']), 'seed')}"
     yield "cells", f"{s['cells_done']} of {s['cells']} done ({size})"
     for failure in s["failures"][:_MOST_NAMED]:
         yield "failed", printable(f"{failure['setting']}, seed {failure['seed']}: {failure['error']}")
@@ -45,7 +31,7 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     if s["errors"]:
         yield (
             "errors",
-            f"{_count(s['errors'], 'task')}, counted as unsolved; see tasks.jsonl",
+            f"{counted(s['errors'], 'task')}, counted as unsolved; see tasks.jsonl",
         )
     if compared := [setting for setting in s["settings"] if setting["versus"]]:
         yield from (("finding", printable(line)) for line in _findings(s["reference"], compared))
@@ -60,16 +46,6 @@ def exit_status(ended: Ended) -> int:
     if ended.summary["cells_failed"] == ended.summary["cells"]:
         raise InputError(f"Every cell failed. {ended.summary['failures'][0]['error']}")
     return 0
-
-
-def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
-    if not as_json:
-        settings, seeds = _count(estimate["settings"], "setting"), _count(estimate["seeds"], "seed")
-        typer.echo(
-            f"The study has {settings} and {seeds}. "
-            "At the low end its cells share their calls; at the high end they share none."
-        )
-    closing_table.show_estimate(estimate, as_json=as_json)
 
 
 def _row(setting: dict[str, Any]) -> list[str]:
@@ -94,7 +70,7 @@ def _findings(reference: str, compared: list[dict[str, Any]]) -> Iterator[str]:
         if len(apart) > _MOST_NAMED:
             yield f"In {noun}, {len(apart) - _MOST_NAMED} more differ from {reference}."
         if rest := len(compared) - len(apart):
-            which = f"the other {_count(rest, 'setting')}" if apart else "any setting"
+            which = f"the other {counted(rest, 'setting')}" if apart else "any setting"
             yield f"In {noun}, the data cannot tell {which} from {reference}."
     yield "Each p is a paired test's, with Holm's correction. A difference not found may still exist."
 
@@ -113,7 +89,3 @@ def _amount(measure: str, gap: float) -> str:
 
 def _p(value: float | None) -> str:
     return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

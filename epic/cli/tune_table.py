@@ -4,32 +4,19 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from epic.cli.closing_table import Figures
-from epic.cli.progress import printable
+from epic.cli.closing_table import Figures, highlighted, print_table
 from epic.runs.ending import Ended
 
 
 def show_details(ended: Ended) -> None:
-    """Each cell of figures has the number solved, and the tokens for each bug or task."""
-    table = Table("template", "training", "validation", "changes", box=box.SIMPLE_HEAD, pad_edge=False)
-    for template in ended.summary["templates"]:
-        won = template["number"] == ended.summary["winner"]
-        table.add_row(
-            Text(
-                f"#{template['number']}" + " front" * template["front"] + " winner" * won,
-                "green" if won else "",
-            ),
-            *(_scored(template[split]) for split in ("training", "validation")),
-            Text(printable(", ".join(template["changes"])) or "the default"),
-        )
-    for column in table.columns[:3]:
-        column.no_wrap = True
-    Console(highlight=False).print(table)
+    """Print each template, with the number that it solved and its tokens for each bug or task."""
+    rows = []
+    for one in ended.summary["templates"]:
+        won = one["number"] == ended.summary["winner"]
+        name = f"#{one['number']}{' front' if one['front'] else ''}{' winner' if won else ''}"
+        changes = ", ".join(one["changes"]) or "the default"
+        rows.append((highlighted(name, won), _scored(one["training"]), _scored(one["validation"]), changes))
+    print_table(("template", "training", "validation", "changes"), rows)
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:

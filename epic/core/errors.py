@@ -15,7 +15,7 @@ class Paused(EpicError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)
         self.reason = reason
-        """The summary's `stop_reason`: "budget", "endpoint", "disk", "scheduler" or "interrupted"."""
+        """The `stop_reason`: "budget", "endpoint", "disk", "sandbox", "scheduler" or "interrupted"."""
 
     def __str__(self) -> str:
         return str(self.args[1])

@@ -1,4 +1,4 @@
-"""Warnings that a user should see once."""
+"""Messages for the user: warnings that are given once, and plurals."""
 
 import logging
 import threading
@@ -14,3 +14,7 @@ def warn_once(message: str) -> None:
             return
         _said.add(message)
     log.warning("%s", message)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

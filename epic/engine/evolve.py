@@ -7,6 +7,7 @@ from functools import partial
 from random import Random
 from typing import SupportsFloat
 
+from epic.core.arguments import checked
 from epic.core.errors import InputError
 from epic.core.notices import log
 from epic.core.prompt import Prompt
@@ -29,6 +30,7 @@ class Evolved:
     """One of "target", "generations", "stalled" and "nothing to mutate"."""
 
 
+@checked
 def evolve(
     prompt: str,
     evaluate: Callable[[str], float],

@@ -1,6 +1,11 @@
 """Picks the backend that a model's name asks for."""
 
+from typing import TYPE_CHECKING
+
 from epic.core.calls import Model
+
+if TYPE_CHECKING:
+    from epic.models.spec import ModelSpec
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -9,11 +14,11 @@ def is_embedded(name: str) -> bool:
     return name.startswith("local:")
 
 
-def open_model(name: str, base_url: str | None = None, context: int | None = None) -> Model:
-    if is_embedded(name):
+def open_model(spec: "ModelSpec") -> Model:
+    if spec.embedded:
         from epic.models.embedded.model import EmbeddedModel
 
-        return EmbeddedModel(name.removeprefix("local:"))
+        return EmbeddedModel(spec.model.removeprefix("local:"))
     from epic.models.endpoint import Endpoint
 
-    return Endpoint(name, base_url, context=context)
+    return Endpoint(spec.model, spec.base_url, context=spec.context)

@@ -1,86 +1,117 @@
-"""Starts, resumes and replays repairs."""
+"""The job of `epic repair` for failing tests: one search for each bug."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from epic.core.calls import Model
-from epic.core.errors import InputError, Paused
-from epic.repair.costs import check_budget
-from epic.repair.issues import job as issues
-from epic.repair.outputs import apply_best, finished_results, output_files, require_places, summarise
-from epic.repair.plan import RepairPlan, prepare
-from epic.repair.results import repair_bug
-from epic.repair.settings import ISSUE_STRATEGIES, RepairSettings
-from epic.repair.validators import PatchValidator
-from epic.runs.ending import Ended, begin_run, end_replay, end_run
-from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
+from epic.core.calls import Request
+from epic.models.account import SHORTEST_REPLY
+from epic.repair.attempts import Patch
+from epic.repair.issues.job import IssueJob
+from epic.repair.issues.settings import IssueSettings, asks_for_report
+from epic.repair.patch_job import PatchJob
+from epic.repair.plan import RepairPlan, read_plan
+from epic.repair.rehearsal import Rehearsal
+from epic.repair.results import BugResult, recorded_case, repair_bug
+from epic.repair.search import RepairSearch
+from epic.repair.settings import RepairSettings
+from epic.repair.strategies import STRATEGIES
+from epic.runs.ending import Ended, Files
+from epic.runs.job import Job, Record, TaskScore
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run
 from epic.runs.watcher import Watcher
+from epic.source.diffs import make_diff
+from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 
-
-def start(
-    source: str, out: Path | None, settings: RepairSettings, watcher: Watcher, *, apply: bool = False
-) -> Ended:
-    """Run the job. If `out` already holds this very run, continue it."""
-    settings.budget()
-    if settings.from_report:
-        return issues.start(source, out, settings, watcher, apply)
-    with prepare(source, settings) as (plan, validator):
-        require_places(plan.project, out, apply)
-        with checked_model(settings) as model:
-            identity = plan.identity() | {"model identity": model.identity}
-            folder = out or default_folder(f"{Path(plan.name).stem}-{settings.strategy}", identity)
-            with begin_run(folder, identity) as store:
-                plan.record(store)
-                ended = _carry_on(plan, store, validator, model, watcher)
-                if apply and not ended.pause:
-                    return replace(ended, summary=ended.summary | {"applied": apply_best(plan, store)})
-                return ended
+MOST_DIFFS = 10
+_NO_NEW_PATCH = ("repeated", "invalid", "truncated")
 
 
-def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    if store.identity["strategy"] in ISSUE_STRATEGIES:
-        return issues.resume(store, changes, watcher)
-    plan = RepairPlan.recorded(store, **changes)
-    if len(store.keys("result")) == len(plan.ids):
-        return _close(plan, Run(store), None)
-    with plan.validator() as validator, checked_model(plan.settings) as model:
-        require_same(store, {"model identity": model.identity})
-        return _carry_on(plan, store, validator, model, watcher)
+class RepairJob(PatchJob[RepairPlan]):
+    SETTINGS = (RepairSettings, IssueSettings)
+
+    @classmethod
+    def choose(cls, values: Mapping[str, Any]) -> type[Job[Any]]:
+        return IssueJob if asks_for_report(values) else cls
+
+    @classmethod
+    def read(cls, source: str, settings: RepairSettings, pool: ResourcePool, out: Path | None = None) -> Self:
+        return cls(read_plan(source, settings, pool), pool, out)
+
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        return cls(RepairPlan.recorded(store, **changes), pool)
+
+    def reopen(self, store: RunStore) -> None:
+        self.plan.check(self.pool)
+
+    def first_request(self, item: str) -> tuple[str, Request]:
+        plan, client = self.plan, Rehearsal(self.model, 1)
+        with plan.validator(self.pool) as validator:
+            judge = partial(validator.check, item)
+            search = RepairSearch(validator.case(item), plan.settings, plan.templates, client, judge)
+            [request] = client.run(partial(STRATEGIES[plan.settings.strategy], search))
+        room = max(SHORTEST_REPLY, plan.settings.allowance - client.count(request))
+        return str(search.site), replace(request, max_tokens=min(request.max_tokens, room))
+
+    def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        with nullcontext() if run.store.read_only else self.plan.validator(self.pool) as validator:
+            return asdict(repair_bug(item, self.plan, run, validator, watcher))
+
+    def remark(self, result: Record) -> str:
+        return BugResult.load(result).remark()
+
+    def figures(self, results: Sequence[Record]) -> dict[str, Any]:
+        ranks = [result["correct_rank"] for result in results]
+        return super().figures(results) | {
+            "location": self.plan.location,
+            "correct": None if self.plan.project else len(ranks) - ranks.count(None),
+            "correct_first": None if self.plan.project else ranks.count(1),
+            "patches": sum(len(result["patches"]) for result in results),
+            "tokens_to_first": sum(result["tokens_to_first"] or 0 for result in results) or None,
+        }
+
+    def files(self, run: Run) -> Files:
+        """The patches, also of a search that was stopped. For a benchmark, patch.diff has each bug's best."""
+        store, files = run.store, dict(super().files(run))
+        records = (self.result(store, item) or store.get("so far", item) for item in self.items())
+        so_far = [BugResult.load(record) for record in records if record]
+
+        def diff(result: BugResult, patch: Patch) -> bytes:
+            return make_diff(patch.path, *_contents(store, result, patch))
+
+        if best := b"".join(diff(result, result.patches[0]) for result in so_far if result.patches):
+            files["patch.diff"] = best
+        for result in so_far if self.plan.project else ():
+            for rank, patch in enumerate(result.patches[1:MOST_DIFFS], 2):
+                files[f"patch-{rank}.diff"] = diff(result, patch)
+            if result.closest:
+                files["closest.diff"] = diff(result, result.closest)
+        return files
+
+    def apply(self, ended: Ended, store: RunStore) -> Ended:
+        [result] = map(BugResult.load, self.results(store))
+        if patch := next(iter(result.patches), None):
+            self.write_into_project({patch.path: _contents(store, result, patch)}, store.folder)
+        return replace(ended, summary=ended.summary | {"applied": patch and patch.path})
+
+    def scores(self, result: Record) -> list[TaskScore]:
+        distinct = sum(count for fate, count in result["samples"].items() if fate not in _NO_NEW_PATCH)
+        counts = {"plausible_patches": len(result["patches"]), "distinct_patches": distinct}
+        if not self.plan.project:
+            counts["correct"] = int(result["correct_rank"] is not None)
+        return [replace(score, counts=counts) for score in super().scores(result)]
+
+    def study_notes(self) -> list[str]:
+        return ["A bug counts as solved if a patch passes its tests."]
 
 
-def replay(store: RunStore, out: Path | None) -> Ended:
-    """Search again on the recorded replies and verdicts, and check every result."""
-    if store.identity["strategy"] in ISSUE_STRATEGIES:
-        return issues.replay(store, out)
-    plan, run = RepairPlan.recorded(store), Run(store)
-    if left := len(plan.ids) - len(store.keys("result")):
-        raise InputError(f"{left} of the run's bugs are unfinished. Use `epic resume {store.folder}` first.")
-    for recorded in finished_results(plan, store):
-        again = repair_bug(recorded.task_id, plan, run, None, Watcher())
-        if fields := [name for name, value in vars(recorded).items() if getattr(again, name) != value]:
-            raise InputError(f"The replay differs from the record in {again.task_id} ({', '.join(fields)}).")
-    return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, store))
-
-
-def _carry_on(
-    plan: RepairPlan, store: RunStore, validator: PatchValidator, model: Model, watcher: Watcher
-) -> Ended:
-    with live_run(store, model, plan.settings) as run:
-        done: dict[str, bool | None] = {r.task_id: r.solved for r in finished_results(plan, store)}
-        if not run.gateway.totals().calls:
-            check_budget(plan, validator, model, run.gateway)
-        watcher.started(store.folder, len(plan.ids), list(done.values()), run.gateway.totals)
-
-        def work(bug_id: str) -> None:
-            result = repair_bug(bug_id, plan, run, validator, watcher)
-            store.put("result", bug_id, asdict(result))
-            watcher.finished(bug_id, result.solved, result.remark())
-
-        left = (bug_id for bug_id in plan.ids if bug_id not in done)
-        return _close(plan, run, run.work_through(left, work, plan.settings.workers, validator.close))
-
-
-def _close(plan: RepairPlan, run: Run, pause: Paused | None) -> Ended:
-    return end_run(run.store, summarise(plan, run, pause), output_files(plan, run.store), pause)
+def _contents(store: RunStore, result: BugResult, patch: Patch) -> tuple[bytes, bytes]:
+    old = recorded_case(store, result.task_id).sources[patch.path]
+    file = TextFile.of(old)
+    return old, file.encode(patch.applied(file.text))

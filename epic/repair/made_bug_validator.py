@@ -7,18 +7,20 @@ from epic.core.bug import Bug
 from epic.core.errors import InputError
 from epic.core.notices import log
 from epic.core.suites import PatchVerdict
+from epic.datasets.bugs.made import Checkout
 from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import made_sites
-from epic.repair.validators import in_mode, open_runner
+from epic.repair.validators import CORES, in_mode, open_runner
 from epic.source.textfile import TextFile
 
 
 class MadeBugValidator:
-    def __init__(self, root: Path, bugs: Iterable[Bug], settings: RepairSettings) -> None:
+    def __init__(self, checkout: Checkout, bugs: Iterable[Bug], settings: RepairSettings) -> None:
+        checkout.texts("Put it back, or give the run's command again.")
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
         self._cases: dict[str, Case] = {}
-        self._runner = open_runner(root, settings)
+        self._runner = open_runner(Path(checkout.folder), settings)
         try:
             self._require_tests()
             paths = {bug.path for bug in self._bugs.values()}
@@ -39,14 +41,16 @@ class MadeBugValidator:
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
         bug = self._bugs[bug_id]
         files = {path: contents} if path == bug.path else {**self.case(bug_id).sources, path: contents}
-        return self._runner.check_fault(bug.failing, files)
+        with CORES:
+            return self._runner.check_fault(bug.failing, files)
 
     def close(self) -> None:
         self._runner.close()
 
     def _require_tests(self) -> None:
         log.info("Running the tests on a copy of the project.")
-        passing = set(self._runner.healthy().passing)
+        with CORES:
+            passing = set(self._runner.healthy().passing)
         for bug in self._bugs.values():
             if lost := [test for test in bug.failing if test not in passing]:
                 raise InputError(

@@ -2,8 +2,9 @@
 
 import tomllib
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -11,16 +12,25 @@ from typing import Any, Self
 from epic.core.errors import InputError
 from epic.core.home import expanded
 from epic.core.seeds import digest
+from epic.core.settings import flag
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import read_records
 from epic.datasets.ids import TaskIds
 from epic.repair.made_bug_validator import MadeBugValidator
-from epic.repair.settings import BENCHMARK_ONLY, NOT_FOR_MADE_BUGS, PROJECT_ONLY, RepairSettings
+from epic.repair.settings import (
+    BENCHMARK_ONLY,
+    NOT_FOR_MADE_BUGS,
+    PROJECT_ONLY,
+    PatchSettings,
+    RepairSettings,
+)
 from epic.repair.stored_bugs import record_bugs, recorded_bugs
 from epic.repair.templates import Templates
 from epic.repair.validators import PROJECT, FunctionValidator, PatchValidator, ProjectValidator
+from epic.runs.identity import settings_identity
+from epic.runs.pool import ResourcePool
 from epic.store.run import RunStore
 
 
@@ -48,7 +58,7 @@ class RepairPlan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        return cls.from_store(store, recorded_settings(store, changes))
+        return cls.from_store(store, RepairSettings.recorded(store.opening("settings"), **changes))
 
     @classmethod
     def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
@@ -67,64 +77,65 @@ class RepairPlan:
         store.put("run", "plan", plan | {"templates": self.templates.to_toml(), "checkout": checkout})
 
     def identity(self) -> dict[str, Any]:
-        """What decides the results, but for the model's own identity."""
         return {
             "job": "repair",
-            **self.settings.model_dump(exclude={*RepairSettings.ADJUSTABLE, "templates"}),
+            **settings_identity(self.settings),
             "templates checksum": digest(self.templates.to_toml())[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,
         }
 
     @contextmanager
-    def validator(self) -> Iterator[PatchValidator]:
-        """For a recorded plan. Refuses a project that has changed."""
+    def validator(self, pool: ResourcePool) -> Iterator[PatchValidator]:
+        """Where patches are tested. Searches with the same settings share a project's copy."""
         bugs = [solved.bug for solved in self.bugs]
         if self.checkout:
-            self.checkout.texts("Put it back, or give the run's command again.")
-            with closing(MadeBugValidator(Path(self.checkout.folder), bugs, self.settings)) as made:
+            key = digest(self.checksum, _sharing(self.settings))
+            with pool.borrowed(key, partial(MadeBugValidator, self.checkout, bugs, self.settings)) as made:
                 yield made
-            return
-        if self.project is None:
-            with closing(FunctionValidator(bugs, self.settings)) as functions:
-                yield functions
-            return
-        if not Path(self.project).is_dir():
-            raise InputError(
-                f"{self.project} is gone. Give the run's command again, with the project's path."
-            )
-        with closing(ProjectValidator(Path(self.project), self.settings)) as validator:
-            if validator.checksum != self.checksum:
-                raise InputError(
-                    f"{self.project} has changed since the run began. Undo that, or start a new repair."
-                )
-            validator.case()
-            yield validator
+        elif self.project:
+            with _project_validator(Path(self.project), self.settings, pool) as validator:
+                if validator.checksum != self.checksum:
+                    raise InputError(
+                        f"{self.project} has changed since the run began. Undo that, or start a new repair."
+                    )
+                yield validator
+        else:
+            yield FunctionValidator(bugs, self.settings, pool.sandbox)
+
+    def check(self, pool: ResourcePool) -> None:
+        """Run the project's tests, and raise InputError for whatever would spoil every search."""
+        with self.validator(pool) as validator:
+            if self.project:
+                validator.case(PROJECT)
 
 
-def recorded_settings(store: RunStore, changes: dict[str, Any]) -> RepairSettings:
-    return RepairSettings.parse(store.opening("settings") | changes)
-
-
-@contextmanager
-def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[RepairPlan, PatchValidator]]:
+def read_plan(source: str, settings: RepairSettings, pool: ResourcePool) -> RepairPlan:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
     root = expanded(source)
     if holds_instances(root):
         raise InputError(f"{source} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
-    benchmark = None if settings.test and root.is_dir() else load_bugs(source)
-    if benchmark:
+    if benchmark := None if settings.test and root.is_dir() else load_bugs(source):
         plan = benchmark_plan(benchmark, settings, templates)
-        with plan.validator() as ready:
-            yield plan, ready
-        return
-    refuse(settings, BENCHMARK_ONLY, "a project")
-    settings = settings.model_copy(update={"test": settings.test or "pytest -q"})
-    root = root.resolve()
-    with closing(ProjectValidator(root, settings)) as validator:
-        plan = RepairPlan(settings, root.name, templates, validator.checksum, str(root))
-        validator.case()
-        yield plan, validator
+    else:
+        refuse(settings, BENCHMARK_ONLY, "a project")
+        settings, root = settings.model_copy(update={"test": settings.command}), root.resolve()
+        with _project_validator(root, settings, pool) as validator:
+            plan = RepairPlan(settings, root.name, templates, validator.checksum, str(root))
+    plan.check(pool)
+    return plan
+
+
+def _project_validator(
+    root: Path, settings: RepairSettings, pool: ResourcePool
+) -> AbstractContextManager[ProjectValidator]:
+    if not root.is_dir():
+        raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
+    return pool.borrowed(digest(str(root), _sharing(settings)), partial(ProjectValidator, root, settings))
+
+
+def _sharing(settings: RepairSettings) -> dict[str, Any]:
+    return settings.model_dump(exclude={"seed", *settings.ADJUSTABLE})
 
 
 def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> RepairPlan:
@@ -137,11 +148,10 @@ def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Te
     return RepairPlan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
 
 
-def refuse(settings: RepairSettings, names: Sequence[str], kind: str) -> None:
-    for name in (*names, "split"):
-        value = getattr(settings, name)
-        if value != RepairSettings.model_fields[name].default:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}. Leave it out.")
+def refuse(settings: PatchSettings, names: Sequence[str], kind: str) -> None:
+    for name, default in settings.defaults().items():
+        if name in (*names, "split") and getattr(settings, name) != default:
+            raise InputError(f"{flag(name)} does not apply to {kind}. Leave it out.")
 
 
 def holds_instances(path: Path) -> bool:
@@ -151,7 +161,7 @@ def holds_instances(path: Path) -> bool:
     return any(record.has("instance_id") for record in islice(read_records(path), 1))
 
 
-def picked(ids: Sequence[str], settings: RepairSettings) -> list[str]:
+def picked(ids: Sequence[str], settings: PatchSettings) -> list[str]:
     known = TaskIds(ids)
     wanted = {known.resolve(written, "--task") for written in settings.task}
     return [name for name in ids if not wanted or name in wanted][:: settings.every][: settings.limit]

@@ -68,7 +68,7 @@ class RepairSearch:
     templates: Templates
     client: ModelClient
     judge: Judge
-    note: Callable[[str, bool], None]
+    note: Callable[[str, bool], None] = lambda remark, detail: None
     """Takes a remark, and whether it is a detail."""
 
     def __post_init__(self) -> None:
@@ -76,6 +76,8 @@ class RepairSearch:
         self.closest: Attempt | None = None
         self.tokens_to_first: int | None = None
         self.rounds = 0
+        self.site: Site | None = None
+        """Where the present round is."""
         self.counts = Counter[str]()
         """Samples by what became of them."""
         self._calls = 0
@@ -92,6 +94,7 @@ class RepairSearch:
     def each_round(self, calls: int, rounds: int) -> Iterator[tuple[RepairPromptBuilder, int]]:
         """Each round's site, and the most calls it may make. Guessed sites first get one call each."""
         for builder in self.case.builders(self.templates, self.client, self.settings.max_tokens):
+            self.site = builder.site
             if self.case.guessed and not builder.visit:
                 self.note(f"a first look at {builder.site}", False)
                 yield builder, 1

@@ -1,6 +1,7 @@
 """Where patches are tested: on a private copy of a project, or in the sandbox for single functions."""
 
 import hashlib
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,9 +16,9 @@ from epic.core.seeds import digest
 from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.repair import locating
 from epic.repair.search import Case
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import ProjectSettings, RepairSettings
 from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
-from epic.sandbox.functions import Sandbox
+from epic.sandbox.functions import Sandbox, usable_cores
 from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.runner import ProjectRunner
 from epic.source.regions import Region
@@ -26,6 +27,8 @@ from epic.store.run import FILE_NAME
 
 PROJECT = "project"
 """The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
+CORES = threading.Semaphore(usable_cores())
+"""Held while a project's tests run. More suites at once than cores would run into their time limits."""
 
 
 class PatchValidator(Protocol):
@@ -34,13 +37,11 @@ class PatchValidator(Protocol):
 
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict: ...
 
-    def close(self) -> None: ...
-
 
 class FunctionValidator:
-    def __init__(self, bugs: Iterable[Bug], settings: RepairSettings, sandbox: Sandbox | None = None) -> None:
+    def __init__(self, bugs: Iterable[Bug], settings: RepairSettings, sandbox: Sandbox) -> None:
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
-        self._sandbox = sandbox or Sandbox()
+        self._sandbox = sandbox
         self._baselines: dict[str, tuple[int, Failure, bool]] = {}
 
     def case(self, bug_id: str) -> Case:
@@ -56,9 +57,6 @@ class FunctionValidator:
         if index < original:
             return PatchVerdict("regression", (failure,))
         return PatchVerdict("timeout" if hung else "failing", (failure,), int(index > original))
-
-    def close(self) -> None:
-        self._sandbox.close()
 
     def _baseline(self, bug: Bug) -> tuple[int, Failure, bool]:
         if bug.id not in self._baselines:
@@ -84,16 +82,15 @@ class ProjectValidator:
 
     @cached_property
     def checksum(self) -> str:
-        """Of the project's files. Those in a run's folder are no part of it."""
-        root, files = self._runner.root, sorted(self._runner.files)
-        runs = tuple(name.removesuffix(FILE_NAME) for name in files if name.endswith(f"/{FILE_NAME}"))
-        return digest([(name, _file_digest(root / name)) for name in files if not name.startswith(runs)])[:16]
+        return project_checksum(self._runner)
 
     def case(self, bug_id: str = PROJECT) -> Case:
         return self._case
 
     def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
-        return self._runner.check(self._baseline, {path: contents})
+        baseline = self._baseline
+        with CORES:
+            return self._runner.check(baseline, {path: contents})
 
     def close(self) -> None:
         self._runner.close()
@@ -136,11 +133,17 @@ class ProjectValidator:
         return Case(PROJECT, sources, sites, failures[0], guessed=not given, failing=len(failures))
 
 
-def open_runner(root: Path, settings: RepairSettings) -> ProjectRunner:
-    assert settings.test
+def project_checksum(runner: ProjectRunner) -> str:
+    """A checksum of the project's files. Those in a run's folder are no part of it."""
+    root, files = runner.root, sorted(runner.files)
+    runs = tuple(name.removesuffix(FILE_NAME) for name in files if name.endswith(f"/{FILE_NAME}"))
+    return digest([(name, _file_digest(root / name)) for name in files if not name.startswith(runs)])[:16]
+
+
+def open_runner(root: Path, settings: ProjectSettings) -> ProjectRunner:
     paths = [Path(path) for path in settings.allow_path]
     return ProjectRunner(
-        root, settings.test, network=settings.allow_network, paths=paths, timeout=settings.test_timeout
+        root, settings.command, network=settings.allow_network, paths=paths, timeout=settings.test_timeout
     )
 
 

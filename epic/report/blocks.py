@@ -85,7 +85,3 @@ class PageSection:
 def printable(text: str) -> str:
     """One line, with anything that could not be seen, or that XML cannot hold, spelled as an escape."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
+from epic.core.notices import counted
 from epic.report import charts
-from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, PageSection, Table, Tile, counted
+from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, PageSection, Table, Tile
 from epic.report.reading import RunView
 from epic.report.scores import RunScore
 from epic.report.svg import Axis

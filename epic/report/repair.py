@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from epic.repair.settings import ISSUE_STRATEGIES
 from epic.report import charts, common, issues, pairs, parts
 from epic.report.blocks import Block, Cell, Column, Figure, Headline, PageSection, Panel, Status, Table, Tile
 from epic.report.listing import listing
@@ -33,7 +32,7 @@ _COLUMNS: dict[Column, Callable[[Record], Cell]] = {
 
 def sections(runs: Sequence[RunView]) -> list[PageSection]:
     """Runs that were shown their failing tests cannot be compared with those that had only a report."""
-    reported = [run for run in runs if run.identity.get("strategy") in ISSUE_STRATEGIES]
+    reported = [run for run in runs if "votes" in run.identity]
     if not (tested := [run for run in runs if run not in reported]):
         return issues.sections(reported)
     more = issues.sections(reported) if reported else []

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import chain, count
 
+from epic.core.notices import counted
 from epic.report import parts
-from epic.report.blocks import Cell, Column, PageSection, Status, counted
+from epic.report.blocks import Cell, Column, PageSection, Status
 from epic.report.listing import listing
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView

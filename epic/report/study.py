@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from epic.core.notices import counted
 from epic.experiments.sweep.layout import Layout
 from epic.experiments.sweep.outputs import Results
 from epic.report import charts, common
@@ -16,7 +17,6 @@ from epic.report.blocks import (
     Status,
     Table,
     Tile,
-    counted,
 )
 from epic.report.reading import NO_ENDING, Record, RunView
 from epic.report.study_factors import StudyView, factors_section

@@ -1,14 +1,17 @@
 """Settings that come from a file: a `--config`, or a study."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_FILES = ("templates", "tests", "issue", "script", "vectors")
+from epic.core.settings import Settings
 
 
-def with_files_beside(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A file in the settings' own folder comes before one in the current folder."""
+def with_files_beside(
+    values: dict[str, Any], folder: Path, kinds: Sequence[type[Settings]]
+) -> dict[str, Any]:
+    """Look for the files that settings name in their own folder, before the current one."""
 
     def found(value: Any) -> Any:
         if isinstance(value, list):
@@ -16,4 +19,5 @@ def with_files_beside(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         beside = isinstance(value, str) and "." in value and os.path.isfile(folder / value)  # noqa: PTH113
         return str(folder / value) if beside else value
 
-    return {name: found(value) if name in _FILES else value for name, value in settings.items()}
+    files = {name for kind in kinds for name, declared in kind.OPTIONS.items() if declared.file}
+    return {name: found(value) if name in files else value for name, value in values.items()}

@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 
 from epic.core.errors import InputError, Paused
 from epic.store.database import write_error
-from epic.store.folder import write_atomically
+from epic.store.folder import as_bytes, write_atomically
 from epic.store.run import FILE_NAME, RunStore
 
 SUMMARY_FORMAT = 1
@@ -34,10 +33,20 @@ class Ended:
     summary: dict[str, Any]
     pause: Paused | None = None
 
+    def whole(self) -> dict[str, Any]:
+        """The summary of a finished run. A pause is raised."""
+        if self.pause:
+            raise KeyboardInterrupt if self.pause.reason == "interrupted" else self.pause
+        return self.summary
+
+
+def holds_run(folder: Path) -> bool:
+    return os.path.exists(folder / FILE_NAME)  # noqa: PTH110 (never raises)
+
 
 def require_free(folder: Path, *further: str) -> None:
-    """A new run must not write over files that are no run's. `further` names those peculiar to it."""
-    if os.path.exists(folder / FILE_NAME):  # noqa: PTH110 (never raises)
+    """Refuse to write over files that are no run's. `further` names result files beside the usual ones."""
+    if holds_run(folder):
         return
     for pattern in (*_RESULTS, *map(glob.escape, further)):
         if found := glob.glob(pattern, root_dir=folder):  # noqa: PTH207 (never raises)
@@ -46,21 +55,13 @@ def require_free(folder: Path, *further: str) -> None:
             )
 
 
-def begin_run(folder: Path, identity: Mapping[str, Any], *further: str) -> RunStore:
-    require_free(folder, *further)
-    return RunStore.start(folder, identity)
-
-
 def end_run(store: RunStore, summary: dict[str, Any], files: Files, pause: Paused | None) -> Ended:
-    """If the run had ended with these very results, its files stay: they may have been edited."""
+    """Write the files. Those of a run that had ended with these very results stay: they may be edited."""
     if _ended_before(store.folder, summary):
         files = {name: text for name, text in files.items() if not (store.folder / name).exists()}
     try:
         for name, text in _with_summary(files, summary).items():
-            if isinstance(text, bytes):
-                _write(store.folder / name, text)
-            else:
-                store.write_file(name, text)
+            store.write_file(name, text)
     except Paused as full_disk:
         pause = pause or full_disk
         summary = summary | {"stop_reason": pause.reason}
@@ -71,7 +72,7 @@ def end_replay(folder: Path, out: Path | None, summary: dict[str, Any], files: F
     """Write the files to `out`. Without it, restore those that the run's folder has lost."""
     files = _with_summary(files, summary)
     if out:
-        files = {name: _as_bytes(text) for name, text in files.items()}
+        files = {name: b"".join(as_bytes(text)) for name, text in files.items()}
         try:
             out.mkdir(parents=True, exist_ok=True)
             other = [n for n, data in files.items() if (out / n).exists() and (out / n).read_bytes() != data]
@@ -83,42 +84,11 @@ def end_replay(folder: Path, out: Path | None, summary: dict[str, Any], files: F
             )
     for name, text in files.items():
         if out:
-            _write(out / name, text)
+            write_atomically(out / name, text)
         elif not (folder / name).exists():
             with suppress(InputError):  # The folder may be read-only.
-                _write(folder / name, text)
+                write_atomically(folder / name, text)
     return Ended(out or folder, summary)
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    """Replace a file all at once, keeping its mode and, where allowed, its owner."""
-    partial = path.with_name(f".{os.getpid()}.epic-partial")
-    try:
-        with partial.open("wb") as file:
-            if path.exists():
-                with suppress(OSError):
-                    os.chown(partial, path.stat().st_uid, path.stat().st_gid)
-                shutil.copymode(path, partial)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
-
-
-def _write(path: Path, contents: Iterable[str] | bytes) -> None:
-    if not isinstance(contents, bytes):
-        return write_atomically(path, contents)
-    try:
-        write_bytes(path, contents)
-    except OSError as error:
-        raise write_error(path, error) from error
-
-
-def _as_bytes(contents: Iterable[str] | bytes) -> bytes:
-    return contents if isinstance(contents, bytes) else "".join(contents).encode(errors="backslashreplace")
 
 
 def _ended_before(folder: Path, summary: dict[str, Any]) -> bool:
@@ -127,11 +97,13 @@ def _ended_before(folder: Path, summary: dict[str, Any]) -> bool:
     except (OSError, ValueError):
         return False
     # A job's settings include --workers and the like. A study's are its results.
-    apart = dict.fromkeys(("seconds", "base" if summary["job"] == "sweep" else "settings"))
-    same = isinstance(earlier, dict) and earlier | apart == json.loads(json.dumps(summary)) | apart
-    return same and summary["stop_reason"] == "done"
+    apart = ("seconds", "base" if summary["job"] == "sweep" else "settings")
+    now = json.loads(json.dumps(summary))
+    done = isinstance(earlier, dict) and earlier.get("stop_reason") == "done"
+    # A later release may have added fields.
+    return done and all(now.get(name) == value for name, value in earlier.items() if name not in apart)
 
 
 def _with_summary(files: Files, summary: dict[str, Any]) -> Files:
-    """The summary is last, so that it vouches for the others."""
+    """Add the summary last, so that it vouches for the others."""
     return {**files, _SUMMARY: [json.dumps(summary, indent=2) + "\n"]}

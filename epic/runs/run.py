@@ -14,7 +14,6 @@ from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
 from epic.core.seeds import digest
 from epic.models.budget import Budget
-from epic.models.factory import open_model
 from epic.models.gateway import Gateway
 from epic.runs.ending import SUMMARY_FORMAT
 from epic.runs.settings import MAIN, RunSettings
@@ -27,7 +26,7 @@ _PACKAGES = ("epic-prompts", "deap", "gensim", "nltk", "openai", "tiktoken", "on
 
 
 class Run:
-    """With no model, it can only tell what was recorded."""
+    """An open run. With no model, it can only tell what was recorded."""
 
     def __init__(
         self,
@@ -35,7 +34,7 @@ class Run:
         models: Mapping[str, Model] | None = None,
         gateways: Mapping[str, Gateway] | None = None,
     ) -> None:
-        """Both by role."""
+        """`models` and `gateways` are by role."""
         self.store = store
         self._models, self._gateways = models or {}, gateways or {}
         self.gateway = self._gateways.get(MAIN) or Gateway(None, store.ledger, None, Budget())
@@ -49,7 +48,11 @@ class Run:
         return self._gateways.get(role) or self.gateway.to_model(None, facts, Budget())
 
     def work_through(
-        self, items: Iterable[T], work: Callable[[T], None], workers: int, abort: Callable[[], None]
+        self,
+        items: Iterable[T],
+        work: Callable[[T], None],
+        workers: int,
+        abort: Callable[[], None] = lambda: None,
     ) -> Paused | None:
         def work_and_note(item: T) -> None:
             try:
@@ -57,12 +60,7 @@ class Run:
             finally:
                 self._note_progress()
 
-        def abort_all() -> None:
-            abort()
-            for model in self._models.values():
-                model.close()
-
-        return work_through(items, work_and_note, workers, wind_down=self.gateway.stop, abort=abort_all)
+        return work_through(items, work_and_note, workers, wind_down=self.gateway.stop, abort=abort)
 
     def summary(self, pause: Paused | None) -> dict[str, Any]:
         """The fields that every job's summary.json has."""
@@ -74,6 +72,7 @@ class Run:
             "seconds": round(self.store.get("run", "seconds") or 0.0, 1),
             "adaptations": self.store.get("run", "adaptations") or {},
             "versions": self.store.get("run", "versions"),
+            "settings": self.store.get("run", "settings"),
         }
 
     def _note_progress(self) -> None:
@@ -89,53 +88,34 @@ class Run:
             self.store.put("run", "adaptations", (self.store.get("run", "adaptations") or {}) | adaptations)
 
 
-@contextmanager
-def checked_model(settings: RunSettings) -> Iterator[Model]:
-    with closing(open_model(settings.model, settings.base_url, settings.context)) as model:
-        model.check()
-        yield model
-
-
-@contextmanager
-def checked_helpers(settings: RunSettings) -> Iterator[dict[str, Model]]:
-    with ExitStack() as stack:
-        yield {role: stack.enter_context(checked_model(one)) for role, one in settings.helpers().items()}
-
-
-def identities(helpers: Mapping[str, Model]) -> dict[str, str]:
-    return {f"{role} identity": model.identity for role, model in helpers.items()}
-
-
 def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[str, Any]:
-    """An endpoint's own spelling of its address is free of credentials, and covers OPENAI_BASE_URL."""
+    """The settings as a run records them: with the endpoint's address free of credentials."""
     served = (models[role] for role, one in settings.roles().items() if one.base_url == settings.base_url)
     address = next(filter(None, (getattr(model, "base_url", None) for model in served)), None)
     return settings.model_dump() | {"base_url": address}
 
 
 @contextmanager
-def live_run(
-    store: RunStore, model: Model, settings: RunSettings, helpers: Mapping[str, Model] | None = None
-) -> Iterator[Run]:
-    models, budgets = {MAIN: model, **(helpers or {})}, settings.budgets()
+def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]) -> Iterator[Run]:
+    budgets = settings.budgets()
     store.put("run", "settings", public_settings(settings, models))
     store.memo("run", "versions", _versions)
     with ExitStack() as stack:
         cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
-        gateways = {MAIN: Gateway(model, store.ledger, cache, budgets[MAIN])}
-        for role, helper in (helpers or {}).items():
-            gateways[role] = gateways[MAIN].to_model(helper, store.within(role).ledger, budgets[role])
+        gateways = {MAIN: Gateway(models[MAIN], store.ledger, cache, budgets[MAIN])}
+        for role in settings.helpers():
+            gateways[role] = gateways[MAIN].to_model(models[role], store.within(role).ledger, budgets[role])
         yield Run(store, models, gateways)
 
 
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
-    """The same for the same run, so that giving a command again continues it."""
+    """A folder under runs/ that is the same for the same run, so that giving a command again continues it."""
     return Path("runs", re.sub(r"[^\w+-]", "-", f"{name}-{digest(identity)[:6]}"))
 
 
-def require_same(store: RunStore, resources: Mapping[str, Any]) -> None:
-    for name, now in resources.items():
-        if (was := store.identity[name]) != now:
+def require_same(recorded: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:
+    for name, now in fingerprints.items():
+        if (was := recorded.get(name)) != now:
             raise InputError(f"The run was made with {name} {was}, and cannot go on with {now}.")
 
 

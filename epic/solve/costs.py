@@ -9,8 +9,7 @@ from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError
 from epic.core.task import Task
 from epic.models.account import SHORTEST_REPLY
-from epic.models.factory import is_embedded
-from epic.models.gateway import Gateway
+from epic.runs.job import FirstCalls
 from epic.runs.settings import MAIN
 from epic.solve.batches import HEADROOM, OUTPUT_PER_PROMPT_TOKEN
 from epic.solve.plan import SolvePlan
@@ -24,11 +23,11 @@ class _Call(NamedTuple):
     rewrites: bool = False
 
 
-def check_budget(plan: SolvePlan, model: Model, gateway: Gateway) -> None:
-    """Refuse an allowance with no room for any answer, or a budget with none for one generation."""
+def first_calls(plan: SolvePlan, model: Model) -> FirstCalls:
+    """The cheapest task's first generation. An allowance with no room for any answer is refused."""
     settings = plan.settings
     if settings.allowance is None and not settings.budget().capped:
-        return
+        return FirstCalls()
     first = min((_first_request(plan, model, problem.task) for problem in plan.problems), key=model.count)
     room = (settings.allowance or 10**9) - model.count(first)
     if room < SHORTEST_REPLY:
@@ -38,14 +37,15 @@ def check_budget(plan: SolvePlan, model: Model, gateway: Gateway) -> None:
         )
     first = replace(first, max_tokens=min(first.max_tokens, room))
     rest = min(settings.prompts - 1, settings.population_size, room // model.count(first))
-    gateway.require([first], then=[Usage(model.count(first), SHORTEST_REPLY)] * rest)
+    return FirstCalls([first], [Usage(model.count(first), SHORTEST_REPLY)] * rest)
 
 
 def estimate(plan: SolvePlan, model: Model) -> dict[str, Any]:
-    """From every first answer passing, to every search going the whole way with replies at their limit."""
-    budgets, dearer = plan.settings.budgets(), plan.settings.helpers().get(ESCALATE)
+    """The range from every first answer passing, to every search and reply reaching its limit."""
+    budgets = plan.settings.budgets()
     searches = [(0, MAIN, plan, _fewest), (1, MAIN, plan, _most)]
-    searches += [(1, ESCALATE, replace(plan, settings=dearer), _most)] if dearer else []
+    if ESCALATE in budgets:
+        searches.append((1, ESCALATE, replace(plan, settings=plan.settings.for_role(ESCALATE)), _most))
     tokens, dollars = [0, 0], [0.0, 0.0]
     for problem, (end, role, own, calls) in product(plan.problems, searches):
         paid = [(c.rewrites, Usage(c.prompt, c.output)) for c in calls(own, model, problem.task)]
@@ -103,7 +103,7 @@ def _generation(settings: SolveSettings, number: int, prompt: int) -> Iterator[_
     elif settings.mutator == "model":
         yield from [_Call(prompt + reply, reply, rewrites=True)] * (size - (number > 1))
     batch = reply if settings.preset else settings.samples * reply
-    if not is_embedded(settings.model):
+    if not settings.embedded:
         batch = min(batch, max(reply, HEADROOM * OUTPUT_PER_PROMPT_TOKEN * number * prompt))
     # A rewritten description, and the tests that a published prompt shows, are each a reply long at most.
     yield from [_Call(prompt + reply * (settings.rewrites + bool(settings.preset)), batch)] * size

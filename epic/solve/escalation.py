@@ -54,15 +54,19 @@ def answer_task(
         def voice(speaker: str) -> Voice:
             account = run.gateway_for(speaker).account(task.id, allowance, tally)
             return Voice(
-                account, replace(plan, settings=roles[speaker]).builder(task, prefill=account.can_prefill)
+                account,
+                replace(plan, settings=plan.settings.for_role(speaker)).builder(
+                    task, prefill=account.can_prefill
+                ),
             )
 
         voices = voice(role), voice(REWRITER if REWRITER in roles else role)
         own_tests = (plan.own_tests or {}).get(task.id)
-        return _search(
-            SolveSearch(task, roles[role], own_tests, *voices, sandbox, run.store, allowance, journal.scored),
-            journal,
+        settings = plan.settings.for_role(role)
+        search = SolveSearch(
+            task, settings, own_tests, *voices, sandbox, run.store, allowance, journal.scored
         )
+        return _search(search, journal)
 
     if ESCALATE not in roles:
         return ask(MAIN)

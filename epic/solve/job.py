@@ -1,107 +1,106 @@
-"""Starts, resumes and replays solve runs."""
+"""The job of `epic solve`: one search for each task."""
 
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from epic.core.calls import Model
 from epic.core.errors import InputError, Paused
-from epic.core.hidden import Problem
-from epic.core.notices import warn_once
-from epic.runs.ending import Ended, begin_run, end_replay, end_run
-from epic.runs.run import (
-    Run,
-    checked_helpers,
-    checked_model,
-    default_folder,
-    identities,
-    live_run,
-    require_same,
-)
+from epic.runs.ending import Files, require_free
+from epic.runs.job import FirstCalls, Job, Record, TaskScore
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run, default_folder
 from epic.runs.watcher import Watcher
-from epic.sandbox.functions import Sandbox
-from epic.solve.costs import check_budget
-from epic.solve.outputs import output_files, settled, summarise
+from epic.solve import costs
 from epic.solve.plan import SolvePlan
-from epic.solve.results import solve_task
+from epic.solve.results import TaskResult, solve_task
 from epic.solve.settings import SolveSettings
+from epic.source.stubs import complete_module
+from epic.stats.intervals import wilson
 from epic.store.run import RunStore
 
 
-def start(source: str, out: Path | None, settings: SolveSettings, watcher: Watcher) -> Ended:
-    """Run the job. If `out` already holds this very run, continue it."""
-    plan = SolvePlan.read(source, settings)
-    settings.budget()
-    if idle := settings.ignored_options():
-        warn_once(f"This method does not use {', '.join('--' + name.replace('_', '-') for name in idle)}.")
-    if out and plan.module is not None and (out / plan.name).resolve() == Path(source).resolve():
-        raise InputError(f"The completed module would overwrite {source}. Choose another folder with --out.")
-    with checked_model(settings) as model, checked_helpers(settings) as helpers:
-        identity = plan.identity() | resources(plan, model) | identities(helpers)
-        folder = out or default_folder(
-            f"{Path(plan.name).stem}-{settings.preset or settings.method}", identity
-        )
-        with begin_run(folder, identity, *[plan.name] * (plan.module is not None)) as store:
-            plan.record(store)
-            return _carry_on(plan, store, model, helpers, watcher)
+class SolveJob(Job[SolvePlan]):
+    SETTINGS = (SolveSettings,)
 
+    @classmethod
+    def read(cls, source: str, settings: SolveSettings, pool: ResourcePool, out: Path | None = None) -> Self:
+        plan = SolvePlan.read(source, settings)
+        if out and plan.module is not None:
+            if (out / plan.name).resolve() == Path(source).resolve():
+                raise InputError(
+                    f"The completed module would overwrite {source}. Choose another folder with --out."
+                )
+            require_free(out, plan.name)
+        return cls(plan, pool, out)
 
-def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    plan = SolvePlan.recorded(store, **changes)
-    if len(settled(plan, Run(store))) == len(plan.problems):
-        return _close(plan, Run(store), None)
-    with checked_model(plan.settings) as model, checked_helpers(plan.settings) as helpers:
-        require_same(store, resources(plan, model) | identities(helpers))
-        return _carry_on(plan, store, model, helpers, watcher)
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        return cls(SolvePlan.recorded(store, **changes), pool)
 
+    def default_folder(self, identity: Mapping[str, Any]) -> Path:
+        settings = self.plan.settings
+        return default_folder(f"{Path(self.plan.name).stem}-{settings.preset or settings.method}", identity)
 
-def replay(store: RunStore, out: Path | None) -> Ended:
-    """Search again on the recorded replies, run the hidden tests anew, and check every result."""
-    plan, run = SolvePlan.recorded(store), Run(store)
-    if left := len(plan.problems) - len(settled(plan, run)):
-        raise InputError(f"{left} of the run's tasks are unfinished. Use `epic resume {store.folder}` first.")
-    if differences := _differences(plan, run):
-        raise InputError(f"The replay differs from the record in {'; '.join(differences)}.")
-    return end_replay(store.folder, out, summarise(plan, run, None), output_files(plan, run))
+    def fingerprints(self) -> dict[str, Any]:
+        mutator = self.plan.settings.word_mutator()
+        return super().fingerprints() | {"word data": mutator and mutator.sources()}
 
+    @cached_property
+    def first_calls(self) -> FirstCalls:
+        return costs.first_calls(self.plan, self.model)
 
-def resources(plan: SolvePlan, model: Model) -> dict[str, Any]:
-    mutator = plan.settings.word_mutator()
-    return {"model identity": model.identity, "word data": mutator and mutator.sources()}
+    def estimate(self) -> dict[str, Any]:
+        return costs.estimate(self.plan, self.model)
 
+    def items(self) -> list[str]:
+        return [problem.task.id for problem in self.plan.problems]
 
-def _carry_on(
-    plan: SolvePlan, store: RunStore, model: Model, helpers: dict[str, Model], watcher: Watcher
-) -> Ended:
-    with live_run(store, model, plan.settings, helpers) as run, Sandbox() as sandbox:
-        done = settled(plan, run)
-        if not run.gateway.totals().calls:
-            check_budget(plan, model, run.gateway)
-        watcher.started(store.folder, len(plan.problems), list(done.values()), run.gateway.totals)
+    def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        problem = next(problem for problem in self.plan.problems if problem.task.id == item)
+        return asdict(solve_task(problem, self.plan, run, self.pool.sandbox, watcher))
 
-        def work(problem: Problem) -> None:
-            result = solve_task(problem, plan, run, sandbox, watcher)
-            store.put("result", result.task_id, asdict(result))
-            watcher.finished(result.task_id, result.solved, result.remark())
+    def remark(self, result: Record) -> str:
+        return TaskResult(**result).remark()
 
-        left = (problem for problem in plan.problems if problem.task.id not in done)
-        return _close(plan, run, run.work_through(left, work, plan.settings.workers, sandbox.close))
+    def settles(self, result: Record) -> bool:
+        return bool(result["status"] != "harness error")  # As format 1 could record a sandbox fault.
 
+    def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
+        return super().summarise(run, pause) | {"word_data": run.store.identity.get("word data")}
 
-def _differences(plan: SolvePlan, run: Run) -> list[str]:
-    differences: list[str] = []
+    def figures(self, results: Sequence[Record]) -> dict[str, Any]:
+        graded = [result["solved"] for result in results if result["solved"] is not None]
+        # Easy tasks finish first, so a share of the finished ones would flatter an unfinished run.
+        scored = graded and len(results) == len(self.plan.problems)
+        return {
+            "graded": len(graded),
+            **{name: sum(result[name] for result in results) for name in ("verified", "escalated")},
+            "pass_at_1": sum(graded) / len(graded) if scored else None,
+            "pass_at_1_interval": list(wilson(sum(graded), len(graded))) if scored else None,
+            "notes": self.plan.notes(),
+        }
 
-    def check(problem: Problem) -> None:
-        again = asdict(solve_task(problem, plan, run, sandbox, Watcher()))
-        recorded = run.store.get("result", problem.task.id) or {}
-        if fields := [name for name, value in recorded.items() if again.get(name) != value]:
-            differences.append(f"{problem.task.id} ({', '.join(fields)})")
+    def files(self, run: Run) -> Files:
+        samples = ({name: one[name] for name in ("task_id", "completion")} for one in self.results(run.store))
+        files = {**super().files(run), "samples.jsonl": (json.dumps(sample) + "\n" for sample in samples)}
+        if self.plan.module is not None:
+            solutions = {r["task_id"]: r["completion"] for r in self.results(run.store) if not r["error"]}
+            files[self.plan.name] = [complete_module(self.plan.module, solutions)]
+        return files
 
-    with Sandbox() as sandbox:
-        if pause := run.work_through(plan.problems, check, plan.settings.workers, sandbox.close):
-            raise pause
-    return sorted(differences)
+    def scores(self, result: Record) -> list[TaskScore]:
+        task = TaskResult(**result)
+        solved = task.passes_visible if task.solved is None else task.solved
+        counts = {"verified": int(task.verified), "refused": int(task.stop_reason == "refused")}
+        return [TaskScore(task.task_id, solved, task.tokens, task.error, counts)]
 
-
-def _close(plan: SolvePlan, run: Run, pause: Paused | None) -> Ended:
-    return end_run(run.store, summarise(plan, run, pause), output_files(plan, run), pause)
+    def study_notes(self) -> list[str]:
+        if all(problem.hidden for problem in self.plan.problems):
+            return self.plan.notes()
+        return [
+            *self.plan.notes(),
+            "A task with no hidden tests counts as solved if it passes its visible ones.",
+        ]

@@ -13,6 +13,7 @@ from epic.core.seeds import digest
 from epic.core.task import Suite, Task
 from epic.datasets.catalog import load_problems, pick
 from epic.datasets.visible import read_tests
+from epic.runs.identity import settings_identity
 from epic.solve.prompt_builder import PromptBuilder, bundled_texts
 from epic.solve.settings import SolveSettings
 from epic.solve.template import Template, task_mark
@@ -46,16 +47,12 @@ class SolvePlan:
                 warn_once(
                     f"{settings.tests} has no test for {untested} of the tasks. Those will end unverified."
                 )
-        if settings.rewriter and not settings.rewrites:
-            warn_once(
-                "--rewriter is not used: only --mutator model and --preset paper have prompts rewritten."
-            )
         template = Template.load(settings.templates)
         return cls(settings, dataset.name, problems, dataset.module, own_tests, bundled_texts(), template)
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        return cls.from_store(store, SolveSettings.parse(store.opening("settings") | changes))
+        return cls.from_store(store, SolveSettings.recorded(store.opening("settings"), **changes))
 
     @classmethod
     def from_store(cls, store: RunStore, settings: SolveSettings) -> Self:
@@ -79,11 +76,7 @@ class SolvePlan:
             store.put("run", "plan", plan | {"template": self.template.to_toml()})
 
     def identity(self) -> dict[str, Any]:
-        """What decides the results, but for the model's and the word data's own identities."""
-        identity: dict[str, Any] = {
-            "job": "solve",
-            **self.settings.model_dump(exclude={*SolveSettings.ADJUSTABLE, "templates"}),
-        }
+        identity = {"job": "solve", **settings_identity(self.settings)}
         if self.own_tests is not None:
             identity["tests"] = f"a file with checksum {digest(self.own_tests)[:16]}"
         return identity | {
@@ -101,7 +94,7 @@ class SolvePlan:
         marks = set(self.template.tuned_on)
         seen = sum(task_mark(problem.task) in marks for problem in self.problems)
         tuned = f"The template was tuned on the tests of {seen} of these tasks, which flatters the score."
-        return [tuned] * bool(seen) + self._notes_on_tests()
+        return ([tuned] if seen else []) + self._notes_on_tests()
 
     def _notes_on_tests(self) -> list[str]:
         if self.settings.tests == "examples" and any(problem.task.example for problem in self.problems):

@@ -16,7 +16,6 @@ from epic.solve.escalation import ModelAnswer, answer_task
 from epic.solve.journal import Journal
 from epic.solve.plan import SolvePlan
 
-HARNESS_ERROR = "harness error"
 _NO_CODE = "\n    raise NotImplementedError\n"
 
 
@@ -67,9 +66,10 @@ def solve_task(problem: Problem, plan: SolvePlan, run: Run, sandbox: Sandbox, wa
     try:
         answer = answer_task(task, plan, run, sandbox, journal, tally)
         result = _describe(answer, problem.hidden, partial(sandbox.run, stop_at_failure=True))
+    except HarnessError:
+        raise
     except (TaskError, AllowanceSpent) as error:
-        status = HARNESS_ERROR if isinstance(error, HarnessError) else "no answer"
-        result = TaskResult(task.id, False if problem.hidden else None, status, error=str(error))
+        result = TaskResult(task.id, False if problem.hidden else None, error=str(error))
     journal.close()
     return replace(result, calls=tally.calls, tokens=tally.usage.total, tokens_by_purpose=tally.by_purpose)
 

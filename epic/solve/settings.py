@@ -1,66 +1,55 @@
 """The settings of `epic solve`."""
 
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from epic.core.errors import InputError
-from epic.models.factory import is_embedded
+from epic.core.settings import Count, Name, option
+from epic.models.spec import MODEL, ModelEntry, ModelSpec
 from epic.operators.words.mutator import WordMutator
-from epic.runs.settings import Count, Dollars, RunSettings
+from epic.operators.words.settings import WordSettings
+from epic.runs.settings import SEARCH, ReplyTokens, RunSettings
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Part = Literal["brevity", "imports", "agreement", "trimming"]
 ESCALATE, REWRITER = "escalate", "rewriter"
 """The roles of the further models."""
-Name = Annotated[str, Field(min_length=1)]
+_search = partial(option, group=SEARCH)
 
 
-class FurtherModel(BaseModel):
-    """For `--escalate` or `--rewriter`, what `--base-url` and the like say of `--model`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    model: Name
-    base_url: str | None = None
-    context: Count | None = None
-    price_input: Dollars | None = None
-    price_output: Dollars | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if (self.price_input is None) != (self.price_output is None):
-            raise ValueError("needs price_input and price_output together")
-        return self
-
-
-class SolveSettings(RunSettings):
-    method: Literal["epic", "direct", "retry", "reflexion"] = "epic"
-    preset: Literal["paper"] | None = None
-    tests: str = "auto"
-    templates: str | None = None
-    max_tokens: Annotated[int, Field(ge=16)] | None = None
-    population_size: Annotated[int, Field(ge=2, le=1000)] = 5
-    generations: Annotated[int, Field(ge=0, le=1000)] = 3
-    patience: Count = 2
-    samples: Annotated[int, Field(ge=1, le=128)] = 16
-    temperature: Annotated[float, Field(gt=0, le=2)] = 0.9
-    without: tuple[Part, ...] = ()
-    elite: Literal["best", "roulette"] = "roulette"
-    mutator: Literal["words", "model"] = "words"
-    mutation_probability: Share = 0.4
-    word_choice: Literal["top", "threshold", "best"] = "top"
-    top_n: Count = 10
-    similarity_threshold: Share = 0.7
-    vectors: str = "minilm"
-    escalate: Name | None = None
-    rewriter: Name | None = None
-    models: tuple[FurtherModel, ...] = ()
+class SolveSettings(WordSettings, RunSettings):
+    method: Literal["epic", "direct", "retry", "reflexion"] = option("epic", "How to search.")
+    tests: str = option(
+        "auto",
+        "The tests that guide the search. auto: examples, or else generated.",
+        "auto|generated|examples|FILE",
+        file=True,
+    )
+    templates: str | None = option(
+        None, "The prompt that asks for code.", "FILE.toml", file=True, checksummed=True
+    )
+    preset: Literal["paper"] | None = _search(None, "The method as published.")
+    population_size: Annotated[int, Field(ge=2, le=1000)] = _search(
+        5, "Prompts in a generation.", shown="2; 5 with a preset or baseline"
+    )
+    generations: Annotated[int, Field(ge=0, le=1000)] = _search(3, "The most generations after the original.")
+    patience: Count = _search(2, "Stop after this many mutated generations with no gain.")
+    samples: Annotated[int, Field(ge=1, le=128)] = _search(16, "The most samples in one call.")
+    temperature: Annotated[float, Field(gt=0, le=2)] = _search(0.9, "For calls after the first answer.", "T")
+    without: tuple[Part, ...] = _search((), "Leave out a part of the default method.")
+    elite: Literal["best", "roulette"] = _search("roulette", "Which prompt is carried over.")
+    mutator: Literal["words", "model"] = _search("words", "What changes a prompt.")
+    max_tokens: ReplyTokens | None = option(
+        None, "For each reply.", group=MODEL, shown="256 embedded, else 1024"
+    )
+    escalate: Name | None = option(None, "A dearer model, for the tasks left unverified.", "NAME", MODEL)
+    rewriter: Name | None = option(None, "Another model, for rewriting prompts.", "NAME", MODEL)
+    models: tuple[ModelEntry, ...] = option((), None)
 
     @property
     def reply_tokens(self) -> int:
-        """The embedded model starts after the docstring and stops after the code, so it needs fewer."""
-        return self.max_tokens or (256 if is_embedded(self.model) else 1024)
+        """The limit for a reply. The embedded model needs less, as it writes only the function's body."""
+        return self.max_tokens or (256 if self.embedded else 1024)
 
     @property
     def prompts(self) -> int:
@@ -76,25 +65,28 @@ class SolveSettings(RunSettings):
         return part not in self.without
 
     def unused(self) -> set[str]:
-        words = {"mutation_probability", "word_choice", "top_n", "similarity_threshold", "vectors"}
         rules = (
             (self.method == "direct", {"population_size", "generations"}),
             (self.method != "epic", {"patience", "elite", "mutator"}),
             (self.method != "epic" or self.preset, {"samples", "temperature", "without"}),
-            (not self._mutates_words, words),
+            (not self._mutates_words, set(WordSettings.OPTIONS)),
+            (not self.rewrites, {"rewriter"}),
             (self.word_choice != "top", {"top_n"}),
             (self.word_choice != "threshold", {"similarity_threshold"}),
         )
         return {name for applies, names in rules if applies for name in names}
 
-    def helpers(self) -> dict[str, Self]:
+    def helpers(self) -> dict[str, ModelSpec]:
         names = {ESCALATE: self.escalate, REWRITER: self.rewriter if self.rewrites else None}
-        return {role: self._with_model(name) for role, name in names.items() if name}
+        return {role: self._model_named(name) for role, name in names.items() if name}
 
-    def _with_model(self, name: str) -> Self:
-        own = next((one for one in self.models if one.model == name), FurtherModel(model=name))
-        changes = own.model_dump() | {"base_url": own.base_url or self.base_url}
-        return self.model_copy(update=changes | {"escalate": None, "rewriter": None})
+    def for_role(self, role: str) -> Self:
+        """The settings of a search by the model in this role."""
+        return self.model_copy(update=dict(self.roles()[role]))
+
+    def _model_named(self, name: str) -> ModelSpec:
+        entry = next((one for one in self.models if one.model == name), ModelEntry(model=name))
+        return entry.spec.model_copy(update={"base_url": entry.base_url or self.base_url})
 
     @property
     def _mutates_words(self) -> bool:
@@ -102,11 +94,7 @@ class SolveSettings(RunSettings):
         return self.method == "epic" and self.mutator == "words" and self.generations > bool(self.preset)
 
     def word_mutator(self) -> WordMutator | None:
-        if not self._mutates_words:
-            return None
-        return WordMutator(
-            self.mutation_probability, self.word_choice, self.top_n, self.similarity_threshold, self.vectors
-        )
+        return self.words() if self._mutates_words else None
 
     @model_validator(mode="before")
     @classmethod
@@ -114,20 +102,6 @@ class SolveSettings(RunSettings):
         if values.get("preset") == "paper":
             return {"tests": "generated"} | values
         return {"population_size": 2} | values if values.get("method", "epic") == "epic" else values
-
-    @field_validator("without", mode="before")
-    @classmethod
-    def _one_part_or_many(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
-
-    @field_validator("models", mode="before")
-    @classmethod
-    def _no_credentials(cls, models: Any) -> Any:
-        """The run records these addresses as they are."""
-        for entry in models if isinstance(models, list | tuple) else ():
-            if isinstance(entry, dict) and set("@?") & set(str(entry.get("base_url"))):
-                raise InputError("A base_url under [[models]] may hold no credentials and no query.")
-        return models
 
     @model_validator(mode="after")
     def _models_are_used(self) -> Self:

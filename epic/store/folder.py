@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,11 +43,16 @@ def _lock(descriptor: int, folder: Path) -> None:
         warn_once(f"Cannot lock {folder}: {error.strerror}. Take care that only one process writes to it.")
 
 
-def write_atomically(path: Path, chunks: Iterable[str]) -> None:
-    partial = path.with_name(f".{path.name}.{threading.get_ident()}.epic-partial")
+def write_atomically(path: Path, contents: Iterable[str] | bytes) -> None:
+    """Replace a file all at once, keeping its mode and, where allowed, its owner."""
+    partial = path.with_name(f".{os.getpid()}.{threading.get_ident()}.epic-partial")
     try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.writelines(chunks)
+        with partial.open("wb") as file:
+            if path.exists():
+                with suppress(OSError):
+                    os.chown(partial, path.stat().st_uid, path.stat().st_gid)
+                shutil.copymode(path, partial)
+            file.writelines(as_bytes(contents))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -55,3 +61,9 @@ def write_atomically(path: Path, chunks: Iterable[str]) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def as_bytes(contents: Iterable[str] | bytes) -> Iterable[bytes]:
+    if isinstance(contents, bytes):
+        return [contents]
+    return (chunk.encode(errors="backslashreplace") for chunk in contents)

@@ -146,12 +146,12 @@ class RunStore:
         )
         return [self._db.decode(_load_individual, row) for row in rows]
 
-    def write_file(self, name: str, chunks: Iterable[str]) -> None:
+    def write_file(self, name: str, contents: Iterable[str] | bytes) -> None:
         """Replace a file in the run's folder, all at once."""
         self._db.require_writable()
         if Path(name).name != name or name.startswith(FILE_NAME):
             raise ValueError(f"{name!r} cannot name a file in a run's folder")
-        write_atomically(self.folder / name, chunks)
+        write_atomically(self.folder / name, contents)
 
     def close(self) -> None:
         self._resources.close()

@@ -7,22 +7,22 @@ from typing import Any
 from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError, TaskError
 from epic.models.account import SHORTEST_REPLY
-from epic.models.gateway import Gateway
+from epic.runs.job import FirstCalls
+from epic.runs.pool import ResourcePool
 from epic.tune.plan import TunePlan
 from epic.tune.racing import trials_needed
 from epic.tune.search import FINALISTS
 from epic.tune.trials import most_tokens
-from epic.tune.workload import Workload
 
 _SAMPLED = 16
 
 
-def check_budget(plan: TunePlan, workload: Workload, model: Model, gateway: Gateway | None) -> None:
-    """Refuse an allowance or a budget with no room for one generation."""
+def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
+    """One generation's calls. An allowance with no room for them and their validation is refused."""
     settings, splits = plan.settings, plan.splits
     if settings.allowance is None and not settings.budget().capped:
-        return
-    trials = _requests(plan, workload, model)
+        return FirstCalls()
+    trials = _requests(plan, model, pool)
     shortest = _usage(trials, model, longest=False)
     count = len(splits.training) + trials_needed(settings.population_size, len(splits.training))
     need = (count + 2 * len(splits.validation)) * shortest.total
@@ -32,15 +32,13 @@ def check_budget(plan: TunePlan, workload: Workload, model: Model, gateway: Gate
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "
             f"{need:,} tokens or more. Raise it, or lower --limit."
         )
-    if gateway:
-        gateway.require(trials[0][:1], then=[shortest] * (count - 1))
+    return FirstCalls(trials[0][:1], [shortest] * (count - 1))
 
 
-def estimate(plan: TunePlan, model: Model) -> dict[str, Any]:
+def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]:
     """For templates as long as the default: from one short call a trial, to every call at its limit."""
     settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
-    with plan.workload(model, None) as (workload, _):
-        trials = _requests(plan, workload, model)
+    trials = _requests(plan, model, pool)
     searching = len(splits.training) + settings.generations * trials_needed(
         settings.population_size, len(splits.training)
     )
@@ -56,13 +54,14 @@ def estimate(plan: TunePlan, model: Model) -> dict[str, Any]:
     return {"tasks": len(splits.groups), "tokens": tokens, "usd": dollars if price else None}
 
 
-def _requests(plan: TunePlan, workload: Workload, model: Model) -> list[list[Request]]:
+def _requests(plan: TunePlan, model: Model, pool: ResourcePool) -> list[list[Request]]:
     found, problem = [], ""
-    for item in plan.splits.training[:: max(1, len(plan.splits.training) // _SAMPLED)]:
-        try:
-            found.append(workload.requests(workload.default, item, model))
-        except TaskError as error:
-            problem = str(error)
+    with plan.workload(model, None, pool) as workload:
+        for item in plan.splits.training[:: max(1, len(plan.splits.training) // _SAMPLED)]:
+            try:
+                found.append(workload.requests(workload.default, item, model))
+            except TaskError as error:
+                problem = str(error)
     if not found:
         raise InputError(problem)
     return found

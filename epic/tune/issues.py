@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import AllowanceSpent, InputError
@@ -16,10 +17,11 @@ from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.strategies import STRATEGIES, Rehearsal
+from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import IssueValidator
 from epic.repair.prompt_builder import TokenCounter
+from epic.repair.rehearsal import Rehearsal
 from epic.store.run import RunStore
 from epic.tune.workload import Trial
 
@@ -71,7 +73,7 @@ class Issues:
         client = Rehearsal(counter, _UNLIMITED)
         with open_environment(self._issues[item], self._store, self._validator) as environment:
             search = self._search(template, item, client, environment)
-            requests = client.run(search)
+            requests = client.run(partial(STRATEGIES[self._settings.strategy], search))
         if self._settings.strategy == "tot":
             return requests + [search.request("score", {"patch": "..."})] * self._settings.candidates
         return [*requests, search.request("vote", {"options": "..."})]

@@ -1,98 +1,115 @@
-"""Starts, resumes and replays tunings."""
+"""The job of `epic tune`: one long search for a template."""
 
 import json
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from epic.core.calls import Model
-from epic.core.errors import InputError, Paused
-from epic.operators.words.mutator import WordMutator
-from epic.runs.ending import Ended, begin_run, end_replay, end_run
-from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
+from epic.core.errors import Paused
+from epic.runs.ending import Files
+from epic.runs.job import FirstCalls, Job, Record, TaskScore
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run, default_folder
 from epic.runs.watcher import Watcher
 from epic.runs.words import recorded_rewording
 from epic.store.run import RunStore
-from epic.tune.costs import check_budget
-from epic.tune.outputs import outcome, output_files, summarise
+from epic.tune import costs
 from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from epic.tune.sources import with_bugs
 from epic.tune.trials import Trials
 from epic.tune.tuner import Tuner
 
-Method = Callable[[Tuner], dict[str, Any]]
+TUNING = "tuning"
+"""The job's one item."""
 
 
-def start(
-    source: str, out: Path | None, settings: TuneSettings, watcher: Watcher, method: Method = Tuner.run
-) -> Ended:
-    """Run the job. If `out` already holds this very run, continue it. Benchmarks pass a rival `method`."""
-    settings.budget()
-    with checked_model(settings) as model:
-        data = resources(settings, model)
+class TuneJob(Job[TunePlan]):
+    SETTINGS = (TuneSettings,)
+    ONE_SEARCH = True
+
+    @classmethod
+    def read(cls, source: str, settings: TuneSettings, pool: ResourcePool, out: Path | None = None) -> Self:
+        if pool.live:  # Making a project's bugs takes minutes, so what else is missing is named first.
+            pool.models(settings)
+            settings.words().load()
         source, out = with_bugs(source, out, settings)
-        plan = TunePlan.read(source, settings)
-        if settings.allowance:  # A folder that had begun would refuse a larger one.
-            with plan.workload(model, None) as (workload, _):
-                check_budget(plan, workload, model, None)
-        identity = plan.identity() | data
-        with begin_run(
-            out or default_folder(f"{Path(plan.job.name).stem}-tune", identity), identity
-        ) as store:
-            plan.record(store)
-            return _carry_on(plan, store, model, watcher, method)
+        return cls(TunePlan.read(source, settings), pool, out)
+
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        return cls(TunePlan.recorded(store, **changes), pool)
+
+    def default_folder(self, identity: Mapping[str, Any]) -> Path:
+        return default_folder(f"{Path(self.plan.name).stem}-tune", identity)
+
+    def fingerprints(self) -> dict[str, Any]:
+        return super().fingerprints() | {"word data": self.plan.settings.words().sources()}
+
+    @cached_property
+    def first_calls(self) -> FirstCalls:
+        return costs.first_calls(self.plan, self.model, self.pool)
+
+    def estimate(self) -> dict[str, Any]:
+        return costs.estimate(self.plan, self.model, self.pool)
+
+    def items(self) -> list[str]:
+        return [TUNING]
+
+    def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        settings, reword = self.plan.settings, recorded_rewording(self.plan.settings.words(), run.store)
+        with self.plan.workload(run.gateway.account("traits"), run.store, self.pool) as workload:
+            trials = Trials(workload, run, settings)
+            return self.search(Tuner(trials, self.plan.splits, reword, run.store, partial(watcher.noted, "")))
+
+    def search(self, tuner: Tuner) -> Record:
+        """The search itself, which benchmarks replace with a rival's."""
+        return tuner.run()
+
+    def work(self, item: str, run: Run, watcher: Watcher) -> None:
+        run.store.put("run", "outcome", self.run(item, run, watcher))
+
+    def result(self, store: RunStore, item: str) -> Record | None:
+        return store.get("run", "outcome")
+
+    def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
+        found, splits = self.result(run.store, TUNING) or {}, self.plan.splits
+        rows = found.pop("rows", [])
+        for template in found.get("templates", []):
+            del template["toml"]
+            template["file"] = _file(template)
+        return run.summary(pause) | {
+            "dataset": self.plan.name,
+            "tunes": run.store.identity["tunes"],
+            "splits": {name: len(getattr(splits, name)) for name in ("training", "validation", "test")},
+            "tasks": len(splits.test),
+            "finished": len(rows),
+            "solved": sum(row["solved"] for row in rows),
+            "errors": sum(bool(row["error"] or row["default"]["error"]) for row in rows),
+            **found,
+            "word_data": run.store.identity.get("word data"),
+        }
+
+    def files(self, run: Run) -> Files:
+        if (found := self.result(run.store, TUNING)) is None:
+            return {}
+        files: dict[str, Iterable[str]] = {"tasks.jsonl": (json.dumps(row) + "\n" for row in found["rows"])}
+        for template in found["templates"]:
+            files[_file(template)] = [template["toml"]]
+            if template["number"] == found["winner"]:
+                files["templates.toml"] = [template["toml"]]
+        return files
+
+    def scores(self, result: Record) -> list[TaskScore]:
+        def counts(default: Record) -> dict[str, int]:
+            return {"default_solved": int(default["solved"]), "default_tokens": default["tokens"]}
+
+        rows = result["rows"]
+        return [
+            TaskScore(r["task_id"], r["solved"], r["tokens"], r["error"], counts(r["default"])) for r in rows
+        ]
 
 
-def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    plan = TunePlan.recorded(store, **changes)
-    if outcome(store):
-        return _close(plan, Run(store), None)
-    with checked_model(plan.settings) as model:
-        require_same(store, resources(plan.settings, model))
-        return _carry_on(plan, store, model, watcher, Tuner.run)
-
-
-def replay(store: RunStore, out: Path | None) -> Ended:
-    """Search again on the recorded replies and verdicts, and check every trial and the outcome."""
-    plan, run = TunePlan.recorded(store), Run(store)
-    if (recorded := outcome(store)) is None:
-        raise InputError(f"The tuning is unfinished. Use `epic resume {store.folder}` first.")
-    with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
-        again = course_of(plan, Trials(workload, run, plan.settings, abort), store, Watcher()).run()
-    if fields := [name for name, value in json.loads(json.dumps(again)).items() if recorded[name] != value]:
-        raise InputError(f"The replay differs from the record in {', '.join(fields)}.")
-    return end_replay(store.folder, out, summarise(plan, run, None), output_files(store))
-
-
-def resources(settings: TuneSettings, model: Model) -> dict[str, Any]:
-    return {
-        "model identity": model.identity,
-        "word data": WordMutator(settings.mutation_probability).sources(),
-    }
-
-
-def _carry_on(plan: TunePlan, store: RunStore, model: Model, watcher: Watcher, method: Method) -> Ended:
-    with live_run(store, model, plan.settings) as run:
-        if outcome(store):
-            return _close(plan, run, None)
-        with plan.workload(run.gateway.account("traits"), store) as (workload, abort):
-            if not run.gateway.totals().calls:
-                check_budget(plan, workload, model, run.gateway)
-            watcher.started(store.folder, 0, [], run.gateway.totals)
-            tuner = course_of(plan, Trials(workload, run, plan.settings, abort), store, watcher)
-
-            def work(tuner: Tuner) -> None:
-                store.put("run", "outcome", method(tuner))
-
-            return _close(plan, run, run.work_through([tuner], work, 1, abort))
-
-
-def course_of(plan: TunePlan, trials: Trials, store: RunStore, watcher: Watcher) -> Tuner:
-    reword = recorded_rewording(WordMutator(plan.settings.mutation_probability), store)
-    return Tuner(trials, plan.splits, reword, store, partial(watcher.noted, ""))
-
-
-def _close(plan: TunePlan, run: Run, pause: Paused | None) -> Ended:
-    return end_run(run.store, summarise(plan, run, pause), output_files(run.store), pause)
+def _file(template: Record) -> str:
+    return f"templates-{template['number']}.toml"

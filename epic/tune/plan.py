@@ -1,26 +1,30 @@
 """All that a tuning works from: the plan of the job whose template it tunes, and the splits."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.core.seeds import digest
+from epic.core.settings import flag
 from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.catalog import load_bugs
+from epic.models.spec import ModelSpec
 from epic.repair import plan as repair
 from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import bugs_plan
 from epic.repair.issues.templates import IssueTemplates
-from epic.repair.issues.validators import IssueValidator
+from epic.repair.issues.validators import validator_of
 from epic.repair.prompt_builder import TokenCounter
 from epic.repair.results import recorded_case, recorded_verdict
 from epic.repair.search import Case
 from epic.repair.settings import RepairSettings
 from epic.repair.templates import Templates
-from epic.sandbox.functions import Sandbox
+from epic.runs.identity import settings_identity
+from epic.runs.pool import ResourcePool
 from epic.solve import plan as solve
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
@@ -32,7 +36,8 @@ from epic.tune.sources import holds_bugs
 from epic.tune.splits import Splits, by_function
 from epic.tune.workload import Workload
 
-_SHARED = ("model", "base_url", "context", "seed", "max_tokens", "templates", "task", "every", "split")
+_SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
+_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit"} - {"calls"}
 
 
 @dataclass(frozen=True)
@@ -44,63 +49,66 @@ class TunePlan:
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
         if holds_bugs(source) and (benchmark := load_bugs(source)):
-            own = _for_repair(settings)
             bugs = (
-                bugs_plan(benchmark, own, IssueTemplates.load(settings.templates))
-                if own.from_report
-                else repair.benchmark_plan(benchmark, own, Templates.load(settings.templates))
+                repair.benchmark_plan(benchmark, _for_repair(settings), Templates.load(settings.templates))
+                if settings.strategy == "cigar"
+                else bugs_plan(benchmark, _for_reports(settings), IssueTemplates.load(settings.templates))
             )
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
         tasks = solve.SolvePlan.read(source, _for_solve(settings))
         if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
-            raise InputError(f"--{given[0].replace('_', '-')} applies to bugs, not to tasks. Leave it out.")
+            raise InputError(f"{flag(given[0])} applies to bugs, not to tasks. Leave it out.")
         if not any(problem.hidden for problem in tasks.problems):
             raise InputError(f"{source} has no hidden tests to score a template by. See docs/data.md.")
         return cls(settings, tasks, split_tasks(tasks, settings.limit, settings.seed))
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        splits, settings = store.opening("splits"), TuneSettings.parse(store.opening("settings") | changes)
+        splits, settings = (
+            store.opening("splits"),
+            TuneSettings.recorded(store.opening("settings"), **changes),
+        )
         if settings.strategy != "cigar":
-            return cls(settings, IssuePlan.from_store(store, _for_repair(settings)), Splits(**splits))
+            return cls(settings, IssuePlan.from_store(store, _for_reports(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":
             return cls(settings, repair.RepairPlan.from_store(store, _for_repair(settings)), Splits(**splits))
         return cls(settings, solve.SolvePlan.from_store(store, _for_solve(settings)), Splits(**splits))
+
+    @property
+    def name(self) -> str:
+        return self.job.name
 
     def record(self, store: RunStore) -> None:
         self.job.record(store)
         store.put("run", "splits", asdict(self.splits))
 
     def identity(self) -> dict[str, Any]:
-        """What decides the results, but for the model's and the word data's own identities."""
         job = self.job.identity()
         return {
             "job": "tune",
             "tunes": job["job"],
-            **self.settings.model_dump(exclude={*TuneSettings.ADJUSTABLE, "templates"}),
+            **settings_identity(self.settings),
             **{name: value for name, value in job.items() if name.endswith("checksum")},
             "splits checksum": digest(self.splits)[:16],
         }
 
     @contextmanager
     def workload(
-        self, counter: TokenCounter, store: RunStore | None
-    ) -> Iterator[tuple[Workload, Callable[[], None]]]:
-        """The workload, and what aborts its tests. With no store it can only tell its requests."""
+        self, counter: TokenCounter, store: RunStore | None, pool: ResourcePool
+    ) -> Iterator[Workload]:
+        """What runs a template on an item. With no store it can only tell its requests."""
         if isinstance(self.job, solve.SolvePlan):
-            with Sandbox() as sandbox:
-                yield Solutions(self.job, self.splits, counter, sandbox, store), sandbox.close
+            yield Solutions(self.job, self.splits, counter, pool.sandbox, store)
             return
         training = [solved for solved in self.job.bugs if solved.bug.id in self.splits.training]
         if isinstance(self.job, IssuePlan):
-            with closing(IssueValidator(self.job)) as issues:
-                if not (store and store.read_only):
-                    issues.check()
-                yield Issues(self.job, training, store, issues), issues.close
+            if not (store and store.read_only):
+                validator_of(self.job, pool).check()
+            yield Issues(self.job, training, store, validator_of(self.job, pool))
             return
-        with nullcontext() if store and store.read_only else self.job.validator() as validator:
+        with nullcontext() if store and store.read_only else self.job.validator(pool) as validator:
 
             def case(bug_id: str) -> Case:
                 if store:
@@ -112,16 +120,16 @@ class TunePlan:
                 assert store
                 return recorded_verdict(store, validator, bug_id, path, contents)
 
-            yield (
-                Repairs(self.job, self.settings, training, cache(case), judge),
-                validator.close if validator else lambda: None,
-            )
+            yield Repairs(self.job, self.settings, training, cache(case), judge)
 
 
 def _for_repair(settings: TuneSettings) -> RepairSettings:
-    unused = {"calls"} if settings.strategy == "cigar" else {"calls", "mode"}
-    return RepairSettings.parse(settings.model_dump(include={*_SHARED, *REPAIR_ONLY, "limit"} - unused))
+    return RepairSettings.parse(settings.model_dump(include=_FOR_BUGS))
+
+
+def _for_reports(settings: TuneSettings) -> IssueSettings:
+    return IssueSettings.parse(settings.model_dump(include=_FOR_BUGS))
 
 
 def _for_solve(settings: TuneSettings) -> SolveSettings:
-    return SolveSettings.parse(settings.model_dump(include=set(_SHARED)))
+    return SolveSettings.parse(settings.model_dump(include=_SHARED))

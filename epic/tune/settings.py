@@ -1,42 +1,43 @@
 """The settings of `epic tune`."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import partial
+from typing import Annotated, Literal
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import Field
 
-from epic.repair.settings import absolute_paths
-from epic.runs.settings import RunSettings
+from epic.core.settings import Count, Share, option
+from epic.models.spec import MODEL
+from epic.operators.words.mutator import WordMutator
+from epic.repair.settings import ProjectSettings
+from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
 
-REPAIR_ONLY = ("test", "allow_network", "allow_path", "test_timeout", "mode", "calls", "strategy")
+REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "strategy")
+_search = partial(option, group=SEARCH)
+_bugs = partial(option, group="For bugs")
 
 
-class TuneSettings(RunSettings):
-    templates: str | None = None
-    token_weight: Annotated[float, Field(ge=0, le=4)] = 0.33
-    selection: Literal["weighted", "nsga2"] = "weighted"
-    population_size: Annotated[int, Field(ge=2, le=1000)] = 8
-    generations: Annotated[int, Field(ge=1, le=1000)] = 5
-    mutation_probability: Annotated[float, Field(ge=0, le=1)] = 0.4
-    max_tokens: Annotated[int, Field(ge=16)] | None = None
+class TuneSettings(ProjectSettings, RunSettings):
+    allowance: Count | None = option(None, "Tokens for the search and validation, cache hits included.")
+    limit: Count | None = option(
+        None, "Bugs or tasks in all.", group=TASKS, shown="200 for a project, else all"
+    )
+    templates: str | None = option(
+        None, "Start from these, and not the bundled ones.", "FILE.toml", file=True, checksummed=True
+    )
+    token_weight: Annotated[float, Field(ge=0, le=4)] = option(
+        0.33, "0: only fixes count. 1: fixes per token.", "W"
+    )
+    selection: Literal["weighted", "nsga2"] = _search("weighted", "By fitness, or along the Pareto front.")
+    population_size: Annotated[int, Field(ge=2, le=1000)] = _search(8, "Templates in a generation.")
+    generations: Annotated[int, Field(ge=1, le=1000)] = _search(5, "The most generations after the default.")
+    mutation_probability: Share = _search(0.4, "The chance that a word with a synonym is replaced.", "P")
+    max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
+    strategy: Literal["cigar", "patchpilot", "tot"] = _bugs("cigar", "Whose prompts to tune.")
+    mode: Literal["infill", "function"] = _bugs("infill", "What a repair rewrites.")
+    calls: Annotated[int, Field(ge=1, le=10)] = _bugs(2, "For each bug. 1 tunes the first prompt alone.")
 
-    strategy: Literal["cigar", "patchpilot", "tot"] = "cigar"
-    mode: Literal["infill", "function"] = "infill"
-    calls: Annotated[int, Field(ge=1, le=10)] = 2
-    test: Annotated[str, Field(min_length=1)] | None = None
-    allow_network: bool = False
-    allow_path: tuple[str, ...] = ()
-    test_timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
+    def words(self) -> WordMutator:
+        return WordMutator(self.mutation_probability)
 
-    _absolute = field_validator("allow_path", mode="before")(absolute_paths)
-
-    @model_validator(mode="after")
-    def _suits_strategy(self) -> Self:
-        for name in ("mode", "calls") if self.strategy != "cigar" else ():
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"--{name} is for --strategy cigar, not {self.strategy}. Leave it out.")
-        return self
-
-    @model_serializer(mode="wrap")
-    def _relevant(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Tasks have no strategy, so the default is no part of a run's identity."""
-        return {name: value for name, value in dump(self).items() if (name, value) != ("strategy", "cigar")}
+    def unused(self) -> set[str]:
+        return super().unused() | (set() if self.strategy == "cigar" else {"mode", "calls"})

@@ -11,6 +11,7 @@ from epic.datasets.bugs import made, quixbugs
 from epic.datasets.files import read_records
 from epic.repair.templates import Templates
 from epic.runs.ending import require_free
+from epic.runs.identity import settings_identity
 from epic.runs.run import default_folder
 from epic.store.database import write_error
 from epic.store.run import FILE_NAME
@@ -36,7 +37,7 @@ def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[st
     if not project.is_dir() or source in _TASKS_BY_NAME or (not settings.test and holds_bugs(source)):
         return source, out
     Templates.load(settings.templates)  # Making the bugs takes minutes, so a bad file is refused first.
-    chosen = settings.model_dump(exclude=set(TuneSettings.ADJUSTABLE))
+    chosen = settings_identity(settings) | {"templates": settings.templates}
     folder = project.resolve()
     out = out or default_folder(f"{folder.name}-tune", {"project": str(folder), **chosen})
     bugs = out / "bugs.jsonl"
@@ -59,7 +60,7 @@ def _made_for(project: Path, bugs: Path, settings: TuneSettings) -> bool:
 
 
 def _wanted(settings: TuneSettings) -> tuple[str, int, int]:
-    return settings.test or "pytest -q", settings.seed, settings.limit or BUGS_A_PROJECT
+    return settings.command, settings.seed, settings.limit or BUGS_A_PROJECT
 
 
 def _require_bugs_of(project: Path, bugs: Path) -> None:
@@ -79,15 +80,5 @@ def _make(project: Path, bugs: Path, settings: TuneSettings) -> None:
         bugs.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise write_error(bugs.parent, error) from error
-    test, seed, limit = _wanted(settings)
-    make_bugs(
-        project,
-        bugs,
-        test=test,
-        limit=limit,
-        seed=seed,
-        allow_network=settings.allow_network,
-        allow_path=settings.allow_path,
-        test_timeout=settings.test_timeout,
-        note=log.info,
-    )
+    _, seed, limit = _wanted(settings)
+    make_bugs(project, bugs, settings, limit=limit, seed=seed, note=log.info)

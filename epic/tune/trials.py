@@ -1,6 +1,6 @@
 """Runs templates on items, each pair once, side by side and within the allowance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from statistics import fmean
@@ -41,13 +41,11 @@ def most_tokens(requests: Sequence[Request], counter: TokenCounter) -> int:
 
 
 class Trials:
-    def __init__(
-        self, workload: Workload, run: Run, settings: TuneSettings, abort: Callable[[], None]
-    ) -> None:
+    def __init__(self, workload: Workload, run: Run, settings: TuneSettings) -> None:
         self.workload, self.settings = workload, settings
         self.allowance = settings.allowance
         self.known: dict[Pair, Trial] = {}
-        self._run, self._abort = run, abort
+        self._run = run
         self._rewrites = run.gateway.account("rewrites")
 
     @property
@@ -98,7 +96,7 @@ class Trials:
         def work(pair: Pair) -> None:
             done[pair] = self._recorded(*pair, wave[pair])
 
-        if pause := self._run.work_through(wave, work, self.settings.workers, self._abort):
+        if pause := self._run.work_through(wave, work, self.settings.workers):
             raise pause
         self.known |= {pair: done[pair] for pair in wave}
 

@@ -8,7 +8,7 @@ from typing import Any
 from epic.experiments.benchmarks.solving import graded_steps
 from epic.experiments.benchmarks.solving_figures import Arm, curve, within
 from epic.experiments.sweep.layout import Layout
-from epic.experiments.sweep.sandbox_pool import SharedSandbox
+from epic.experiments.sweep.shared_sandbox import SharedSandbox
 from epic.solve.plan import SolvePlan
 from epic.stats.intervals import paired_gain
 from epic.store.run import RunStore

@@ -18,8 +18,9 @@ from typing import Any
 
 import psutil
 
-from epic.repair.plan import prepare
+from epic.repair.plan import read_plan
 from epic.repair.settings import RepairSettings
+from epic.runs.pool import ResourcePool
 
 _SAMPLE_SECONDS = 0.1
 
@@ -64,7 +65,10 @@ def make(project: Path, command: str, limit: int, out: Path) -> dict[str, Any]:
 
 def judge(bugs: Path, fixes: int) -> dict[str, Any]:
     verdicts, seconds = Counter[str](), []
-    with prepare(str(bugs), RepairSettings()) as (plan, bench):
+    with (
+        ResourcePool() as pool,
+        (plan := read_plan(str(bugs), RepairSettings(), pool)).validator(pool) as bench,
+    ):
         for bug in (solved.bug for solved in plan.bugs):
             before = _cpu_seconds() + time.process_time()
             verdict = bench.check(bug.id, bug.path, f"{bug.program}# wrong\n".encode())

@@ -16,17 +16,20 @@ from typing import Any, cast
 from epic.core.calls import ModelClient
 from epic.datasets.bugs.swebench_answers import read_answers
 from epic.datasets.files import read_toml
-from epic.repair import job
 from epic.repair.issues import patching
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.reproducing import reproduce
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.sources import prepare
+from epic.repair.issues.settings import IssueSettings
+from epic.repair.issues.sources import read_plan
 from epic.repair.issues.validating import validate
-from epic.repair.issues.validators import IssueValidator
+from epic.repair.issues.validators import IssueValidator, validator_of
 from epic.repair.issues.values import Issue
-from epic.repair.settings import RepairSettings
+from epic.repair.job import RepairJob
+from epic.runs import runner
+from epic.runs.invocation import Invocation
+from epic.runs.pool import ResourcePool
 from epic.runs.watcher import Watcher
 
 CASES = read_toml(Path(__file__).with_name("issue_patches.toml"))
@@ -46,7 +49,9 @@ _ROW = ("status", "resolved", "stop_reason", "samples", "tokens")
 
 def validation(instances: Path, flask: dict[str, Any]) -> dict[str, Any]:
     answers = read_answers(instances)
-    with prepare(str(instances), RepairSettings.parse(flask)) as (plan, bench):
+    with ResourcePool() as pool:
+        plan = read_plan(str(instances), IssueSettings.parse(flask), pool)
+        bench = validator_of(plan, pool)
         return {issue.id: _contest(plan, bench, issue, answers[issue.id].patch) for issue in plan.issues}
 
 
@@ -99,17 +104,16 @@ def end_to_end(
     figures: dict[str, Any] = {}
     for strategy in options.strategy or STRATEGIES:
         for name, (source, own) in sources.items():
-            settings = RepairSettings.parse(shared | own | STRATEGIES[strategy])
-            ended = job.start(str(source), options.out / f"{name}-{strategy}", settings, Watcher())
-            if ended.pause:
-                raise SystemExit(f"{ended.pause} Give the command again to continue.")
-            rows = map(json.loads, (ended.folder / "tasks.jsonl").read_text().splitlines())
+            folder = options.out / f"{name}-{strategy}"
+            invocation = Invocation(str(source), shared | own | STRATEGIES[strategy], folder)
+            summary = runner.start(RepairJob, invocation, Watcher()).whole()
+            rows = map(json.loads, (folder / "tasks.jsonl").read_text().splitlines())
             # Read only now, since another process may be adding other strategies.
             figures = json.loads(path.read_text()) if path.exists() else {}
             figures["settings"] = {key: value for key, value in shared.items() if key != "base_url"}
             figures[f"{name}-{strategy}"] = {
-                "model": settings.model,
-                **{key: ended.summary[key] for key in (*_TOTALS, *_COSTS)},
+                "model": summary["settings"]["model"],
+                **{key: summary[key] for key in (*_TOTALS, *_COSTS)},
                 "reports": {row["task_id"]: {key: row[key] for key in _ROW} for row in rows},
             }
             path.write_text(json.dumps(figures, indent=1) + "\n")

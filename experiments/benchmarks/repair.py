@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
-from epic.repair.outputs import finished_results
 from epic.repair.plan import RepairPlan
 from epic.repair.results import BugResult
 from epic.store.run import RunStore
@@ -31,7 +30,7 @@ class Arm:
             if "bugs checksum" not in store.identity:
                 raise InputError(f"{folder} is no repair of a benchmark.")
             plan = RepairPlan.recorded(store)
-            results = list(finished_results(plan, store))
+            results = [BugResult.load(record) for bug in plan.ids if (record := store.get("result", bug))]
             if len(results) < len(plan.ids):
                 raise InputError(f"{folder} is unfinished. Use `epic resume {folder}` first.")
             return cls(store.identity, plan.name, results)

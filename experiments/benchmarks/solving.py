@@ -7,11 +7,11 @@ from typing import Any
 
 from epic.core.hidden import Problem
 from epic.datasets.catalog import load_problems, pick
+from epic.runs import runner
+from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
-from epic.solve import job
-from epic.solve.results import HARNESS_ERROR
-from epic.solve.settings import SolveSettings
+from epic.solve.job import SolveJob
 from epic.store.run import RunStore
 
 ALLOWANCE = 2000
@@ -32,11 +32,8 @@ def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: 
     settings = {"allowance": ALLOWANCE, "tests": "auto", **DATA.get(data, {}), **own, **more}
     problems = pick(load_problems(data, split=settings.get("split")).problems, every=every)[shard::shards]
     folder = runs / f"{Path(data).stem}-{arm}-{shard}-of-{shards}"
-    chosen = SolveSettings.parse(settings | {"task": [problem.task.id for problem in problems]})
-    ended = job.start(data, folder, chosen, Watcher())
-    if ended.pause:
-        raise SystemExit(f"{ended.pause} Give the command again to continue.")
-    summary = ended.summary
+    chosen = settings | {"task": [problem.task.id for problem in problems]}
+    summary = runner.start(SolveJob, Invocation(data, chosen, folder), Watcher()).whole()
     with RunStore.open(folder, read_only=True) as store, Sandbox() as sandbox:
         tasks = {problem.task.id: graded_steps(problem, store, sandbox) for problem in problems}
     recorded = {
@@ -59,8 +56,6 @@ def graded_steps(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[st
     result: Any = store.get("result", problem.task.id)
     choices: Any = store.get("choices", problem.task.id)
     assert problem.hidden
-    if result["status"] == HARNESS_ERROR:
-        raise SystemExit(f"The sandbox failed on {problem.task.id}. Give the command again.")
     passes = [
         result["solved"]
         if code == result["completion"]

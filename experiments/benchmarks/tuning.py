@@ -7,6 +7,7 @@ Each arm is a run of its own under --out, which the same command continues, and 
 import argparse
 import itertools
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -19,9 +20,11 @@ from epic.core.seeds import derive_seed
 from epic.engine.individual import Individual
 from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.operators.selection import fittest
+from epic.runs import runner
+from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
-from epic.tune import job, racing
-from epic.tune.settings import TuneSettings
+from epic.tune import racing
+from epic.tune.job import TuneJob
 from epic.tune.tuner import Tuner
 
 _MOST_EDITS = 10
@@ -101,7 +104,7 @@ def replayed_races(tuner: Tuner) -> dict[str, Any]:
     return {"templates": [], "rows": [], "rival": figures}
 
 
-ARMS: dict[str, job.Method] = {
+ARMS: dict[str, Callable[[Tuner], dict[str, Any]]] = {
     "tuned": Tuner.run,
     "random": random_search,
     "gepa": gepa,
@@ -124,11 +127,11 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=180)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    settings = TuneSettings(
-        allowance=options.allowance, limit=options.limit, seed=options.seed, calls=1, generations=100
-    )
+    settings = {name: getattr(options, name) for name in ("allowance", "limit", "seed")}
     for arm in options.arms:
-        ended = job.start(options.bugs, options.out / arm, settings, _Printing(), ARMS[arm])
+        job = type(arm, (TuneJob,), {"search": staticmethod(ARMS[arm])})
+        invocation = Invocation(options.bugs, settings | {"calls": 1, "generations": 100}, options.out / arm)
+        ended = runner.start(job, invocation, _Printing())
         if ended.pause:
             raise SystemExit(str(ended.pause))
         rows = [json.loads(line) for line in (ended.folder / "tasks.jsonl").read_text().splitlines()]

@@ -1,4 +1,4 @@
-"""Sends a study's model calls and tests to Dask workers, through joblib.
+"""Sends a study's model calls and tests to Dask workers.
 
 The searches, the record and the budget stay in this process. So workers need no shared file, and losing one
 loses only the calls that it had in flight.
@@ -19,14 +19,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 from distributed import Client, Event
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
 
 from epic.core.calls import Model, Reply, Request
 from epic.core.errors import CallFailed, EpicError, HarnessError, InputError, Paused
 from epic.core.notices import warn_once
 from epic.core.verdict import Outcome
 from epic.experiments.sweep import remote
+from epic.models.spec import ModelSpec
 
 T = TypeVar("T")
 CONNECT_SECONDS = 10
@@ -48,12 +47,13 @@ class Cluster:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address}: {error}. Check that it runs, and --scheduler."
             ) from None
+        self._executor = self._client.get_executor(pure=False)
         threading.Thread(target=self._watch, name="cluster", daemon=True).start()
 
-    def serving(self, model: Model, context: int | None) -> Model:
+    def serving(self, model: Model, spec: ModelSpec) -> Model:
         """The same model, called from the workers. Raises InputError if one of them cannot call it."""
-        url = getattr(model, "base_url", None)
-        name = remote.ModelName(model.name, url, context, model.identity, remote.release())
+        public = spec.spec.model_copy(update={"base_url": getattr(model, "base_url", None)})
+        name = remote.ModelName(public, model.identity, remote.release())
         try:
             answers = self._client.run(_caught, partial(remote.check, name))
         except Exception as error:
@@ -83,30 +83,22 @@ class Cluster:
         except _Lost as lost:
             raise CallFailed(str(lost), billed=True) from None
         except InputError as error:  # From a worker that joined late.
-            raise Paused("endpoint", f"A Dask worker cannot use {name.name}. {error}") from None
+            raise Paused("endpoint", f"A Dask worker cannot use {name.spec.model}. {error}") from None
         finally:
             self._tickets.append((time.monotonic(), ticket))
 
     def _run(self, work: Callable[[], T]) -> T:
         if self._pause:
             raise self._pause
-        answer: Future[T | _Raised] = Future()
-
-        def send() -> None:
-            try:
-                # With no arguments joblib scatters nothing, so no worker holds the only copy of an input.
-                task = delayed(partial(_caught, work))()
-                answer.set_result(Parallel(backend=_Backend(client=self._client), batch_size=1)([task])[0])
-            except BaseException as error:
-                answer.set_exception(error)
-
-        # joblib's wait cannot be ended from outside, so it gets a thread that can be left behind.
-        threading.Thread(target=send, daemon=True).start()
+        try:
+            answer: Future[T | _Raised] = self._executor.submit(partial(_caught, work))
+        except Exception as error:
+            raise _Lost(f"Dask did not take a task: {error!r}") from None
         while not wait([answer], 0.2).done:
             if self._pause:
                 raise _Lost(str(self._pause))
-        if error := answer.exception():
-            raise _Lost(f"Dask did not finish a task: {error!r}")
+        if fault := "it was cancelled" if answer.cancelled() else answer.exception():
+            raise _Lost(f"Dask did not finish a task: {fault!r}")
         if isinstance(result := answer.result(), _Raised):
             raise result.error()
         return result
@@ -132,22 +124,6 @@ class Cluster:
 
 class _Lost(Exception):
     """A task may have run, but its result never came."""
-
-
-class _Backend(DaskDistributedBackend):  # type: ignore[misc]
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return 2  # With 1, as on a cluster of one thread, joblib would run the task in this process.
-
-    def submit(self, func: Any, callback: Any = None) -> Any:
-        """joblib never hears of a task that Dask itself gave up on, and would wait for ever."""
-        future = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException):
-            raise out
-        return super().retrieve_result_callback(out)
 
 
 @dataclass(frozen=True)

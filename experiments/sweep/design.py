@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,8 @@ class Point:
 class Design:
     """`points[0]` is the reference, with which the others are compared."""
 
-    def __init__(self, study: Study, kind: type[RunSettings]) -> None:
+    def __init__(self, study: Study, kind: Callable[[Mapping[str, Any]], type[RunSettings]]) -> None:
+        """`kind` gives the class of settings that some values are for."""
         self._study, self._kind = study, kind
         self._points: dict[RunSettings, Point] = {}
         self._labels: set[str] = set()
@@ -103,17 +104,17 @@ class Design:
         names = [name for name in sorted(cell) if name not in CONNECTION]
         if self._study.design == "one-at-a-time" and names:
             for each in (base, point):
-                values = [_plain(getattr(each.settings, name)) for name in names]
+                values = [_plain(getattr(each.settings, name, None)) for name in names]
                 level = values[0] if len(names) == 1 else ", ".join(map(spell, values))
                 self._levels[" + ".join(names)][level].append(each.label)
 
     def _place(self, name: str, point: Point) -> None:
-        self._levels[name][_plain(getattr(point.settings, name))].append(point.label)
+        self._levels[name][_plain(getattr(point.settings, name, None))].append(point.label)
 
     def _add(self, changes: dict[str, Any], place: str) -> Point:
         settings = self._parse(changes, place)
         if settings not in self._points:
-            shown = {name: getattr(settings, name) for name in changes if name not in CONNECTION}
+            shown = {name: getattr(settings, name, None) for name in changes if name not in CONNECTION}
             label = ", ".join(f"{name}={spell(value)}" for name, value in shown.items()) or "base"
             if label in self._labels:  # The same model at another address.
                 label += f" ({len(self._points) + 1})"
@@ -126,7 +127,8 @@ class Design:
         origins = dict.fromkeys(study.base.keys() - study.options.keys(), f"{study.file}, [base]")
         origins |= dict.fromkeys(changes, f"{study.file}, {place}")
         try:
-            return self._kind.parse(study.base | study.options | changes, origins)
+            kind = self._kind(values := study.base | study.options | changes)
+            return kind.parse(kind.defaults_of(study.recorded) | values, origins)
         except InputError as error:
             if not changes or str(error).startswith(study.file):
                 raise

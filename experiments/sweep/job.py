@@ -1,173 +1,218 @@
-"""Starts, resumes and replays studies."""
+"""The job of `epic sweep`: another job's items, at many settings and seeds."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from epic.core.errors import InputError, Paused
 from epic.core.notices import warn_once
-from epic.core.seeds import digest
+from epic.experiments.sweep.cells import Cells
 from epic.experiments.sweep.design import Design, Point
-from epic.experiments.sweep.kinds import KINDS
-from epic.experiments.sweep.layout import Layout, Setting
-from epic.experiments.sweep.models import Models, equipment
+from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, Setting, Work, outcomes
+from epic.experiments.sweep.order import Order
 from epic.experiments.sweep.outputs import Results
-from epic.experiments.sweep.plans import Plans, dials
-from epic.experiments.sweep.sandbox_pool import SandboxPool
-from epic.experiments.sweep.session import Session, unsettled
-from epic.experiments.sweep.study import Study
-from epic.runs.ending import Ended, begin_run, end_replay, end_run
-from epic.runs.run import Run, default_folder, identities, live_run, public_settings
-from epic.runs.settings import MAIN, RunSettings
+from epic.experiments.sweep.plans import Plans, setting_key
+from epic.experiments.sweep.shared_sandbox import SharedSandbox
+from epic.experiments.sweep.study import Study, SweepSettings
+from epic.runs.ending import Files
+from epic.runs.invocation import Invocation
+from epic.runs.job import Job, Record
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run, default_folder, public_settings, require_same
+from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 
 
-def start(study: Study, out: Path | None, watcher: Watcher, scheduler: str | None = None) -> Ended:
-    """Run the study. Cells that `out` already holds are not run again."""
-    design, plans, materials = _read(study)
-    with equipment(scheduler) as (models, sandboxes):
-        settings = [_bind(*pair, plans, models) for pair in zip(design.points, materials, strict=True)]
-        notes = (note for plan in plans.materials.values() for note in plans.kind.notes(plan))
+class SweepJob(Job[Cells]):
+    SETTINGS = (SweepSettings, RunSettings)
+
+    @classmethod
+    def parse(cls, invocation: Invocation) -> Study:
+        study = Study.read(invocation.source).overridden(invocation.values)
+        return replace(study, recorded=invocation.recorded())
+
+    @classmethod
+    def read(cls, source: str, settings: Study, pool: ResourcePool, out: Path | None = None) -> Self:
+        study, plans = settings, Plans(settings.job, pool)
+        design = Design(study, plans.settings_class)
+        for note in design.notes():
+            warn_once(note)
+        _equip(pool, study.scheduler if pool.live else None)
+        bound = [_bind(point, plans.read(study.tasks, point.settings), plans) for point in design.points]
+        notes = (note for job in plans.materials.values() for note in job.study_notes())
         layout = Layout(
             name=study.name,
             job=study.job,
-            dataset=plans.materials[materials[0]].name,
+            dataset=plans.materials[bound[0].material].plan.name,
             design=study.design,
             seeds=study.seeds,
             columns=design.columns,
             factors=design.factors(),
-            settings=settings,
-            units={key: list(plans.kind.units(plan)) for key, plan in plans.materials.items()},
+            settings=bound,
+            units={key: list(job.items()) for key, job in plans.materials.items()},
             notes=[*dict.fromkeys(notes), *design.notes()],
-            scheduler=scheduler,
+            scheduler=study.scheduler,
         )
-        identity = {"job": "sweep", "study of": study.job, "tasks": layout.dataset}
-        model = "several" if "model" in layout.columns else design.points[0].settings.model
-        with begin_run(out or default_folder(study.name, identity | {"model": model}), identity) as store:
-            plans.record(store)
-            return _carry_on(
-                layout, [point.settings for point in design.points], plans, store, models, sandboxes, watcher
-            )
+        return cls(Cells(layout, [point.settings for point in design.points], plans), pool, out)
 
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        layout = Layout.recorded(store)
+        layout = replace(layout, scheduler=changes.pop("scheduler", layout.scheduler))
+        plans, points = Plans(layout.job, pool), []
+        for material in layout.units:
+            plans.load(store, material)
+        for values in (setting.values for setting in layout.settings):
+            own = changes | ({"base_url": None} if values["base_url"] is None else {})
+            points.append(plans.settings_class(values).recorded(values, **own))
+        _equip(pool, None)
+        return cls(Cells(layout, points, plans), pool)
 
-def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    layout, changes = Layout.recorded(store), dict(changes)
-    layout = replace(layout, scheduler=changes.pop("scheduler", layout.scheduler))
-    settings = _settings(layout, changes)
-    if next(unsettled(layout, store), None) is None:
-        return _close(layout, Run(store), None)
-    plans = _recorded_plans(layout, store)
-    with equipment(layout.scheduler) as (models, sandboxes):
-        for setting, live in zip(layout.settings, settings, strict=True):
-            now = _resources(live, setting.material, plans, models)
-            for name, was in setting.resources.items():
-                if was != now[name]:
-                    raise InputError(
-                        f"The run was made with {name} {was}, and cannot go on with {now[name]}."
-                    )
-        values = [_public(live, models) for live in settings]
-        changed = [replace(setting, values=new) for setting, new in zip(layout.settings, values, strict=True)]
-        return _carry_on(
-            replace(layout, settings=changed), settings, plans, store, models, sandboxes, watcher
+    def reopen(self, store: RunStore) -> None:
+        layout, points, plans = self.plan.layout, self.plan.points, self.plan.plans
+        _equip(self.pool, layout.scheduler)
+        changed = []
+        for setting, live in zip(layout.settings, points, strict=True):
+            require_same(setting.resources, plans.job(setting.material, live).fingerprints())
+            changed.append(replace(setting, values=_public(live, self.pool)))
+        self.plan = Cells(replace(layout, settings=changed), points, plans)
+        self.plan.layout.record(store)
+
+    def default_folder(self, identity: Mapping[str, Any]) -> Path:
+        model = "several" if "model" in self.plan.layout.columns else self.plan.points[0].model
+        return default_folder(self.plan.name, {**identity, "model": model})
+
+    def fingerprints(self) -> dict[str, Any]:
+        return {}  # Each setting has its own.
+
+    def check_budget(self, run: Run) -> None:
+        for cell in self._one_seed():
+            try:
+                self.plan.job(cell).check_budget(self.plan.part(cell, run))
+            except InputError as error:
+                raise InputError(f"{cell.setting.label}: {error}") from None
+
+    def estimate(self) -> dict[str, Any]:
+        """The range from cells that share all and pass at once, to cells that share nothing and fail."""
+        each, seeds = (
+            [self.plan.job(cell).estimate() for cell in self._one_seed()],
+            len(self.plan.layout.seeds),
         )
 
+        def span(unit: str) -> list[float]:
+            return [max(one[unit][0] for one in each), seeds * sum(one[unit][1] for one in each)]
 
-def replay(store: RunStore, out: Path | None) -> Ended:
-    """Search again in every cell on the recorded replies, and check every result."""
-    layout, run = Layout.recorded(store), Run(store)
-    if left := sum(1 for _ in unsettled(layout, store)):
-        raise InputError(
-            f"{left} of the study's tasks are unfinished. Use `epic resume {store.folder}` first."
-        )
-    session = Session(layout, _settings(layout, {}), _recorded_plans(layout, store), run, None)
-    if differences := session.differences():
-        raise InputError(f"The replay differs from the record in {'; '.join(differences)}.")
-    results = Results(layout, run)
-    return end_replay(store.folder, out, results.summary(None), results.files())
+        return {
+            "settings": len(each),
+            "seeds": seeds,
+            "tasks": seeds * sum(one["tasks"] for one in each),
+            "tokens": span("tokens"),
+            "usd": span("usd") if all(one["usd"] for one in each) else None,
+        }
+
+    def items(self) -> list[Work]:
+        return [Work(cell, unit) for cell in self._distinct() for unit in self.plan.layout.units_of(cell)]
+
+    def finished(self, store: RunStore) -> dict[Any, bool | None]:
+        known = ((cell, *pair) for cell in self._distinct() for pair in outcomes(store, cell).items())
+        return {Work(cell, unit): _solved(outcome) for cell, unit, outcome in known if not outcome.fault}
+
+    def work_through(self, items: Sequence[Work], work: Callable[[Work], None], run: Run) -> Paused | None:
+        def take_next(_: int) -> None:
+            with order.take() as item:
+                work(item)
+
+        self._heed_adaptations(run.store)
+        order = Order(self.plan.layout.seeds, items)
+        workers = 1 if self.plan.plans.kind.ONE_SEARCH else self.plan.settings.workers
+        return run.work_through(range(order.size), take_next, workers, self.pool.close)
+
+    def run(self, item: Work, run: Run, watcher: Watcher) -> Record:
+        return self.plan.job(item.cell).run(item.unit, self.plan.part(item.cell, run), watcher)
+
+    def work(self, item: Work, run: Run, watcher: Watcher) -> None:
+        result, outcome = self.plan.attempt(item, run, watcher)
+        self._heed_adaptations(run.store)
+        part = run.store.within(item.cell.key)
+        part.put("result", item.unit, result)
+        part.put("outcome", item.unit, asdict(outcome))
+        watcher.finished(str(item), _solved(outcome), _remark(outcome))
+
+    def result(self, store: RunStore, item: Work) -> Record | None:
+        return store.within(item.cell.key).get("result", item.unit)
+
+    def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
+        return Results(self.plan.layout, run).summary(pause)
+
+    def files(self, run: Run) -> Files:
+        return Results(self.plan.layout, run).files()
+
+    def _one_seed(self) -> list[Cell]:
+        return [Cell(setting, self.plan.layout.seeds[0]) for setting in self.plan.layout.settings]
+
+    def _distinct(self) -> list[Cell]:
+        """The cells. Two spellings of one file or address give one key, whose work is done once."""
+        return list({cell.key: cell for cell in self.plan.layout.cells()}.values())
+
+    def _heed_adaptations(self, store: RunStore) -> None:
+        """Record what the endpoints refused, and refuse to vary it: the cells would differ in name alone."""
+        adaptations: dict[str, str] = {}
+        for model in list(self.pool.opened_models):
+            known = store.get("adaptations", model.identity) or {}
+            if (own := known | dict(model.adaptations)) != known:
+                store.put("adaptations", model.identity, own)
+            adaptations |= own
+        if not store.read_only and adaptations != (store.get("run", "adaptations") or {}):
+            store.put("run", "adaptations", adaptations)
+        for field, instead in adaptations.items():
+            varied = [name for name in self.plan.layout.columns if f"_{name}".endswith(f"_{field}")]
+            if varied and instead.startswith(("not sent", "capped")):
+                raise InputError(
+                    f"The endpoint refused `{field}` ({instead}), so a sweep over {varied[0]} would measure "
+                    "nothing. Remove it from the study, or use another model."
+                )
 
 
-def estimate(study: Study) -> dict[str, Any]:
-    """From cells that share all and pass at once, to cells that share nothing and go the whole way."""
-    design, plans, materials = _read(study)
-    with closing(Models(check=False)) as models, closing(SandboxPool()) as sandboxes:
-        each = [
-            plans.kind.estimate(plans.plan(material, point.settings), models.get(point.settings), sandboxes)
-            for point, material in zip(design.points, materials, strict=True)
-        ]
-    seeds = len(study.seeds)
+def _equip(pool: ResourcePool, scheduler: str | None) -> None:
+    """Have the pool call and test on this machine, or on the workers of a Dask scheduler."""
+    pool.open_sandbox = partial(SharedSandbox, None)
+    if scheduler:
+        if not find_spec("distributed"):
+            raise InputError("--scheduler needs Dask. In a clone of EPiC, run `pip install '.[dask]'`.")
+        from epic.experiments.sweep.cluster import Cluster
 
-    def span(unit: str) -> list[float]:
-        return [max(one[unit][0] for one in each), seeds * sum(one[unit][1] for one in each)]
-
-    return {
-        "settings": len(each),
-        "seeds": seeds,
-        "tasks": seeds * sum(one["tasks"] for one in each),
-        "tokens": span("tokens"),
-        "usd": span("usd") if all(one["usd"] for one in each) else None,
-    }
+        cluster = pool.shared("cluster", partial(Cluster, scheduler))
+        pool.open_sandbox, pool.serve = partial(SharedSandbox, cluster.run_tests), cluster.serving
 
 
-def _read(study: Study) -> tuple[Design, Plans, list[str]]:
-    plans = Plans(KINDS[study.job])
-    design = Design(study, plans.kind.settings)
-    for note in design.notes():
-        warn_once(note)
-    return design, plans, [plans.read(study.tasks, point.settings) for point in design.points]
-
-
-def _bind(point: Point, material: str, plans: Plans, models: Models) -> Setting:
+def _bind(point: Point, material: str, plans: Plans) -> Setting:
     settings = point.settings
-    resources = _resources(settings, material, plans, models)
-    decisive = {name: value for name, value in dials(settings).items() if name not in settings.ADJUSTABLE}
-    key = digest(material, decisive, resources)[:16]
-    return Setting(point.label, point.changes, _public(settings, models), material, resources, key)
+    if not plans.pool.live:
+        return Setting(point.label, point.changes, {}, material, {}, "")
+    resources = plans.job(material, settings).fingerprints()
+    key = setting_key(material, settings, resources)
+    return Setting(point.label, point.changes, _public(settings, plans.pool), material, resources, key)
 
 
-def _resources(settings: RunSettings, material: str, plans: Plans, models: Models) -> dict[str, Any]:
-    models.budgets(settings)  # A missing price is named before any model is opened.
-    own = plans.kind.resources(plans.plan(material, settings), models.get(settings))
-    return own | identities(models.helpers(settings))
-
-
-def _public(settings: RunSettings, models: Models) -> dict[str, Any]:
-    values = public_settings(settings, {MAIN: models.get(settings), **models.helpers(settings)})
+def _public(settings: RunSettings, pool: ResourcePool) -> dict[str, Any]:
+    values = public_settings(settings, pool.models(settings))
     return {name: value for name, value in values.items() if name != "seed"}
 
 
-def _settings(layout: Layout, changes: dict[str, Any]) -> list[RunSettings]:
-    def changed(values: dict[str, Any]) -> dict[str, Any]:
-        return values | changes | ({"base_url": None} if values["base_url"] is None else {})
-
-    return [KINDS[layout.job].settings.parse(changed(setting.values)) for setting in layout.settings]
+def _solved(outcome: CellOutcome) -> bool | None:
+    return outcome.scores[0].solved if len(outcome.scores) == 1 else None
 
 
-def _recorded_plans(layout: Layout, store: RunStore) -> Plans:
-    plans = Plans(KINDS[layout.job])
-    for material in layout.units:
-        plans.load(store, material)
-    return plans
-
-
-def _carry_on(
-    layout: Layout,
-    settings: Sequence[RunSettings],
-    plans: Plans,
-    store: RunStore,
-    models: Models,
-    sandboxes: SandboxPool,
-    watcher: Watcher,
-) -> Ended:
-    # If any model has no price, the study has none.
-    lead = min(settings, key=lambda one: models.budgets(one)[MAIN].price is not None)
-    layout.record(store)
-    with live_run(store, models.get(lead), lead, models.helpers(lead)) as run:
-        return _close(layout, run, Session(layout, settings, plans, run, models).carry_on(sandboxes, watcher))
-
-
-def _close(layout: Layout, run: Run, pause: Paused | None) -> Ended:
-    results = Results(layout, run)
-    return end_run(run.store, results.summary(pause), results.files(), pause)
+def _remark(outcome: CellOutcome) -> str:
+    if outcome.fault:
+        return f"failed: {outcome.fault}"
+    if len(outcome.scores) != 1:
+        solved = sum(score.solved for score in outcome.scores)
+        return f"{solved} of {len(outcome.scores)} solved, {outcome.tokens:,} tokens"
+    [score] = outcome.scores
+    ending = f"error: {score.error}" if score.error else "solved" if score.solved else "unsolved"
+    return f"{ending}, {outcome.tokens:,} tokens"

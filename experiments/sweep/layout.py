@@ -1,15 +1,16 @@
 """What a study's folder records: its cells, and how each task ended in each."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 from epic.core.errors import InputError
 from epic.core.records import rebuilt
+from epic.runs.job import TaskScore
 from epic.store.run import RunStore
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setting:
     label: str
     changes: dict[str, Any]
@@ -36,6 +37,16 @@ class Cell(NamedTuple):
         return f"{self.setting.label}, seed {self.seed}"
 
 
+class Work(NamedTuple):
+    """One of the job's items, in one cell."""
+
+    cell: Cell
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.cell.label}, {self.unit}"
+
+
 @dataclass(frozen=True)
 class Layout:
     name: str
@@ -58,6 +69,10 @@ class Layout:
         record = store.opening("study")
         return rebuilt(cls, record, settings=[Setting(**setting) for setting in record["settings"]])
 
+    def identity(self) -> dict[str, Any]:
+        """A study's identity leaves out its settings, so that cells can be added."""
+        return {"job": "sweep", "study of": self.job, "tasks": self.dataset}
+
     def record(self, store: RunStore) -> None:
         store.put("run", "study", asdict(self))
 
@@ -69,34 +84,14 @@ class Layout:
 
 
 @dataclass(frozen=True, slots=True)
-class TaskScore:
-    """One task in one cell."""
-
-    task_id: str
-    solved: bool
-    tokens: int
-    error: str = ""
-    counts: dict[str, int] = field(default_factory=dict)
-    """The job's other measures."""
-
-    @property
-    def cut_short(self) -> bool:
-        return bool(self.error or self.counts.get("refused"))
-
-
-@dataclass(frozen=True, slots=True)
 class CellOutcome:
-    """Of one piece of work: a task's search, or a whole tuning."""
+    """How one piece of work ended: a task's search, or a whole tuning."""
 
     scores: list[TaskScore]
     calls: int = 0
     tokens: int = 0
     fault: str = ""
     """A failure that says nothing about the setting. It fails the cell, and a resume tries again."""
-
-
-Done = tuple[dict[str, Any], CellOutcome]
-"""The job's own record of a piece of work, and the study's."""
 
 
 def outcomes(store: RunStore, cell: Cell) -> dict[str, CellOutcome]:

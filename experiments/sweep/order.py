@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from epic.experiments.sweep.layout import Cell
+from epic.experiments.sweep.layout import Cell, Work
 
 _OPEN_SEEDS = 2
 """The second keeps the workers busy while the first ends."""
@@ -24,7 +24,7 @@ class _Lane:
 
 
 class Order:
-    def __init__(self, seeds: Iterable[int], work: Iterable[tuple[Cell, str]]) -> None:
+    def __init__(self, seeds: Iterable[int], work: Iterable[Work]) -> None:
         by_seed: dict[int, dict[str, _Lane]] = {seed: {} for seed in seeds}
         self.size = 0
         for cell, unit in work:
@@ -34,7 +34,7 @@ class Order:
         self._lock = threading.Lock()
 
     @contextmanager
-    def take(self) -> Iterator[tuple[Cell, str]]:
+    def take(self) -> Iterator[Work]:
         """May be entered `size` times."""
         with self._lock:
             lanes, unit = self._least_busy()
@@ -45,7 +45,7 @@ class Order:
                 del lanes[unit]
                 self._seeds[:_OPEN_SEEDS] = filter(None, self._seeds[:_OPEN_SEEDS])
         try:
-            yield cell, unit
+            yield Work(cell, unit)
         finally:
             with self._lock:
                 lane.busy -= 1

@@ -116,7 +116,7 @@ class Results:
             error = f"Every task ended in an error. The first: {scores[0].error}"
         row: dict[str, Any] = {
             "setting": cell.setting.label,
-            **{_column(name): cell.setting.values[name] for name in self._layout.columns},
+            **{_column(name): cell.setting.values.get(name) for name in self._layout.columns},
             "seed": cell.seed,
             **dict.fromkeys(_MEASURES),
             "status": "failed" if error else "unfinished" if left else "done",

@@ -15,6 +15,7 @@ from epic.core.errors import CallFailed, InputError
 from epic.core.task import Suite
 from epic.core.verdict import Outcome
 from epic.models.factory import open_model
+from epic.models.spec import ModelSpec
 from epic.sandbox.functions import Sandbox
 
 _opening = threading.Lock()
@@ -22,10 +23,8 @@ _opening = threading.Lock()
 
 @dataclass(frozen=True)
 class ModelName:
-    name: str
-    base_url: str | None
-    """Free of credentials."""
-    context: int | None
+    spec: ModelSpec
+    """Its address is free of credentials."""
     identity: str
     release: str
 
@@ -69,7 +68,7 @@ def _model(name: ModelName) -> Model:
     if release() != name.release:
         raise InputError(f"It has EPiC {release()}, and this machine has {name.release}. Install the same.")
     with ExitStack() as unless_fit:
-        model = open_model(name.name, _address(name.base_url), name.context)
+        model = open_model(name.spec.model_copy(update={"base_url": _address(name.spec.base_url)}))
         unless_fit.callback(model.close)
         model.check()
         if model.identity != name.identity:

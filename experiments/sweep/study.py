@@ -10,9 +10,11 @@ from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.core.settings import Settings, option
 from epic.datasets.files import read_toml
 from epic.runs.config import with_files_beside
-from epic.runs.settings import RunSettings
+from epic.runs.job import job_named
+from epic.runs.settings import TASKS, RunSettings
 
 JOBS = ("solve", "repair", "tune")
 DESIGNS = ("one-at-a-time", "grid", "sobol")
@@ -21,6 +23,16 @@ MOST_CELLS = 100_000
 CONNECTION = frozenset(("base_url", "price_input", "price_output"))
 """These go with a model, so a cell that names its own model may give them."""
 _KEYS = ("format", "job", "tasks", "seeds", "design", "samples", "base", "vary", "cells")
+
+
+class SweepSettings(Settings):
+    """The options of `epic sweep` itself. Any other overrides the study's [base]."""
+
+    tasks: str | None = option(None, "Other tasks or bugs than the study's.", "TASKS", TASKS)
+    seed: tuple[int, ...] = option((), "Only this seed.")
+    scheduler: str | None = option(
+        None, "For a study: call and test on this Dask scheduler's workers.", "ADDRESS", adjustable=True
+    )
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,9 @@ class Study:
     cells: list[dict[str, Any]]
     options: dict[str, Any] = field(default_factory=dict)
     """Settings from the command line, which override `base`."""
+    scheduler: str | None = None
+    recorded: dict[str, Any] = field(default_factory=dict)
+    """The settings of the run that this continues, whose defaults still hold."""
 
     @property
     def name(self) -> str:
@@ -51,14 +66,13 @@ class Study:
             raise InputError(f"{source}: {error}") from None
 
     def overridden(self, options: Mapping[str, Any]) -> Self:
-        """`options` holds settings, and perhaps `tasks` and a list for `seed`."""
-        settings = dict(options)
-        tasks, seed = settings.pop("tasks", self.tasks), settings.pop("seed", self.seeds)
+        own = SweepSettings.parse({name: options[name] for name in SweepSettings.OPTIONS if name in options})
+        settings = {name: value for name, value in options.items() if name not in SweepSettings.OPTIONS}
         varied = {*self.vary, *(name for cell in self.cells for name in cell)} - CONNECTION
         if fixed := sorted(varied & settings.keys()):
             raise InputError(f"{self.file} varies {fixed[0]}, so an option cannot set it. Edit the file.")
-        seeds = list(dict.fromkeys(seed if isinstance(seed, list | tuple) else [seed]))
-        return replace(self, tasks=tasks, seeds=seeds, options=settings)
+        tasks, seeds = own.tasks or self.tasks, list(dict.fromkeys(own.seed or self.seeds))
+        return replace(self, tasks=tasks, seeds=seeds, options=settings, scheduler=own.scheduler)
 
     @classmethod
     def _parse(cls, file: str, folder: Path, table: dict[str, Any]) -> Self:
@@ -83,8 +97,9 @@ class Study:
             _typed(table, "cells", list, [], "tables, each under the heading [[cells]]"),
         )
         study._check()
+        kinds = job_named(study.job).SETTINGS
         base, vary, *cells = (
-            with_files_beside(each, folder) for each in (study.base, study.vary, *study.cells)
+            with_files_beside(each, folder, kinds) for each in (study.base, study.vary, *study.cells)
         )
         return replace(study, base=base, vary=vary, cells=cells)
 

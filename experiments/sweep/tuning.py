@@ -1,24 +1,20 @@
 """Sweeps of `tune`. A cell is one whole tuning, and its seed also decides the splits."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from epic.core.calls import Model
 from epic.core.errors import InputError
 from epic.core.home import expanded
-from epic.experiments.sweep.layout import CellOutcome, Done, TaskScore
-from epic.experiments.sweep.sandbox_pool import SandboxPool
+from epic.runs.job import Record
+from epic.runs.pool import ResourcePool
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
-from epic.tune import costs, job
+from epic.tune.job import TuneJob
 from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from epic.tune.sources import holds_bugs
-from epic.tune.trials import Trials
-from epic.tune.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -45,66 +41,41 @@ class TuningSource:
         return plan
 
 
-class Tune:
-    settings = TuneSettings
-    side_by_side = False
+@dataclass
+class SweptTuning(TuneJob):
+    """A tuning whose plan is read for its cell's seed, when it is first needed."""
 
-    def read(self, source: str, settings: TuneSettings) -> TuningSource:
+    plan: Any
+
+    @classmethod
+    def read(cls, source: str, settings: TuneSettings, pool: ResourcePool, out: Path | None = None) -> Self:
         path = expanded(source)
         if path.is_dir() and not holds_bugs(source):
             raise InputError(f"Make bugs for {source} with `epic bugs`, and name their file as the tasks.")
-        plan = TunePlan.read(source, settings)
-        return TuningSource(
-            settings, plan.job.name, str(path.absolute()) if path.exists() else source, plan.identity()
-        )
+        plan, found = TunePlan.read(source, settings), str(path.absolute()) if path.exists() else source
+        return cls(TuningSource(settings, plan.name, found, plan.identity()), pool)
 
-    def recorded(self, store: RunStore) -> TuningSource:
-        return TuningSource(
-            TuneSettings.parse(store.get("run", "settings") or {}), **store.get("run", "plan") or {}
-        )
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        settings = TuneSettings.recorded(store.opening("settings"))
+        return cls(TuningSource(settings, **store.opening("plan")), pool)
 
-    def units(self, plan: TuningSource) -> list[str]:
-        return ["tuning"]
+    def estimate(self) -> dict[str, Any]:
+        return TuneJob(self.plan.read(), self.pool).estimate()
 
-    def notes(self, plan: TuningSource) -> list[str]:
+    def check_budget(self, run: Run) -> None:
+        self._tuning(run.store).check_budget(run)
+
+    def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        return self._tuning(run.store).run(item, run, watcher)
+
+    def study_notes(self) -> list[str]:
         return ["Solved and tokens a task are the winning template's, on the test split of each seed."]
 
-    def resources(self, plan: TuningSource, model: Model) -> dict[str, Any]:
-        return job.resources(plan.settings, model)
-
-    def estimate(self, plan: TuningSource, model: Model, sandboxes: SandboxPool) -> dict[str, Any]:
-        return costs.estimate(plan.read(), model)
-
-    def check_budget(self, plan: TuningSource, model: Model, run: Run, sandboxes: SandboxPool) -> None:
-        if plan.settings.allowance or plan.settings.budget().capped:
-            with _opened(plan, run, sandboxes) as (tuning, workload, _):
-                costs.check_budget(tuning, workload, model, run.gateway)
-
-    def work(self, plan: TuningSource, unit: str, run: Run, sandboxes: SandboxPool, watcher: Watcher) -> Done:
-        with _opened(plan, run, sandboxes) as (tuning, workload, abort):
-            trials = Trials(workload, run, tuning.settings, abort)
-            found = job.course_of(tuning, trials, run.store, watcher).run()
-        scores = [
-            TaskScore(row["task_id"], row["solved"], row["tokens"], row["error"], _default(row["default"]))
-            for row in found["rows"]
-        ]
-        totals = run.gateway.totals()
-        return found, CellOutcome(scores, totals.calls, totals.tokens)
-
-
-@contextmanager
-def _opened(
-    source: TuningSource, run: Run, sandboxes: SandboxPool
-) -> Iterator[tuple[TunePlan, Workload, Callable[[], None]]]:
-    store = run.store
-    store.identity = source.identity()
-    if store.get("run", "settings") is None:
-        source.read().record(store)
-        store.put("run", "settings", source.settings.model_dump() | {"base_url": None})
-    plan = TunePlan.recorded(store, workers=source.settings.workers)
-    with plan.workload(run.gateway.account("traits"), store) as (workload, abort), sandboxes.aborting(abort):
-        yield plan, workload, abort
-
-
-def _default(trial: dict[str, Any]) -> dict[str, int]:
-    return {"default_solved": int(trial["solved"]), "default_tokens": trial["tokens"]}
+    def _tuning(self, store: RunStore) -> TuneJob:
+        store.identity = self.plan.identity()
+        if store.get("run", "settings") is None:
+            self.plan.read().record(store)
+            store.put("run", "settings", self.plan.settings.model_dump() | {"base_url": None})
+        live = {name: getattr(self.plan.settings, name) for name in TuneSettings.ADJUSTABLE}
+        return TuneJob.recorded(store, self.pool, **live)

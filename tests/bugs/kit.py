@@ -3,6 +3,7 @@
 import subprocess
 
 from epic.bugs.making import make_bugs
+from epic.repair.settings import ProjectSettings
 from tests.repair.kit import UNITTEST
 
 CODE = """\
@@ -72,5 +73,6 @@ def commit(root, message, code):
         subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)
 
 
-def make(root, out, **options):
-    return make_bugs(root, out, **{"test": UNITTEST, "limit": 4, "seed": 0, "note": len, **options})
+def make(root, out, limit=4, seed=0, note=len, **options):
+    settings = ProjectSettings.parse({"test": UNITTEST, **options})
+    return make_bugs(root, out, settings, limit=limit, seed=seed, note=note)

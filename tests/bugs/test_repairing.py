@@ -6,8 +6,9 @@ import pytest
 
 from epic.core.errors import InputError
 from epic.datasets.bugs.catalog import load_bugs
-from epic.repair.plan import RepairPlan, prepare
+from epic.repair.plan import RepairPlan, read_plan
 from epic.repair.settings import RepairSettings
+from epic.runs.pool import ResourcePool
 from epic.store.run import RunStore
 from tests.bugs.kit import CODE, GUARD
 from tests.endpoint import serve
@@ -18,7 +19,7 @@ MEAN = "    return sum(numbers) / len(numbers)\n"
 
 @pytest.fixture(scope="module")
 def bench(made):
-    with prepare(str(made), RepairSettings()) as (_, bench):
+    with ResourcePool() as pool, read_plan(str(made), RepairSettings(), pool).validator(pool) as bench:
         yield bench
 
 
@@ -78,7 +79,7 @@ def test_a_repair_is_correct_and_replays_without_the_project(copy, tmp_path):
     assert [(s.fix, s.bug.program, s.bug.failure) for s in plan.bugs] == [
         (bug.fix, bug.bug.program, bug.bug.failure)
     ]
-    with pytest.raises(InputError, match="is not at"), plan.validator():
+    with pytest.raises(InputError, match="is not at"), plan.validator(ResourcePool()):
         pass
 
 
@@ -118,6 +119,6 @@ def test_a_command_without_the_bugs_tests_is_refused(made):
     command = json.loads(made.read_text().splitlines()[0])["test"] + " -k push"
     with (
         pytest.raises(InputError, match="mean/1 needs the test"),
-        prepare(str(made), RepairSettings(test=command)),
+        ResourcePool() as pool,
     ):
-        pass
+        read_plan(str(made), RepairSettings(test=command), pool)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import epic
-from epic import jobs
+from epic.runs import runner
 from tests.endpoint import serve
 from tests.repair import kit as repairing
 from tests.solve import kit
@@ -28,9 +28,9 @@ def test_a_run_and_a_replay_leave_other_files_alone(tmp_path, tasks, server):
         kit.solve(tasks, tmp_path, server, method="direct")
     kit.solve(tasks, tmp_path / "run", server, method="direct")
     with pytest.raises(epic.InputError, match=r"would overwrite .*tasks\.jsonl"):
-        jobs.replay(tmp_path / "run", tmp_path)
+        runner.replay(tmp_path / "run", tmp_path)
     assert tasks.read_text() == before and not (tmp_path / "summary.json").exists()
-    assert jobs.replay(tmp_path / "run", tmp_path / "copy") == jobs.replay(
+    assert runner.replay(tmp_path / "run", tmp_path / "copy") == runner.replay(
         tmp_path / "run", tmp_path / "copy"
     )
 

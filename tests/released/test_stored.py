@@ -1,31 +1,39 @@
 """What a release stored must open in every later one. Never remake an archive: add another."""
 
 import json
+import os
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
 import epic
-from epic import jobs
 from epic.core.ledger import call_key
 from epic.datasets.bugs.catalog import load_bugs
 from epic.experiments.sweep.study import Study
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.templates import Templates
+from epic.runs import runner
 from epic.solve.plan import SolvePlan
 from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
+from tests.endpoint import serve
+from tests.released import paused
 from tests.solve.kit import rows
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
-def stored(request, tmp_path):
-    with tarfile.open(request.param) as archive:
+def unpacked(path, folder):
+    with tarfile.open(path) as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
-            (path := tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(archive.extractfile(member).read())
-    return tmp_path
+            (file := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(archive.extractfile(member).read())
+    return folder
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*.tar.xz")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return unpacked(request.param, tmp_path)
 
 
 def holds(new, old):
@@ -42,7 +50,7 @@ def test_a_run_gives_its_results_again(stored, job):
     for name in ("summary.json", "tasks.jsonl"):
         (run / name).unlink()
     assert holds(json.loads(json.dumps(epic.resume(run))), summary) and holds(rows(run), tasks)
-    assert jobs.replay(run, stored / "replayed").summary["solved"] == summary["solved"] > 0
+    assert runner.replay(run, stored / "replayed").summary["solved"] == summary["solved"] > 0
     assert f"{summary['tokens']:,}" in epic.write_report(run).read_text()
 
 
@@ -61,3 +69,24 @@ def test_templates_bugs_and_studies_load(stored):
         assert kind.load(str(stored / "runs" / job / "templates.toml")).to_toml()
     assert len(load_bugs(str(stored / "made" / "bugs.jsonl")).bugs) == 4
     assert Study.read(str(stored / "study.toml")).seeds == [0, 1]
+
+
+def test_a_finished_run_keeps_a_file_that_was_edited(stored):
+    (edited := stored / "runs" / "project" / "patch.diff").write_text("mine")
+    epic.resume(edited.parent)
+    assert edited.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "archive", sorted(Path(__file__).parent.glob("paused-*")), ids=lambda path: path.name
+)
+@pytest.mark.parametrize("name", paused.commands(Path()))
+@pytest.mark.parametrize("how", ["resume", "the same command"])
+def test_a_paused_run_goes_on_as_its_release_would_have(archive, name, how, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    run, command = unpacked(archive, tmp_path) / "runs" / name, paused.commands(tmp_path)[name]
+    paused.move(run, "/stored", tmp_path)
+    with serve(command[0], port=paused.PORT) as server:
+        summary = epic.resume(run) if how == "resume" else paused.give(command, run, server)
+    ended = {"calls left": len(server.requests), "solved": summary["solved"], "tokens": summary["tokens"]}
+    assert ended == json.loads((tmp_path / "ends.json").read_text())[name]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import epic
-from epic import jobs
+from epic.runs import runner
 from tests.endpoint import serve
 from tests.repair.kit import UNITTEST, asked, block, in_turn, invoke, repair, sample_project, snapshot
 from tests.solve.kit import command, endpoint_options
@@ -54,7 +54,7 @@ def test_the_patch_is_exact_for_latin_1_and_crlf_and_replays_without_the_project
     git_apply(tmp_path / "run" / "patch.diff", project)
     assert file.read_bytes() == old.replace(b"highest + lowest", b"highest - lowest")
     shutil.rmtree(project)
-    jobs.replay(tmp_path / "run", tmp_path / "again")
+    runner.replay(tmp_path / "run", tmp_path / "again")
     assert (tmp_path / "again" / "patch.diff").read_bytes() == (tmp_path / "run" / "patch.diff").read_bytes()
 
 

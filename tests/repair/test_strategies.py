@@ -4,7 +4,7 @@ import re
 import pytest
 
 import epic
-from epic import jobs
+from epic.runs import runner
 from tests.endpoint import prompt_tokens, serve
 from tests.repair.kit import asked, block, in_turn, invoke, purpose, repair, snapshot, write_bugs
 from tests.solve.kit import chance, endpoint_options, rows
@@ -128,7 +128,7 @@ def test_a_paused_run_resumes_to_the_same_results_and_replays(tmp_path):
     assert server.billed == 2 * whole["tokens"] == 2 * resumed["tokens"]
     assert rows(tmp_path / "run") == rows(tmp_path / "whole")
     assert whole["solved"] == 3
-    jobs.replay(tmp_path / "run", tmp_path / "again")
+    runner.replay(tmp_path / "run", tmp_path / "again")
     assert snapshot(tmp_path / "again").items() < snapshot(tmp_path / "run").items()
 
 

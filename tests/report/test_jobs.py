@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 import epic
-from epic import jobs
 from epic.report.writing import write_report
+from epic.runs import runner
 from tests.endpoint import Raw, serve
 from tests.repair.kit import invoke, write_bugs
 from tests.report.kit import HOSTILE, report
@@ -101,7 +101,7 @@ def test_a_tuning_shows_its_test_its_front_and_the_winners_changes(tuning, tmp_p
 
 
 def test_a_tuning_has_a_front_before_it_ends_and_after_a_replay(tuning, tmp_path):
-    jobs.replay(tuning, tmp_path / "files")
+    runner.replay(tuning, tmp_path / "files")
     killed = shutil.copytree(tuning, tmp_path / "killed")
     (killed / "summary.json").unlink()
     with closing(sqlite3.connect(killed / "run.sqlite")) as database, database:

@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 import epic
-from epic import jobs
 from epic.report import writing
 from epic.report.reading import open_runs
 from epic.report.scores import TaskOutcome, frontier
 from epic.report.solve import _score
+from epic.runs import runner
 from epic.store.run import RunStore
 from tests.endpoint import serve
 from tests.repair.kit import invoke, snapshot
@@ -103,7 +103,7 @@ def test_a_run_killed_at_its_start_gets_a_report(tmp_path, job):
 
 def test_repairs_and_solves_share_a_page_and_replayed_files_suffice(runs, tmp_path):
     for name in ("evolved", "repaired"):
-        jobs.replay(runs / name, tmp_path / name)
+        runner.replay(runs / name, tmp_path / name)
         lines = (json.dumps(row | {"later": [1]}) + "\n" for row in rows(tmp_path / name))
         (tmp_path / name / "tasks.jsonl").write_text("".join(lines))
     _, whole = report(tmp_path / "a", runs / "evolved", runs / "repaired")

@@ -5,7 +5,7 @@ import pytest
 
 import epic
 from epic import InputError, Paused
-from epic.jobs import replay
+from epic.runs.runner import replay
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, solve, write_tasks

@@ -1,7 +1,6 @@
 """The default method, against a scripted endpoint, and a scripted model whose replies can be started."""
 
 import json
-from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -178,7 +177,7 @@ class Starter:
 
 def test_started_replies_are_trimmed_until_most_are_cut_off(task, run, monkeypatch):
     starter = Starter(length=100)
-    monkeypatch.setattr("epic.solve.job.checked_model", contextmanager(lambda _: iter([starter])))
+    monkeypatch.setattr("epic.runs.pool.ResourcePool.model", lambda *_: starter)
     summary = epic.solve_tasks(task, run, cache=False, generations=6, patience=6)
     assert starter.requests[1].prefill.endswith('"""\n    return')
     free = [request.max_tokens for request in starter.requests if not request.prefill.endswith("return")]

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 from epic.core.calls import Reply, Sample, Usage
 from epic.repair.issues.templates import IssueTemplates
+from epic.runs.pool import ResourcePool
 from epic.store.run import RunStore
 from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
@@ -26,7 +27,8 @@ def test_a_trial_works_from_the_report_and_is_judged_by_the_hidden_tests(made, t
     plan = TunePlan.read(str(bugs), TuneSettings(strategy="patchpilot"))
     with (
         RunStore.start(tmp_path / "run", plan.identity()) as store,
-        plan.workload(client, store) as (work, _),
+        ResourcePool() as pool,
+        plan.workload(client, store, pool) as work,
     ):
         changed = work.default.with_text("plan.aim:minimal", "Be brief.")
         assert work.attempt(changed, "mean/0", client).solved

@@ -7,6 +7,7 @@ import pytest
 
 import epic
 from epic.repair.templates import Templates
+from epic.runs.pool import ResourcePool
 from epic.store.run import RunStore
 from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
@@ -118,7 +119,7 @@ def test_the_allowance_bounds_the_search_or_is_refused_at_once(tuned, tmp_path):
 def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
     plan = TunePlan.read(str(tuned[0]), TuneSettings())
     n = plan.splits.training[0].removeprefix("add/")
-    with plan.workload(None, None) as (workload, _):
+    with ResourcePool() as pool, plan.workload(None, None, pool) as workload:
         edited = partial(workload.default.with_text, "initiation.code:infill")
         assert workload.accepts(edited("Look:\n{code}"))
         assert not workload.accepts(edited("Look."))

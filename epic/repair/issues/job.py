@@ -1,94 +1,121 @@
-"""Starts, resumes and replays repairs from reports."""
+"""The job of `epic repair` for bug reports: one search for each report."""
 
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from epic.core.calls import Model
-from epic.core.errors import InputError, Paused
-from epic.repair.issues import outputs
-from epic.repair.issues.costs import check_budget
+from epic.core.calls import Request
+from epic.datasets.bugs.swebench import prediction
 from epic.repair.issues.plan import IssuePlan
-from epic.repair.issues.results import SET_UP, repair_issue
-from epic.repair.issues.sources import prepare
-from epic.repair.issues.validators import IssueValidator
-from epic.repair.outputs import require_places
-from epic.repair.settings import RepairSettings
-from epic.runs.ending import Ended, begin_run, end_replay, end_run
-from epic.runs.run import Run, checked_model, default_folder, live_run, require_same
+from epic.repair.issues.results import (
+    NO_PATCH,
+    OFFERED,
+    SET_UP,
+    IssueResult,
+    best_patch,
+    open_environment,
+    repair_issue,
+)
+from epic.repair.issues.search import IssueSearch
+from epic.repair.issues.settings import IssueSettings
+from epic.repair.issues.sources import read_plan
+from epic.repair.issues.strategies import STRATEGIES
+from epic.repair.issues.validators import validator_of
+from epic.repair.patch_job import PatchJob
+from epic.repair.rehearsal import Rehearsal
+from epic.runs.ending import Ended, Files
+from epic.runs.job import Record, TaskScore
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run
 from epic.runs.watcher import Watcher
+from epic.source.diffs import make_diff
 from epic.store.run import RunStore
 
 
-def start(source: str, out: Path | None, settings: RepairSettings, watcher: Watcher, apply: bool) -> Ended:
-    with prepare(source, settings) as (plan, validator):
-        require_places(plan.project, out, apply)
-        with checked_model(settings) as model:
-            identity = plan.identity() | {"model identity": model.identity}
-            name = f"{Path(plan.name).stem}-{settings.strategy}"
-            with begin_run(out or default_folder(name, identity), identity) as store:
-                plan.record(store)
-                ended = _search(plan, store, validator, model, watcher)
-                applied = {"applied": outputs.apply_best(plan, store)} if apply and not ended.pause else {}
-                return replace(ended, summary=ended.summary | applied)
+class IssueJob(PatchJob[IssuePlan]):
+    SETTINGS = (IssueSettings,)
 
+    @classmethod
+    def read(cls, source: str, settings: IssueSettings, pool: ResourcePool, out: Path | None = None) -> Self:
+        return cls(read_plan(source, settings, pool), pool, out)
 
-def resume(store: RunStore, changes: dict[str, Any], watcher: Watcher) -> Ended:
-    plan = IssuePlan.recorded(store, **changes)
-    if not _left(plan, store):
-        return _close(plan, Run(store), None)
-    with closing(IssueValidator(plan)) as validator, checked_model(plan.settings) as model:
-        require_same(store, {"model identity": model.identity})
-        validator.check()
-        return _search(plan, store, validator, model, watcher)
+    @classmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        return cls(IssuePlan.recorded(store, **changes), pool)
 
+    def reopen(self, store: RunStore) -> None:
+        validator_of(self.plan, self.pool).check()
 
-def replay(store: RunStore, out: Path | None) -> Ended:
-    """Search again on the record, and check every result."""
-    plan, run = IssuePlan.recorded(store), Run(store)
-    if left := _left(plan, store):
-        raise InputError(
-            f"{len(left)} of the run's reports are unfinished. Use `epic resume {store.folder}`."
-        )
-    for recorded in outputs.finished_results(plan, store):
-        again = asdict(repair_issue(recorded.task_id, plan, run, None, Watcher()))
-        if fields := [name for name, value in asdict(recorded).items() if again[name] != value]:
-            raise InputError(
-                f"The replay differs from the record in {recorded.task_id} ({', '.join(fields)})."
+    def first_request(self, item: str) -> tuple[str, Request]:
+        plan, client = self.plan, Rehearsal(self.model, 1)
+        issue = plan.issues[plan.ids.index(item)]
+        with open_environment(issue, None, validator_of(plan, self.pool)) as environment:
+            search = IssueSearch(
+                issue, plan.settings, plan.templates, client, environment, script=plan.script
             )
-    return end_replay(
-        store.folder, out, outputs.summarise(plan, run, None), outputs.output_files(plan, store)
-    )
+            [request] = client.run(partial(STRATEGIES[plan.settings.strategy], search))
+        return client.stages[0], request
+
+    def first_requests(self) -> list[Request]:
+        """The first report's stands for all, since setting one up may take minutes."""
+        return [self.first_request(self.plan.ids[0])[1]] * len(self.plan.ids)
+
+    def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        validator = None if run.store.read_only else validator_of(self.plan, self.pool)
+        return asdict(repair_issue(item, self.plan, run, validator, watcher))
+
+    def remark(self, result: Record) -> str:
+        return IssueResult(**result).remark()
+
+    def settles(self, result: Record) -> bool:
+        return bool(result["stop_reason"] != SET_UP)
+
+    def figures(self, results: Sequence[Record]) -> dict[str, Any]:
+        counts = [_counts(result) for result in results]
+        return super().figures(results) | {
+            **{name: sum(one[name] for one in counts) for name in ("reproduced", "patched", "validated")},
+            "ungraded": None if self.plan.project else sum(result["resolved"] is None for result in results),
+        }
+
+    def files(self, run: Run) -> Files:
+        files, results = dict(super().files(run)), [IssueResult(**one) for one in self.results(run.store)]
+
+        def diff(result: IssueResult) -> bytes:
+            patch = best_patch(run.store, result.task_id)
+            return b"".join(make_diff(path, *pair) for path, pair in patch.items())
+
+        if self.plan.instances:
+            model = self.plan.settings.model
+            files["predictions.jsonl"] = (
+                prediction(result.task_id, model, diff(result).decode(errors="replace")) for result in results
+            )
+        for result in results if self.plan.project else ():
+            if result.status != NO_PATCH:
+                files["patch.diff" if result.status in OFFERED else "closest.diff"] = diff(result)
+            if result.script:
+                files["reproduce.py"] = result.script.encode(errors="replace")
+        return files
+
+    def apply(self, ended: Ended, store: RunStore) -> Ended:
+        """Write the best patch into the project, if it is validated."""
+        [result] = self.results(store)
+        patch = best_patch(store, result["task_id"]) if result["solved"] else {}
+        self.write_into_project(patch, store.folder)
+        return replace(ended, summary=ended.summary | {"applied": list(patch) or None})
+
+    def scores(self, result: Record) -> list[TaskScore]:
+        return [replace(score, counts=_counts(result)) for score in super().scores(result)]
+
+    def study_notes(self) -> list[str]:
+        measure = "is validated by its script" if self.plan.project else "passes the hidden tests"
+        return [f"A report counts as solved if its patch {measure}."]
 
 
-def _left(plan: IssuePlan, store: RunStore) -> list[str]:
-    done = {key for key, result in store.items("result") if result["stop_reason"] != SET_UP}
-    return [issue_id for issue_id in plan.ids if issue_id not in done]
-
-
-def _search(
-    plan: IssuePlan, store: RunStore, validator: IssueValidator, model: Model, watcher: Watcher
-) -> Ended:
-    with live_run(store, model, plan.settings) as run:
-
-        def work(issue_id: str) -> None:
-            result = repair_issue(issue_id, plan, run, validator, watcher)
-            store.put("result", issue_id, asdict(result))
-            watcher.finished(issue_id, result.solved, result.remark())
-
-        if not run.gateway.totals().calls:
-            check_budget(plan, validator, model, run.gateway)
-        solved: list[bool | None] = [
-            r.solved for r in outputs.finished_results(plan, store) if r.stop_reason != SET_UP
-        ]
-        watcher.started(store.folder, len(plan.ids), solved, run.gateway.totals)
-        return _close(
-            plan, run, run.work_through(_left(plan, store), work, plan.settings.workers, validator.close)
-        )
-
-
-def _close(plan: IssuePlan, run: Run, pause: Paused | None) -> Ended:
-    return end_run(
-        run.store, outputs.summarise(plan, run, pause), outputs.output_files(plan, run.store), pause
-    )
+def _counts(result: Record) -> dict[str, int]:
+    return {
+        "reproduced": int(result["script"] is not None),
+        "patched": int(result["status"] != NO_PATCH),
+        "validated": int(result["status"] == "validated"),
+    }

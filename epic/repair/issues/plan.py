@@ -9,20 +9,17 @@ from typing import Any, Self
 from epic.core.seeds import digest
 from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
+from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.values import Issue
-from epic.repair.plan import recorded_settings
-from epic.repair.settings import RepairSettings
 from epic.repair.stored_bugs import record_bugs, recorded_bugs
+from epic.runs.identity import settings_identity
 from epic.store.run import RunStore
-
-_FILES = ("templates", "issue", "script", "clones")
-"""Their contents decide the results, and their paths do not."""
 
 
 @dataclass(frozen=True)
 class IssuePlan:
-    settings: RepairSettings
+    settings: IssueSettings
     name: str
     templates: IssueTemplates
     checksum: str
@@ -42,10 +39,10 @@ class IssuePlan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
-        return cls.from_store(store, recorded_settings(store, changes))
+        return cls.from_store(store, IssueSettings.recorded(store.opening("settings"), **changes))
 
     @classmethod
-    def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
+    def from_store(cls, store: RunStore, settings: IssueSettings) -> Self:
         plan: Any = store.get("run", "plan")
         typed = {
             "templates": IssueTemplates.parse(tomllib.loads(plan["templates"]), str(store.folder)),
@@ -63,10 +60,9 @@ class IssuePlan:
         store.put("run", "plan", {name: getattr(self, name) for name in plain} | typed)
 
     def identity(self) -> dict[str, Any]:
-        """What decides the results, but for the model's own identity."""
         return {
             "job": "repair",
-            **self.settings.model_dump(exclude={*RepairSettings.ADJUSTABLE, *_FILES}),
+            **settings_identity(self.settings),
             "templates checksum": digest(self.templates.to_toml())[:16],
             "reports checksum": digest(self.issues, self.script)[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,

@@ -15,7 +15,7 @@ from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.validating import findings
-from epic.repair.issues.validators import IssueValidator
+from epic.repair.issues.validators import IssueValidator, SetUpFailed
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import verify
 from epic.runs.run import Run
@@ -23,6 +23,8 @@ from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 
 NO_PATCH = "no patch"
+OFFERED = ("validated", "unvalidated")
+"""The statuses of a patch against which nothing is known."""
 SET_UP = "set-up"
 """The stop reason if the project could not be run. It says nothing of the model, and a resume tries again."""
 
@@ -112,8 +114,12 @@ def _searched(search: IssueSearch) -> IssueResult:
             reason, problem = "allowance", "" if search.client.tokens else str(spent)
         if search.settings.verify:
             verify(search)
+    except SetUpFailed as error:
+        reason, problem = SET_UP, str(error)
+    except HarnessError:
+        raise
     except TaskError as error:
-        reason, problem = SET_UP if isinstance(error, HarnessError) else "error", str(error)
+        reason, problem = "error", str(error)
     ranked = [] if reason == SET_UP else search.ranked()
     status = ranked[0].status if ranked and ranked[0].files else NO_PATCH
     return IssueResult(

@@ -9,9 +9,9 @@ from epic.core.calls import ModelClient, Request, Sample
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
 from epic.repair.issues.recorded_environment import RecordedEnvironment
+from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import EVERY, IssueTemplates
 from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
-from epic.repair.settings import RepairSettings
 from epic.runs.rendering import messages
 from epic.source.diffs import make_diff
 from epic.source.replies import clean
@@ -31,7 +31,7 @@ def clipped(text: str, most: int) -> str:
 @dataclass
 class IssueSearch:
     issue: Issue
-    settings: RepairSettings
+    settings: IssueSettings
     templates: IssueTemplates
     client: ModelClient
     environment: RecordedEnvironment

@@ -1,7 +1,6 @@
 """Reads reports: the user's own, SWE-bench instances, or those of the bugs that `epic bugs` made."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from epic.core.errors import InputError
@@ -11,25 +10,26 @@ from epic.datasets.bugs import swebench
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.reports import read_report
 from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import IssueTemplates
-from epic.repair.issues.validators import Copy, IssueValidator
+from epic.repair.issues.validators import project_copy, validator_of
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import require_crosshair
 from epic.repair.plan import holds_instances, picked, refuse
-from epic.repair.settings import BENCHMARK_ONLY, RepairSettings
-from epic.repair.validators import PROJECT
+from epic.repair.settings import BENCHMARK_ONLY
+from epic.repair.validators import PROJECT, project_checksum
+from epic.runs.pool import ResourcePool
 from epic.source.syntax import parse
 from epic.source.textfile import TextFile
 
 _PROJECT_ONLY = ("issue", "script")
 
 
-@contextmanager
-def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[IssuePlan, IssueValidator]]:
+def read_plan(source: str, settings: IssueSettings, pool: ResourcePool) -> IssuePlan:
     """Read the reports, and try the project's tests. No model is needed yet."""
     if settings.verify:
         require_crosshair()
-    path, templates, copy = expanded(source), IssueTemplates.load(settings.templates), None
+    path, templates = expanded(source), IssueTemplates.load(settings.templates)
     if holds_instances(path):
         plan = _instances_plan(path, settings, templates)
     elif not (settings.issue and path.is_dir()) and (benchmark := load_bugs(source)):
@@ -40,14 +40,13 @@ def prepare(source: str, settings: RepairSettings) -> Iterator[tuple[IssuePlan, 
             raise InputError(f"--strategy {settings.strategy} works from a bug report. Add --issue FILE.")
         root = path.resolve()
         issues, script = [Issue(PROJECT, read_report(settings.issue), root.name)], _script(settings.script)
-        copy = Copy(root, settings)
-        plan = IssuePlan(settings, root.name, templates, copy.checksum, issues, str(root), script)
-    with closing(IssueValidator(plan, copy)) as validator:
-        validator.check()
-        yield plan, validator
+        checksum = project_checksum(project_copy(root, settings, pool))
+        plan = IssuePlan(settings, root.name, templates, checksum, issues, str(root), script)
+    validator_of(plan, pool).check()
+    return plan
 
 
-def bugs_plan(benchmark: Benchmark, settings: RepairSettings, templates: IssueTemplates) -> IssuePlan:
+def bugs_plan(benchmark: Benchmark, settings: IssueSettings, templates: IssueTemplates) -> IssuePlan:
     if (checkout := benchmark.checkout) is None:
         raise InputError(
             f"{benchmark.name} has no bug reports. Give a project with --issue, a file from `epic bugs`, "
@@ -63,7 +62,7 @@ def bugs_plan(benchmark: Benchmark, settings: RepairSettings, templates: IssueTe
     return IssuePlan(settings, benchmark.name, templates, checksum, issues, bugs=bugs, checkout=checkout)
 
 
-def _instances_plan(path: Path, settings: RepairSettings, templates: IssueTemplates) -> IssuePlan:
+def _instances_plan(path: Path, settings: IssueSettings, templates: IssueTemplates) -> IssuePlan:
     refuse(settings, _PROJECT_ONLY, "SWE-bench instances")
     if not settings.clones:
         raise InputError(f"{path} holds SWE-bench instances. Name their git clones with --clones FOLDER.")

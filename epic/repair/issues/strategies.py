@@ -1,48 +1,9 @@
 """The ways to search from a report. Each returns at its own limits, or raises AllowanceSpent."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
 
-from epic.core.calls import Reply, Request, Sample, Usage
-from epic.core.errors import AllowanceSpent
 from epic.repair.issues.patchpilot import patchpilot
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.tree import io, tot
-from epic.repair.prompt_builder import TokenCounter
 
 STRATEGIES: dict[str, Callable[[IssueSearch], None]] = {"patchpilot": patchpilot, "tot": tot, "io": io}
-
-
-@dataclass
-class Rehearsal:
-    """An `Asker` that calls no model. It keeps the first `most` requests, and answers each with a plan."""
-
-    counter: TokenCounter
-    most: int
-    requests: list[Request] = field(default_factory=list)
-    stages: list[str] = field(default_factory=list)
-    tokens: int = 0
-
-    @property
-    def can_prefill(self) -> bool:
-        return self.counter.can_prefill
-
-    @property
-    def context(self) -> int | None:
-        return self.counter.context
-
-    def count(self, request: Request) -> int:
-        return self.counter.count(request)
-
-    def ask(self, request: Request, purpose: str) -> Reply:
-        self.requests.append(request)
-        self.stages.append(purpose)
-        if len(self.requests) >= self.most:
-            raise AllowanceSpent
-        return Reply(tuple(Sample(f"\n1. Plan {n}.\n2. Go on.\n3. End.") for n in range(request.n)), Usage())
-
-    def run(self, search: IssueSearch) -> list[Request]:
-        with suppress(AllowanceSpent):
-            STRATEGIES[search.settings.strategy](search)
-        return self.requests

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from epic.core.bug import Bug
@@ -17,11 +17,12 @@ from epic.core.suites import Baseline, PatchVerdict
 from epic.datasets.bugs import swebench
 from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, without
 from epic.repair.issues.plan import IssuePlan
+from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.values import Issue
-from epic.repair.settings import RepairSettings
-from epic.repair.validators import ProjectValidator, open_runner
+from epic.repair.settings import ProjectSettings
+from epic.repair.validators import CORES, open_runner, project_checksum
+from epic.runs.pool import ResourcePool
 from epic.sandbox.client import interrupted
-from epic.sandbox.functions import usable_cores
 from epic.sandbox.project.runner import ProjectRunner
 from epic.source.index.files import is_test
 from epic.source.index.project import Index
@@ -29,7 +30,7 @@ from epic.source.textfile import TextFile
 from epic.store.run import FILE_NAME
 
 
-def with_test(settings: RepairSettings, usual: str = "pytest -q") -> RepairSettings:
+def with_test(settings: IssueSettings, usual: str = "pytest -q") -> IssueSettings:
     return settings.model_copy(update={"test": settings.test or usual})
 
 
@@ -37,24 +38,33 @@ def instance_of(issue: Issue) -> swebench.Instance:
     return swebench.Instance(issue.id, issue.project, issue.commit, issue.report)
 
 
-class Copy(ProjectValidator):
-    """A project's private copy, before its tests have run."""
+class SetUpFailed(HarnessError):
+    """One SWE-bench instance cannot run here. Instances need different environments, so others may."""
 
-    def __init__(self, root: Path, settings: RepairSettings) -> None:
-        super().__init__(root, with_test(settings))
-        self.runner = self._runner
+
+def project_copy(root: Path, settings: IssueSettings, pool: ResourcePool) -> ProjectRunner:
+    return pool.shared(digest(str(root), _sharing(settings)), partial(open_runner, root, settings))
+
+
+def validator_of(plan: IssuePlan, pool: ResourcePool) -> "IssueValidator":
+    """The plan's validator, which searches that run their tests alike share."""
+    return pool.shared(digest(plan.checksum, _sharing(plan.settings)), partial(IssueValidator, plan, pool))
+
+
+def _sharing(settings: IssueSettings) -> dict[str, object]:
+    return settings.model_dump(include={*ProjectSettings.OPTIONS, "validation", "script"})
 
 
 class IssueValidator:
-    def __init__(self, plan: IssuePlan, copy: Copy | None = None) -> None:
-        self._plan, self._settings, self._copy = plan, plan.settings, copy
+    def __init__(self, plan: IssuePlan, pool: ResourcePool) -> None:
+        self._plan, self._settings, self._pool = plan, plan.settings, pool
         self._bugs = {solved.bug.id: solved.bug for solved in plan.bugs}
-        self._runners = [copy.runner] if copy else []
+        self._runners: list[ProjectRunner] = []
         self._shared: RepoEnvironment | None = None
         self._verdicts: dict[str, PatchVerdict] = {}
         self._closed = False
         self._opening = threading.Lock()
-        self.room = threading.Semaphore(usable_cores())
+        self.room = CORES
 
     def check(self) -> None:
         """Raise InputError for whatever would spoil every search."""
@@ -79,7 +89,7 @@ class IssueValidator:
         return self._verdicts[key]
 
     @contextmanager
-    def runner(self, root: Path, settings: RepairSettings) -> Iterator[ProjectRunner]:
+    def runner(self, root: Path, settings: IssueSettings) -> Iterator[ProjectRunner]:
         """One that ends when the validator closes."""
         with closing(self._new_runner(root, settings)) as runner:
             yield runner
@@ -90,7 +100,7 @@ class IssueValidator:
         for runner in list(self._runners):
             runner.close()
 
-    def _new_runner(self, root: Path, settings: RepairSettings) -> ProjectRunner:
+    def _new_runner(self, root: Path, settings: IssueSettings) -> ProjectRunner:
         self._runners.append(runner := open_runner(root, settings))
         if self._closed:
             runner.close()
@@ -104,10 +114,10 @@ class IssueValidator:
         try:
             with self.room:
                 root = stack.enter_context(swebench.exported(instance_of(issue), Path(self._plan.clones)))
-                runner = stack.enter_context(self.runner(root, with_test(self._settings)))
+                runner = stack.enter_context(self.runner(root, self._settings))
                 return self._environment(runner, self._baseline(runner), None)
-        except InputError as error:  # Instances need different environments, so the others may work.
-            raise HarnessError(str(error)) from None
+        except InputError as error:
+            raise SetUpFailed(str(error)) from None
 
     def _project(self) -> RepoEnvironment:
         with self._opening:
@@ -119,12 +129,10 @@ class IssueValidator:
         root = self._plan.folder
         if not root.is_dir():
             raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
-        if self._copy is None:
-            self._copy = Copy(root, self._settings)
-            self._runners.append(self._copy.runner)
-        if self._copy.checksum != self._plan.checksum:
+        runner = project_copy(root, self._settings, self._pool)
+        if project_checksum(runner) != self._plan.checksum:
             raise InputError(f"{root} has changed since the run began. Undo that, or start a new repair.")
-        own = self._environment(self._copy.runner, self._baseline(self._copy.runner), root)
+        own = self._environment(runner, self._baseline(runner), root)
         if not own.overview()[0]:
             raise InputError(f"{root} has no source files, other than tests. Give the project's top folder.")
         return own

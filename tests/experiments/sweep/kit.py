@@ -2,8 +2,9 @@
 
 import csv
 
-from epic.experiments.sweep import job
-from epic.experiments.sweep.study import Study
+from epic.experiments.sweep.job import SweepJob
+from epic.runs import runner
+from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
 from tests.solve.kit import write_tasks
 
@@ -20,7 +21,8 @@ def write_study(folder, body=BASE + VARY, seeds=(0, 1), tasks=2):
 
 def sweep(path, out, server, scheduler=None, watcher=None, **options):
     options = {"model": "scripted", "base_url": server.url, "cache": False, **options}
-    return job.start(Study.read(str(path)).overridden(options), out, watcher or Watcher(), scheduler)
+    invocation = Invocation(str(path), options | {"scheduler": scheduler}, out)
+    return runner.start(SweepJob, invocation, watcher or Watcher())
 
 
 def table(out):

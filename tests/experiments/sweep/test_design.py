@@ -2,15 +2,15 @@ import pytest
 
 from epic.core.errors import InputError
 from epic.experiments.sweep.design import Design
-from epic.experiments.sweep.kinds import KINDS
 from epic.experiments.sweep.layout import Cell, Setting
 from epic.experiments.sweep.order import Order
+from epic.experiments.sweep.plans import Plans
 from epic.experiments.sweep.study import Study, shipped
 
 
 def design(source, **options):
     study = Study.read(str(source)).overridden(options)
-    return Design(study, KINDS[study.job].settings)
+    return Design(study, Plans(study.job, None).settings_class)
 
 
 def written(tmp_path, text):

@@ -6,10 +6,9 @@ from typing import Literal
 import pytest
 
 import epic
-from epic import jobs
-from epic.core.errors import HarnessError, InputError
+from epic.core.errors import InputError
 from epic.experiments.sweep import analysis, kinds
-from epic.experiments.sweep.sandbox_pool import SharedSandbox
+from epic.runs import runner
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
@@ -50,7 +49,7 @@ def test_an_edited_study_runs_only_its_new_cells_and_replays(tmp_path, server):
     out = tmp_path / "run"
     sweep(write_study(tmp_path, BASE, seeds=[1]), out, server)
     before, finished = table(out)[0], []
-    watcher = jobs.Watcher()
+    watcher = runner.Watcher()
     watcher.finished = lambda task, solved, remark: finished.append(task)
     sweep(write_study(tmp_path), out, server, watcher=watcher)
     assert len(finished) == 5 * 2 and not any(task.startswith("base, seed 1") for task in finished)
@@ -58,13 +57,13 @@ def test_an_edited_study_runs_only_its_new_cells_and_replays(tmp_path, server):
     assert before.items() <= table(out)[1].items()
     (tmp_path / "tasks.jsonl").unlink()
     calls = len(server.requests)
-    jobs.replay(out, tmp_path / "again")
+    runner.replay(out, tmp_path / "again")
     assert results(tmp_path / "again") == results(out) and len(server.requests) == calls
     with RunStore.open(out) as store:
         part = store.within(analysis(out)["rows"][0]["cell"])
         part.put("result", "add/1", part.get("result", "add/1") | {"tokens": 1})
     with pytest.raises(InputError, match=r"base, seed 0, add/1 \(tokens\)"):
-        jobs.replay(out, None)
+        runner.replay(out, None)
 
 
 @pytest.mark.parametrize("refuses_temperature", [False, True])
@@ -159,17 +158,6 @@ def test_a_failed_cell_is_not_a_zero(tmp_path):
     assert analysis(tmp_path / "run")["settings"][1]["solved"] is None
 
 
-def test_a_sandbox_fault_fails_its_cell_until_a_resume(tmp_path, server, monkeypatch):
-    def broken(*_):
-        raise HarnessError("=No sandbox")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(SharedSandbox, "_run", broken)
-        sweep(write_study(tmp_path, BASE, seeds=[0]), tmp_path / "run", server)
-    assert [(row["status"], row["error"]) for row in table(tmp_path / "run")] == [("failed", "'=No sandbox")]
-    assert epic.resume(tmp_path / "run")["cells_done"] == 1
-
-
 def test_bad_cells_and_dry_runs_call_nothing(tmp_path, server):
     with pytest.raises(InputError, match="missing"):
         sweep(write_study(tmp_path, BASE + '[vary]\ntests = ["missing.py"]'), tmp_path / "run", server)
@@ -208,7 +196,7 @@ def test_repairs_sweep_and_replay(tmp_path):
         ("1", "0"),
         ("2", "1"),
     ]
-    assert jobs.replay(tmp_path / "run", None).summary["solved"] == 2
+    assert runner.replay(tmp_path / "run", None).summary["solved"] == 2
 
 
 def test_a_cell_is_the_tuning_that_tune_would_make(tmp_path):
@@ -222,4 +210,4 @@ def test_a_cell_is_the_tuning_that_tune_would_make(tmp_path):
     figures = ("tasks", "solved", "calls", "tokens")
     assert [int(table(out)[0][name]) for name in figures] == [alone[name] for name in figures]
     bugs.unlink()
-    assert jobs.replay(out, None).summary["cells_done"] == 1
+    assert runner.replay(out, None).summary["cells_done"] == 1

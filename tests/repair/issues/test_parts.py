@@ -9,11 +9,14 @@ from epic.repair.issues import reading
 from epic.repair.issues.patching import apply_edits
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.sources import prepare
+from epic.repair.issues.settings import IssueSettings
+from epic.repair.issues.sources import read_plan
 from epic.repair.issues.spans import Span
+from epic.repair.issues.validators import validator_of
 from epic.repair.issues.values import Place
 from epic.repair.issues.verifying import verify
 from epic.repair.settings import RepairSettings
+from epic.runs.pool import ResourcePool
 from epic.sandbox.project.protected import named_as_test
 from epic.source.edits import EditFailed
 from tests.repair.issues import kit
@@ -28,10 +31,12 @@ def opened(tmp_path_factory):
     root = kit.project(tmp_path_factory.mktemp("parts"))
     (root / "limits.py").write_text(LIMIT)
     issue = str(root.parent / "bug.md")
-    settings = RepairSettings(issue=issue, test=f"MODE='a b' {UNITTEST}", validation=False)
+    settings = IssueSettings(issue=issue, test=f"MODE='a b' {UNITTEST}", validation=False)
     with (
-        prepare(str(root), settings) as (plan, validator),
-        open_environment(plan.issues[0], None, validator) as environment,
+        ResourcePool() as pool,
+        open_environment(
+            (plan := read_plan(str(root), settings, pool)).issues[0], None, validator_of(plan, pool)
+        ) as environment,
     ):
         client = SimpleNamespace(tokens=0)
         yield IssueSearch(plan.issues[0], settings, plan.templates, client, environment)
@@ -122,5 +127,5 @@ def test_only_a_module_that_could_replace_the_test_tool_is_protected():
 
 def test_other_strategies_settings_are_no_part_of_a_run():
     assert not {"issue", "votes", "depth"} & RepairSettings().model_dump().keys()
-    paper = RepairSettings(issue="bug.md", strategy="tot", preset="paper", validation=True)
-    assert RepairSettings.parse(paper.model_dump()) == paper and not paper.edits
+    paper = IssueSettings(issue="bug.md", strategy="tot", preset="paper", validation=True)
+    assert IssueSettings.parse(paper.model_dump()) == paper and not paper.edits

@@ -12,9 +12,11 @@ from epic.repair.issues.patchpilot import patchpilot
 from epic.repair.issues.reproducing import reproduce
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.sources import prepare
+from epic.repair.issues.settings import IssueSettings
+from epic.repair.issues.sources import read_plan
+from epic.repair.issues.validators import validator_of
 from epic.repair.issues.values import Place
-from epic.repair.settings import RepairSettings
+from epic.runs.pool import ResourcePool
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST
 
@@ -32,10 +34,12 @@ def searching(folder, *replies, **given):
         return Reply(tuple(replies[len(requests) - 1]), Usage())
 
     client = SimpleNamespace(tokens=0, can_prefill=True, context=None, count=lambda _: 1, ask=ask)
-    settings = RepairSettings(issue=str(folder / "bug.md"), test=UNITTEST, judge="status", **given)
+    settings = IssueSettings(issue=str(folder / "bug.md"), test=UNITTEST, judge="status", **given)
     with (
-        prepare(str(root), settings) as (plan, validator),
-        open_environment(plan.issues[0], None, validator) as environment,
+        ResourcePool() as pool,
+        open_environment(
+            (plan := read_plan(str(root), settings, pool)).issues[0], None, validator_of(plan, pool)
+        ) as environment,
     ):
         yield (
             IssueSearch(plan.issues[0], settings, plan.templates, client, environment, script=plan.script),

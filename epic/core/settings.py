@@ -1,0 +1,124 @@
+"""How a setting is declared and checked. Options, config files, studies and keywords all derive from it."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import ErrorDetails
+
+from epic.core.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(min_length=1)]
+COMMON = "Common options"
+
+
+@dataclass(frozen=True)
+class Option:
+    """What a setting declares beside its type and default."""
+
+    help: str | None
+    """None for a setting that only a file or a keyword can give."""
+    metavar: str = ""
+    group: str = COMMON
+    shown: str = ""
+    """The default as help shows it, where the value alone does not say enough."""
+    adjustable: bool = False
+    """It does not affect results, so it may change when a run resumes."""
+    file: bool = False
+    """It may name a file, which is first sought beside the config file or study."""
+    checksummed: bool = False
+    """A run's identity holds a checksum of what it names, and not the path."""
+    earlier: tuple[Any, ...] = ()
+    """The defaults of earlier releases, oldest first. Runs that lack the setting had the first."""
+
+
+def option(default: Any, *described: Any, **more: Any) -> Any:
+    """Declare a setting: its default, and then the fields of `Option`."""
+    field = Field(default)
+    field.metadata.append(Option(*described, **more))
+    return field
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def unknown_name(name: str, known: Iterable[str], noun: str = "setting") -> str:
+    near = difflib.get_close_matches(name, known := list(known), n=1)
+    advice = f"Did you mean {near[0]}?" if near else f"The {noun}s are {', '.join(known)}."
+    return f"There is no {noun} {name!r}. {advice}"
+
+
+def demand(error: ErrorDetails) -> str:
+    """What a wrong value should have been, as in "should be a valid integer, not 'x'"."""
+    problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
+    return f"{problem.partition(', unable to')[0]}, not {error['input']!r}"
+
+
+class Settings(BaseModel):
+    """A checked set of settings. Each field is declared with `option`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    OPTIONS: ClassVar[dict[str, Option]] = {}
+    ADJUSTABLE: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        fields = cls.model_fields.items()
+        cls.OPTIONS = {name: one for name, field in fields for one in field.metadata if type(one) is Option}
+        cls.ADJUSTABLE = frozenset(name for name, one in cls.OPTIONS.items() if one.adjustable)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
+        """Check the values, or raise InputError. `origins` names the file of each that came from one."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            raise InputError(cls._explain(error.errors()[0], origins or {})) from None
+
+    @classmethod
+    def known_names(cls) -> list[str]:
+        return list(cls.OPTIONS)
+
+    @classmethod
+    def value_type(cls, name: str) -> Any:
+        """A setting's type, without None and without its bounds."""
+        kind = cls.model_fields[name].annotation
+        while get_origin(kind) in (Annotated, Union, UnionType):
+            kind = get_args(kind)[0]
+        return kind
+
+    def defaults(self) -> dict[str, Any]:
+        """Each setting's default, given the others."""
+        return {name: field.default for name, field in type(self).model_fields.items()}
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_users_give_it(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.value_type(str(info.field_name))
+        if isinstance(value, bool) and kind is not bool:
+            raise ValueError("is no switch, and needs a value")
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        return (value,) if get_origin(kind) is tuple and isinstance(value, str | int) else value
+
+    @classmethod
+    def _explain(cls, error: ErrorDetails, origins: Mapping[str, str]) -> str:
+        problem = error["msg"].removeprefix("Value error, ")
+        if not error["loc"]:
+            return problem
+        name = str(error["loc"][0])
+        place = f"{origins[name]}: " if name in origins else ""
+        if len(error["loc"]) > 1 and (isinstance(error["loc"][-1], str) or isinstance(error["input"], dict)):
+            field = f"{error['loc'][-1]}: " if isinstance(error["loc"][-1], str) else ""
+            return f"{place}An entry under [[{name}]] is wrong: {field}{problem.removesuffix('.')}."
+        if error["type"] == "extra_forbidden":
+            return place + unknown_name(name, cls.known_names())
+        return f"{place}{name if place else flag(name)} {demand(error)}."

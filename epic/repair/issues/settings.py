@@ -1,0 +1,102 @@
+"""The settings of `epic repair` for bug reports."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from epic.core.settings import Name, option
+from epic.repair.settings import PatchSettings
+
+Few = Annotated[int, Field(ge=1, le=100)]
+_SEARCHING = {
+    "script",
+    "reproduction",
+    "reproduction_tries",
+    "least_files",
+    "validation",
+    "candidates",
+    "judge",
+}
+_OWN = {
+    "patchpilot": {*_SEARCHING, "planning", "plan_prompts", "steps", "refinement", "batch_size", "patches"},
+    "tot": {*_SEARCHING, "preset", "plans", "depth", "breadth", "show_code", "edits"},
+    "io": {"show_code"},
+}
+_AS_PUBLISHED = dict.fromkeys(("show_code", "edits", "reproduction", "validation"), False)
+_DEFAULTS: dict[str, dict[str, Any]] = {"tot": {"candidates": 5}, "io": {"candidates": 1, **_AS_PUBLISHED}}
+_report = partial(option, group="From a bug report")
+_pilot = partial(option, group="PatchPilot")
+_tree = partial(option, group="Tree of Thoughts")
+
+
+def asks_for_report(values: Mapping[str, Any]) -> bool:
+    """Whether these settings of `epic repair` are for a bug report, and not for failing tests."""
+    return bool(values.get("issue") or values.get("clones")) or values.get("strategy") in tuple(_OWN)
+
+
+class IssueSettings(PatchSettings):
+    strategy: Literal["patchpilot", "tot", "io"] = option("patchpilot", "How to search from a report.")
+    issue: Name | None = option(
+        None, "Repair from this bug report; - reads standard input.", "FILE", file=True, checksummed=True
+    )
+    script: str | None = _report(
+        None, "Your own script that shows the bug.", "FILE.py", file=True, checksummed=True
+    )
+    clones: str | None = _report(None, "The git clones for SWE-bench instances.", "FOLDER", checksummed=True)
+    verify: bool = _report(False, "Look for inputs on which patches differ.")
+    reproduction: bool = _report(True, "Write a script that shows the bug.")
+    reproduction_tries: Few = _report(7, "The most scripts.")
+    least_files: Annotated[int, Field(ge=0)] | None = _report(
+        None, "Files a script must run.", shown="1 to 3"
+    )
+    judge: Literal["model", "status"] = _report("model", "Who reads a script's result.")
+    localization: bool = _report(True, "Let the model refine the ranking of suspects.")
+    files: Few = _report(5, "Suspected files.")
+    functions: Few = _report(3, "Suspected functions.")
+    context_lines: Annotated[int, Field(ge=0)] = _report(20, "Lines shown around a suspected line.")
+    votes: Few = _report(5, "Samples for each vote.")
+    candidates: Few = _report(12, "Patches to write.", shown="12; for tot, 5 a plan")
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = _report(
+        None, "For plans and patches.", "T", shown="0.8"
+    )
+    validation: bool = _report(True, "Run the script and the tests on each patch.")
+    planning: bool = _pilot(True, "Plan before editing.")
+    plan_prompts: Literal["all", "standard", "comprehensive", "minimal"] = _pilot("all", "The kinds of plan.")
+    steps: Few = _pilot(3, "The most steps in a plan.")
+    batch_size: Few = _pilot(4, "Patches between refinements.")
+    refinement: bool = _pilot(True, "Build on the best patch.")
+    preset: Literal["paper"] | None = _tree(None, "As published: no code, edits or tests.")
+    plans: Few = _tree(5, "Plans sampled from each kept plan.")
+    depth: Few = _tree(2, "Levels, of which the last is the patch.")
+    breadth: Few = _tree(1, "Plans kept at each level.")
+    show_code: bool = _tree(True, "Put the suspected code in the prompts.")
+    edits: bool = _tree(True, "Ask for edits, and not for diffs.")
+
+    def unused(self) -> set[str]:
+        return super().unused() | _unused_by(self.strategy)
+
+    def defaults(self) -> dict[str, Any]:
+        return super().defaults() | _DEFAULTS.get(self.strategy, {})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_strategy(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The stages are shared, so a setting that the strategy does not offer must not reach them."""
+        strategy = str(values.get("strategy", "patchpilot"))
+        values = {name: value for name, value in values.items() if name not in _unused_by(strategy)}
+        published = _AS_PUBLISHED if values.get("preset") == "paper" else {}
+        return {"allowance": 200_000} | _DEFAULTS.get(strategy, {}) | published | values
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        if self.edits and not self.show_code:
+            raise ValueError("An edit quotes the code that it changes. Add --no-edits, or --show-code.")
+        if self.script and not self.reproduction:
+            raise ValueError("--script needs the reproduction stage. Add --reproduction, or leave it out.")
+        return self
+
+
+def _unused_by(strategy: str) -> set[str]:
+    return set().union(*_OWN.values()) - _OWN.get(strategy, set())

@@ -1,0 +1,212 @@
+"""What the runner needs of a job: solve, repair, repair from a report, tune or sweep."""
+
+import json
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from epic.core.calls import Model, Request, Usage
+from epic.core.errors import InputError, Paused
+from epic.core.settings import Settings
+from epic.runs.ending import Ended, Files
+from epic.runs.invocation import Invocation
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run
+from epic.runs.settings import RunSettings
+from epic.runs.watcher import Watcher
+from epic.store.run import RunStore
+
+Record = dict[str, Any]
+"""An item's result, as a run stores it."""
+_JOBS = {
+    "solve": "epic.solve.job:SolveJob",
+    "repair": "epic.repair.job:RepairJob",
+    "tune": "epic.tune.job:TuneJob",
+    "sweep": "epic.experiments.sweep.job:SweepJob",
+}
+
+
+class Plan(Protocol):
+    """All that a job works from: its settings, and what it read. A run records it, for resume and replay."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings(self) -> RunSettings: ...
+
+    def identity(self) -> dict[str, Any]:
+        """The settings and checksums that decide the results."""
+
+    def record(self, store: RunStore) -> None: ...
+
+
+P = TypeVar("P", bound=Plan)
+
+
+class FirstCalls(NamedTuple):
+    """What a budget must cover for a run to begin."""
+
+    requests: Sequence[Request] = ()
+    then: Sequence[Usage] = ()
+    """The least that the calls after those will use."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskScore:
+    """How one task ended, in the terms that a study compares."""
+
+    task_id: str
+    solved: bool
+    tokens: int
+    error: str = ""
+    counts: dict[str, int] = field(default_factory=dict)
+    """The job's other measures."""
+
+    @property
+    def cut_short(self) -> bool:
+        return bool(self.error or self.counts.get("refused"))
+
+
+@dataclass
+class Job(ABC, Generic[P]):
+    """A list of items, how to run one, and how to sum up. `epic.runs.runner` does the rest."""
+
+    plan: P
+    pool: ResourcePool
+    out: Path | None = None
+    """The run's folder, if one was chosen."""
+
+    SETTINGS: ClassVar[tuple[type[Settings], ...]]
+    """What the job's command offers. The first is the job's own."""
+    ONE_SEARCH: ClassVar = False
+    """The job is one long search, which keeps all the workers busy by itself."""
+
+    @classmethod
+    def choose(cls, values: Mapping[str, Any]) -> "type[Job[Any]]":
+        """The job that these settings ask for, where one command leads to several."""
+        return cls
+
+    @classmethod
+    def parse(cls, invocation: Invocation) -> Any:
+        return invocation.settings(cls.SETTINGS[0])
+
+    @classmethod
+    @abstractmethod
+    def read(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None = None) -> Self:
+        """Read the user's input, and raise InputError for whatever would spoil the run."""
+
+    @classmethod
+    @abstractmethod
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self: ...
+
+    @abstractmethod
+    def items(self) -> Sequence[Any]: ...
+
+    @abstractmethod
+    def run(self, item: Any, run: Run, watcher: Watcher) -> Record:
+        """Search for one item's result. On a read-only store, everything comes from the record."""
+
+    @abstractmethod
+    def estimate(self) -> dict[str, Any]:
+        """For a dry run: the number of `tasks`, and a range each for `tokens` and `usd`."""
+
+    @abstractmethod
+    def default_folder(self, identity: Mapping[str, Any]) -> Path: ...
+
+    @property
+    def model(self) -> Model:
+        return self.pool.model(self.plan.settings)
+
+    def fingerprints(self) -> dict[str, Any]:
+        """The identities of what decides results and cannot be recorded, such as the models."""
+        models = self.pool.models(self.plan.settings)
+        return {f"{role} identity": model.identity for role, model in models.items()}
+
+    def reopen(self, store: RunStore) -> None:
+        """Get a recorded job ready to go on, or raise InputError."""
+        return
+
+    @cached_property
+    def first_calls(self) -> FirstCalls:
+        """The run's first calls. Raises InputError if the allowance has no room for them."""
+        return FirstCalls()
+
+    def check_budget(self, run: Run) -> None:
+        run.gateway.require(*self.first_calls)
+
+    def work_through(self, items: Sequence[Any], work: Callable[[Any], None], run: Run) -> Paused | None:
+        return run.work_through(items, work, self.plan.settings.workers, self.pool.close)
+
+    def work(self, item: Any, run: Run, watcher: Watcher) -> None:
+        """Run one item, and store its result."""
+        run.store.put("result", item, result := self.run(item, run, watcher))
+        watcher.finished(item, result["solved"], self.remark(result))
+
+    def remark(self, result: Record) -> str:
+        return f"{result['tokens']:,} tokens"
+
+    def result(self, store: RunStore, item: Any) -> Record | None:
+        return store.get("result", item)
+
+    def results(self, store: RunStore) -> Iterator[Record]:
+        return filter(None, (self.result(store, item) for item in self.items()))
+
+    def settles(self, result: Record) -> bool:
+        """False for a result that says nothing of the model, so that a resumed run tries again."""
+        return True
+
+    def finished(self, store: RunStore) -> dict[Any, bool | None]:
+        """The items that need no more work, and whether each is solved."""
+        results = ((item, self.result(store, item)) for item in self.items())
+        return {item: one.get("solved") for item, one in results if one and self.settles(one)}
+
+    def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
+        results, by_purpose = list(self.results(run.store)), Counter[str]()
+        for result in results:
+            by_purpose.update(result["tokens_by_purpose"])
+        return run.summary(pause) | {
+            "dataset": self.plan.name,
+            "tasks": len(self.items()),
+            "finished": len(results),
+            "solved": sum(bool(result["solved"]) for result in results),
+            "errors": sum(bool(result["error"]) for result in results),
+            **self.figures(results),
+            "tokens_by_purpose": dict(by_purpose),
+        }
+
+    def figures(self, results: Sequence[Record]) -> dict[str, Any]:
+        """The summary's fields that only this job has."""
+        return {}
+
+    def files(self, run: Run) -> Files:
+        return {"tasks.jsonl": (json.dumps(result) + "\n" for result in self.results(run.store))}
+
+    def apply(self, ended: Ended, store: RunStore) -> Ended:
+        """Do what `--apply` asks for."""
+        return ended
+
+    def check_folder(self, folder: Path, *, apply: bool) -> None:
+        """Raise InputError if the run cannot go in this folder, or has nothing to apply."""
+        return
+
+    def scores(self, result: Record) -> list[TaskScore]:
+        """An item's result, for a study."""
+        return [TaskScore(result["task_id"], result["solved"], result["tokens"], result["error"])]
+
+    def study_notes(self) -> list[str]:
+        """What a study's reader must know of those scores."""
+        return []
+
+
+def job_named(name: str) -> type[Job[Any]]:
+    """Import the job that a command, a study or a run's identity names."""
+    if name not in _JOBS:
+        raise InputError(f"This release does not know the job {name!r}. Upgrade EPiC.")
+    job: type[Job[Any]] = resolve_name(_JOBS[name])
+    return job

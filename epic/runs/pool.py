@@ -1,0 +1,102 @@
+"""The models, the sandbox and the copies of projects that a run has open."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, TypeVar
+
+from epic.core.calls import Model
+from epic.core.seeds import digest
+from epic.models.factory import open_model
+from epic.models.spec import ModelSpec
+from epic.runs.settings import RunSettings
+from epic.sandbox.client import interrupted
+from epic.sandbox.functions import Sandbox
+
+_MOST_KEPT = 16
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+T = TypeVar("T", bound=_Closable)
+
+
+@dataclass
+class _Entry:
+    value: Any = None
+    users: int = 0
+    opening: threading.Lock = field(default_factory=threading.Lock)
+
+
+class ResourcePool:
+    """Opens each resource once, however many searches use it. Closing the pool ends their calls and tests."""
+
+    def __init__(self, *, live: bool = True) -> None:
+        self.live = live
+        """False in a dry run, where a model need not be reachable."""
+        self.open_sandbox: Callable[[], Sandbox] = Sandbox
+        self.serve: Callable[[Model, ModelSpec], Model] = lambda model, _: model
+        """A study replaces these two, to share verdicts and to use Dask's workers."""
+        self.opened_models: list[Model] = []
+        self._entries: dict[str, _Entry] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.shared("sandbox", self.open_sandbox)
+
+    def model(self, spec: ModelSpec) -> Model:
+        def checked() -> Model:
+            with ExitStack() as unless_reachable:
+                unless_reachable.callback((model := open_model(spec)).close)
+                if self.live:
+                    model.check()
+                self.opened_models.append(model := self.serve(model, spec))
+                unless_reachable.pop_all()
+            return model
+
+        return self.shared(digest(spec.spec.model_dump(exclude={"price_input", "price_output"})), checked)
+
+    def models(self, settings: RunSettings) -> dict[str, Model]:
+        """A job's models, by role."""
+        return {role: self.model(spec) for role, spec in settings.roles().items()}
+
+    def shared(self, key: str, open_it: Callable[[], T]) -> T:
+        """The resource with this key, which stays open as long as the pool."""
+        with self._lock:
+            entry = self._entries.setdefault(key, _Entry())
+            entry.users += 1
+        with entry.opening:
+            if entry.value is None:
+                entry.value = open_it()
+                if self._closed:
+                    entry.value.close()
+                    raise interrupted()
+        value: T = entry.value
+        return value
+
+    @contextmanager
+    def borrowed(self, key: str, open_it: Callable[[], T]) -> Iterator[T]:
+        """As `shared`, but a crowded pool closes the resource once nobody uses it."""
+        yield self.shared(key, open_it)
+        with self._lock:
+            self._entries[key].users -= 1
+            if not self._entries[key].users and len(self._entries) > _MOST_KEPT:
+                self._entries.pop(key).value.close()
+
+    def close(self) -> None:
+        with ExitStack() as closing, self._lock:
+            self._closed = True
+            for entry in self._entries.values():
+                if entry.value is not None:
+                    closing.callback(entry.value.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,117 @@
+"""Starts, resumes, replays and estimates any job."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from epic.core.errors import HarnessError, InputError, Paused
+from epic.core.seeds import digest
+from epic.core.settings import unknown_name
+from epic.runs.ending import Ended, end_replay, end_run, holds_run, require_free
+from epic.runs.invocation import Invocation
+from epic.runs.job import Job, job_named
+from epic.runs.pool import ResourcePool
+from epic.runs.run import Run, live_run, require_same
+from epic.runs.watcher import Watcher
+from epic.store.run import RunStore
+
+
+@contextmanager
+def opened(kind: type[Job[Any]], invocation: Invocation, *, live: bool) -> Iterator[Job[Any]]:
+    """Read a job's input. Whatever it opens is closed on leaving."""
+    kind = kind.choose(invocation.values)
+    settings = kind.parse(invocation)
+    with ResourcePool(live=live) as pool:
+        yield kind.read(invocation.source, settings, pool, invocation.out)
+
+
+def estimate(kind: type[Job[Any]], invocation: Invocation) -> dict[str, Any]:
+    with opened(kind, invocation, live=False) as job:
+        return job.estimate()
+
+
+def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> Ended:
+    """Run the job. If its folder already holds this very run, continue it."""
+    with opened(kind, invocation, live=True) as job:
+        identity = job.plan.identity() | job.fingerprints()
+        folder = job.out or job.default_folder(identity)
+        job.check_folder(folder, apply=invocation.apply)
+        require_free(folder)
+        if not holds_run(folder):
+            _ = job.first_calls  # Once the run has begun, its folder would refuse a larger allowance.
+        with RunStore.start(folder, identity) as store:
+            job.plan.record(store)
+            ended = _carry_on(job, store, watcher)
+            return job.apply(ended, store) if invocation.apply and not ended.pause else ended
+
+
+def resume(folder: Path, changes: Mapping[str, Any], watcher: Watcher) -> Ended:
+    with RunStore.open(folder) as store, ResourcePool() as pool:
+        job = _recorded(store, pool, changes)
+        if not _unfinished(job, job.finished(store)):
+            return _end(job, Run(store), None)
+        require_same(store.identity, job.fingerprints())
+        job.reopen(store)
+        return _carry_on(job, store, watcher)
+
+
+def replay(folder: Path, out: Path | None) -> Ended:
+    """Search again on the record, with no model, and check every result."""
+    differences: list[str] = []
+
+    def check(item: Any) -> None:
+        again, recorded = job.run(item, run, Watcher()), job.result(store, item) or {}
+        if fields := [name for name, value in recorded.items() if digest(again.get(name)) != digest(value)]:
+            differences.append(f"{item} ({', '.join(fields)})")
+
+    with RunStore.open(folder, read_only=True) as store, ResourcePool() as pool:
+        job, run = _recorded(store, pool, {}), Run(store)
+        if left := _unfinished(job, job.finished(store)):
+            raise InputError(
+                f"{len(left)} of the run's tasks are unfinished. Use `epic resume {folder}` first."
+            )
+        if pause := job.work_through(job.items(), check, run):
+            raise pause
+        if differences:
+            raise InputError(f"The replay differs from the record in {'; '.join(sorted(differences))}.")
+        return end_replay(folder, out, job.summarise(run, None), job.files(run))
+
+
+def _recorded(store: RunStore, pool: ResourcePool, changes: Mapping[str, Any]) -> Job[Any]:
+    kind = job_named(str(store.identity.get("job")))
+    adjustable = sorted({name for settings in kind.SETTINGS for name in settings.ADJUSTABLE})
+    for name in changes.keys() - adjustable:
+        if any(name in settings.OPTIONS for settings in kind.SETTINGS):
+            raise InputError(f"{name} cannot change when a run resumes. These can: {', '.join(adjustable)}.")
+        raise InputError(f"This run cannot resume with {name}. {unknown_name(name, adjustable)}")
+    return kind.choose(store.opening("settings")).recorded(store, pool, **changes)
+
+
+def _unfinished(job: Job[Any], finished: Mapping[Any, object]) -> list[Any]:
+    return [item for item in job.items() if item not in finished]
+
+
+def _carry_on(job: Job[Any], store: RunStore, watcher: Watcher) -> Ended:
+    faults: list[HarnessError] = []
+
+    def work(item: Any) -> None:
+        try:
+            job.work(item, run, watcher)
+        except HarnessError as fault:  # It says nothing of the model, so the item stays unfinished.
+            faults.append(fault)
+            watcher.finished(str(item), None, f"no result: {fault}")
+
+    with live_run(store, job.plan.settings, job.pool.models(job.plan.settings)) as run:
+        if not run.gateway.totals().calls:
+            job.check_budget(run)
+        finished, tasks = job.finished(store), 0 if job.ONE_SEARCH else len(job.items())
+        watcher.started(store.folder, tasks, list(finished.values()), run.gateway.totals)
+        pause = job.work_through(_unfinished(job, finished), work, run)
+        if faults and not pause:
+            pause = Paused("sandbox", f"The sandbox failed, and left {len(faults)} unfinished. {faults[0]}")
+        return _end(job, run, pause)
+
+
+def _end(job: Job[Any], run: Run, pause: Paused | None) -> Ended:
+    return end_run(run.store, job.summarise(run, pause), job.files(run), pause)
