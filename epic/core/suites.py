@@ -1,8 +1,10 @@
 """What running a project's own tests showed. Paths are relative to the project, with forward slashes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from epic.core.seeds import UNLESS_DEFAULT
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +24,14 @@ class Failure:
     """The test's own statement that failed."""
     frames: tuple[Frame, ...] = ()
     """The traceback within the project, outermost first."""
+    parameters: str = field(default="", compare=False, metadata=UNLESS_DEFAULT)
+    """The values that a parametrised test was given, as "name = value, ..."."""
 
 
 def load_failure(fields: Mapping[str, Any]) -> Failure:
     frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
     test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
-    return Failure(test, message, assertion, frames)
+    return Failure(test, message, assertion, frames, str(fields.get("parameters") or ""))
 
 
 Coverage = Mapping[str, Mapping[str, frozenset[int]]]

@@ -28,6 +28,7 @@ class Result:
     """It is a file or class that broke outside any test."""
     missing: str | None = None
     """The module that could not be found."""
+    parameters: str = ""
 
     @property
     def bad(self) -> bool:
@@ -129,4 +130,5 @@ def _result(event: dict[str, Any]) -> Result:
         event["seconds"],
         event.get("group", False),
         event.get("missing"),
+        event.get("parameters", ""),
     )

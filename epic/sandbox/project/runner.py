@@ -107,6 +107,12 @@ class ProjectRunner:
             assert self._trials
             return self._trials.failures(files, tests)
 
+    def trace_fault(self, files: Mapping[str, bytes], tests: Sequence[str]) -> Baseline:
+        """The failures and coverage of these tests alone, with these contents."""
+        with self._call():
+            assert self._trials
+            return self._trials.traced(files, tests, _MOST_EVENTS)
+
     def check_fault(self, failing: Sequence[str], files: Mapping[str, bytes]) -> PatchVerdict:
         """Judge new contents as a patch for the fault that made these tests fail."""
         with self._call():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from epic.core.suites import Failure, PatchVerdict
+from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.sandbox.project import changes
 from epic.sandbox.project.baseline import BaselineRun
 from epic.sandbox.project.executor import Executor, RunPlan
@@ -28,6 +28,7 @@ class FaultTrials:
         self._plan = replace(
             _timed(baseline_run.partial, baseline_run.run, timeout or _LEAST_SECONDS), tight=True
         )
+        self._tracing = replace(whole, trace=True)
         self._sound: dict[tuple[str, ...], bool] = {}
 
     def failures(self, files: Patch, tests: Sequence[str]) -> tuple[Failure, ...]:
@@ -44,6 +45,18 @@ class FaultTrials:
         again = self._wording.failures(self._run(failing, files).failed())
         same = again[:1] == failures[:1] and tuple(failure.test for failure in again) == failing
         return failures if same and self._pass_unpatched(failing) else ()
+
+    def traced(self, files: Patch, tests: Sequence[str], most_events: int) -> Baseline:
+        """These tests alone with a fault: how they fail, and the lines that they run."""
+        run = self._executor.run(replace(self._tracing, only=tests, most_events=most_events), files)
+        coverage = {
+            test: {
+                path: run.lines.get(test, {}).get(path, frozenset()) | run.imported.get(path, frozenset())
+                for path in {*run.imported, *run.lines.get(test, {})}
+            }
+            for test in run.failed()
+        }
+        return Baseline((), self._wording.failures(run.failed()), coverage=coverage)
 
     def check(self, failing: Sequence[str], files: Patch) -> PatchVerdict:
         """Judge a patch for the fault that made these tests fail. One that fixes none meets no other test."""

@@ -28,7 +28,13 @@ class Wording:
 
     def failures(self, results: Mapping[str, Result]) -> tuple[Failure, ...]:
         return tuple(
-            Failure(test, self.text(result.message), self._assertion(test, result), result.frames)
+            Failure(
+                test,
+                self.text(result.message),
+                self._assertion(test, result),
+                result.frames,
+                self.text(result.parameters),
+            )
             for test, result in results.items()
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 import traceback
 from typing import Any
 
@@ -9,6 +10,7 @@ from .places import relative
 
 _LONGEST = 4000
 _MOST_FRAMES = 40
+_LONGEST_VALUE = 200
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -28,6 +30,16 @@ def describe(error: BaseException) -> dict[str, Any]:
     del frames[1:-_MOST_FRAMES]
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     return {"message": message[:_LONGEST], "frames": frames, "missing": missing}
+
+
+def parameters(values: dict[str, Any]) -> str:
+    """A test's parameters. reprlib survives a broken `__repr__`, and sorts sets."""
+    short = reprlib.Repr()
+    short.maxstring = short.maxother = _LONGEST_VALUE
+    try:
+        return ", ".join(f"{name} = {short.repr(value)}" for name, value in values.items())
+    except Exception:
+        return ""
 
 
 def _unwrap(error: Any) -> BaseException:

@@ -82,7 +82,7 @@ class Hooks:
             item.repr_failure = lambda *_, **__: ""
         report = (yield).get_result()
         if report.failed and call.excinfo:
-            self._recorder.fail(call.excinfo.value)
+            self._recorder.fail(call.excinfo.value, getattr(getattr(item, "callspec", None), "params", None))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:

@@ -104,11 +104,12 @@ class Recorder:
         self._began = _cpu_time()
         self._set_clocks(limit)
 
-    def fail(self, error: BaseException) -> None:
+    def fail(self, error: BaseException, parameters: dict[str, Any] | None = None) -> None:
         """The running test's first failure is its result."""
         if self._test is not None and not self._settled:
             self._settled = True
-            self._report(self._test, "failed", errors.describe(error))
+            details = {**errors.describe(error), "parameters": errors.parameters(parameters or {})}
+            self._report(self._test, "failed", details)
 
     def end(self, outcome: str, message: str = "") -> None:
         self._set_clocks(0)

@@ -104,7 +104,7 @@ class _Listener:
 
     def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
         if error:
-            self._recorder.fail(error[1])
+            self._recorder.fail(error[1], dict(subtest.params))
 
     def addError(self, test: Any, error: Any) -> None:
         if self._running:
