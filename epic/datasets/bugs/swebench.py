@@ -4,17 +4,15 @@ What grades a patch is in `swebench_answers`, which search code must not import.
 """
 
 import json
-import os
 import re
-import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.datasets.bugs import clones
+from epic.datasets.bugs.clones import is_clone
 from epic.datasets.bugs.reports import tidy_report
 from epic.datasets.files import Record, read_records
 
@@ -62,36 +60,17 @@ def find_clone(instance: Instance, clones: Path) -> Path:
     """In a folder of clones, each named `owner__name`, `owner/name` or `name`; or that folder itself."""
     names = (instance.repository.replace("/", "__"), instance.repository, instance.repository.split("/")[-1])
     for folder in (*(clones / name for name in names), clones):
-        if (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir()):
+        if is_clone(folder):
             return folder
     raise InputError(
         f"{instance.id} needs a git clone of {instance.repository}. Put one at {clones / names[-1]}."
     )
 
 
-@contextmanager
-def exported(instance: Instance, clones: Path) -> Iterator[Path]:
-    """The base commit's files in a temporary folder, without the history, which holds the fix.
-
-    The clone is only read. `git archive` would not do, as it drops and rewrites files marked for export.
-    """
-    clone = find_clone(instance, expanded(clones).resolve())
-    objects = _git(clone, {}, "rev-parse", "--git-path", "objects")
-    with tempfile.TemporaryDirectory(prefix="epic-instance-") as folder:
-        root = Path(folder, "tree", instance.repository.split("/")[-1])
-        root.mkdir(parents=True)
-        # A repository of our own, so that none of the clone's settings, such as a sparse checkout, apply.
-        own = {"GIT_DIR": f"{folder}/git", "GIT_WORK_TREE": str(root), "GIT_CONFIG_GLOBAL": os.devnull}
-        _git(root, own, "init", "--quiet")
-        Path(folder, "git/objects/info/alternates").write_bytes(os.fsencode(clone / objects) + b"\n")
-        try:
-            _git(root, own, "read-tree", "--reset", "-u", instance.base_commit)
-        except InputError as error:
-            raise InputError(
-                f"{instance.id}: cannot take commit {instance.base_commit[:12]} from {clone}. "
-                f"Fetch the whole history of {instance.repository} into it. {error}"
-            ) from None
-        yield root
+def exported(instance: Instance, folder: Path) -> AbstractContextManager[Path]:
+    """The base commit's files, from its clone in this folder."""
+    clone = find_clone(instance, expanded(folder).resolve())
+    return clones.exported(clone, instance.base_commit, instance.repository.split("/")[-1])
 
 
 def prediction(instance_id: str, model: str, patch: str | None) -> str:
@@ -108,16 +87,3 @@ def _shaped(record: Record, name: str, shape: re.Pattern[str], wanted: str) -> s
     if not shape.fullmatch(value):
         raise record.wrong(name, wanted)
     return value
-
-
-def _git(folder: Path, settings: Mapping[str, str], *arguments: str) -> str:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env={**inherited, **settings}, capture_output=True
-        )
-    except FileNotFoundError:
-        raise InputError("SWE-bench instances need git. Install it.") from None
-    if done.returncode:
-        raise InputError(f"git said: {done.stderr.decode(errors='replace').strip()[:300]}")
-    return os.fsdecode(done.stdout).rstrip("\n")
