@@ -42,10 +42,11 @@ def given_sites(path: str, text: str, region: Region, first: int, last: int) -> 
 
 def suspected_sites(suspects: Sequence[Suspect], texts: Mapping[str, str]) -> Iterator[Site]:
     """For each suspect in turn: its likeliest statements, and then all of it."""
+    statements = {path: regions.statements_by_line(text) for path, text in texts.items()}
     for suspect in suspects:
         path, text = suspect.path, texts[suspect.path]
         region = Region(suspect.name, suspect.first, suspect.last)
-        spans = dict.fromkeys(regions.statement_at(text, line) for line in suspect.lines)
+        spans = dict.fromkeys(statements[path].get(line, (line, line)) for line in suspect.lines)
         yield from (_infill(path, region, *span) for span in list(spans)[:LINES_A_SUSPECT])
         yield _whole(path, text, region)
 

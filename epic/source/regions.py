@@ -67,8 +67,13 @@ def span(node: ast.stmt) -> tuple[int, int]:
 
 def statement_at(text: str, line: int) -> tuple[int, int]:
     """A whole simple statement, or a compound one's header. Just the line, if the text is not Python."""
-    found = (lines for lines in statements(text) if lines[0] <= line <= lines[1])
-    return next(found, (line, line)) if parse(text) else (line, line)
+    return statements_by_line(text).get(line, (line, line))
+
+
+def statements_by_line(text: str) -> dict[int, tuple[int, int]]:
+    """The statement that each line is part of. Empty, if the text is not Python."""
+    spans = statements(text) if parse(text) else ()
+    return {line: (first, last) for first, last in spans for line in range(first, last + 1)}
 
 
 def statements(text: str) -> Iterator[tuple[int, int]]:
