@@ -6,18 +6,32 @@ The names in `__all__` are the public API. Submodules are internal, and may chan
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from epic.core.errors import EpicError, InputError, Paused
+from epic.core.errors import EpicError, InputError, Paused, PluginError
+from epic.core.evaluation import Evaluation
+from epic.core.prompt import Prompt, Section
 
 if TYPE_CHECKING:
     from epic.api import repair_bugs, resume, run_sweep, solve_tasks, tune_templates, write_report
+    from epic.core.registry import register
     from epic.engine.evolve import Evolved, evolve
+    from epic.engine.individual import Individual
+    from epic.operators.mutators import MutationContext
+    from epic.solve.interface import Search
 
 __all__ = [
     "EpicError",
+    "Evaluation",
     "Evolved",
+    "Individual",
     "InputError",
+    "MutationContext",
     "Paused",
+    "PluginError",
+    "Prompt",
+    "Search",
+    "Section",
     "evolve",
+    "register",
     "repair_bugs",
     "resume",
     "run_sweep",
@@ -25,6 +39,15 @@ __all__ = [
     "tune_templates",
     "write_report",
 ]
+_MODULES = {
+    "Evolved": "engine.evolve",
+    "Individual": "engine.individual",
+    "MutationContext": "operators.mutators",
+    "Search": "solve.interface",
+    "evolve": "engine.evolve",
+    "register": "core.registry",
+}
+"""Where the names are that `epic.api` lacks. They load on first use, so commands start quickly."""
 
 
 def __getattr__(name: str) -> Any:
@@ -32,4 +55,4 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("epic-prompts")
     if name not in __all__:
         raise AttributeError(f"module 'epic' has no attribute {name!r}")
-    return getattr(import_module("epic.engine.evolve" if name in ("evolve", "Evolved") else "epic.api"), name)
+    return getattr(import_module(f"epic.{_MODULES.get(name, 'api')}"), name)

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from epic.core.evaluation import Evaluation
+from epic.core.registry import register
+
 PARTIAL_CREDIT = 0.5
 REGRESSION = -0.25
 
@@ -21,8 +24,10 @@ def bug_progress(patches: Sequence[float]) -> float:
     return 1.0 if 1.0 in patches else fmean(patches or [0.0])
 
 
-def blend(progress: float, solved: int, tokens: float, weight: float) -> float:
-    """`progress` and `tokens` are means over the bugs. Thrift earns nothing until something is fixed."""
-    if not solved or progress <= 0:
+@register("fitness", "blend")
+def blend(results: Sequence[Evaluation], *, token_weight: float = 0.33) -> float:
+    """Mean progress, discounted by mean tokens. Thrift earns nothing until something is solved."""
+    progress, tokens = fmean(one.progress for one in results), fmean(one.tokens for one in results)
+    if progress <= 0 or not any(one.solved for one in results):
         return min(progress, 0.0)
-    return float(progress / (max(tokens, 1) / 1000) ** weight)
+    return float(progress / (max(tokens, 1) / 1000) ** token_weight)

@@ -89,7 +89,7 @@ def crossover(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     """Takes each section, each setting and the worked examples from either parent (uniform crossover)."""
     if (partner := breeding.partner) is None:
         return parent
-    child = structure.cross(without_examples(parent), without_examples(partner), rng.getrandbits(31))
+    child = structure.cross(without_examples(parent), without_examples(partner), rng)
     donor = rng.choice([parent, partner])
     genes = {name: value for name, value in donor.settings if name in EXAMPLE_GENES}
     return replace(child.with_settings(**genes), demonstrations=donor.demonstrations)

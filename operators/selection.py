@@ -1,61 +1,52 @@
-"""Chooses parents."""
+"""The built-in ways to choose parents. DEAP draws for them from the `rng` that they are given."""
 
 from collections.abc import Sequence
+from random import Random
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Protocol, TypeVar
 
-from deap import base, tools
+from deap import tools
 
-
-class Scored(Protocol):
-    @property
-    def fitness(self) -> Any: ...
+from epic.core.registry import register
+from epic.engine.individual import Fitness, Individual
 
 
-T = TypeVar("T", bound=Scored)
+def fittest(population: Sequence[Individual], count: int) -> list[Individual]:
+    """The best, in order. Of equals, the earliest comes first."""
+    return list(tools.selBest(population, count))
 
 
-class _Weight(NamedTuple):
-    values: tuple[float]
+def least_dominated(population: Sequence[Individual], count: int) -> list[Individual]:
+    """The best by Pareto rank, then by crowding (NSGA-II; Deb et al. 2002).
+
+    "fitness" sums up the other objectives, so it counts only where it is alone.
+    """
+    slots = []
+    for one in fittest(population, len(population)):
+        parts = tuple(value for name, value in one.score.objectives.items() if name != "fitness")
+        slots.append(SimpleNamespace(individual=one, fitness=Fitness(parts or (one.score.fitness,))))
+    return [slot.individual for slot in tools.selNSGA2(slots, count)]
 
 
-class _Objectives(base.Fitness):  # type: ignore[misc]
-    weights = (1.0, 1.0)
-
-
-def select_weighted(individuals: Sequence[T], count: int) -> list[T]:
-    """Draw with replacement, in proportion to the first objective (EPiC, section 3.2).
+@register("selection", "weighted")
+def select_weighted(population: Sequence[Individual], count: int, rng: Random) -> list[Individual]:
+    """Draw with replacement, in proportion to fitness (EPiC, section 3.2).
 
     DEAP's roulette needs weights of 0 or more with a positive sum. So negative fitness is shifted up,
     and a population of zeros is drawn from evenly.
     """
-    values = [individual.fitness.values[0] for individual in individuals]
+    values = [one.score.fitness for one in population]
     floor = min(0.0, *values)
     if max(values) == floor:
-        return list(tools.selRandom(individuals, count))
+        return list(tools.selRandom(population, count))
     slots = [
-        SimpleNamespace(individual=individual, fitness=_Weight((value - floor,)))
-        for individual, value in zip(individuals, values, strict=True)
+        SimpleNamespace(individual=one, fitness=Fitness((one.score.fitness - floor,))) for one in population
     ]
     return [slot.individual for slot in tools.selRoulette(slots, count)]
 
 
-def fittest(individuals: Sequence[T], count: int) -> list[T]:
-    """Best first. Of equals, the earliest."""
-    return list(tools.selBest(individuals, count))
-
-
-def least_dominated(individuals: Sequence[T], count: int) -> list[T]:
-    """By Pareto rank on the second and third objectives, then by crowding (NSGA-II; Deb et al. 2002)."""
-    slots = [
-        SimpleNamespace(individual=individual, fitness=_Objectives(individual.fitness.values[1:3]))
-        for individual in fittest(individuals, len(individuals))
-    ]
-    return [slot.individual for slot in tools.selNSGA2(slots, count)]
-
-
-def select_nsga2(individuals: Sequence[T], count: int) -> list[T]:
-    """Binary tournaments, which the one that NSGA-II would keep longer wins."""
-    pairs = (tools.selRandom(individuals, 2) for _ in range(count))
-    kept = [least_dominated(individuals, size) for size in range(1, len(individuals) + 1)]
+@register("selection", "nsga2", survivors=least_dominated)
+def select_nsga2(population: Sequence[Individual], count: int, rng: Random) -> list[Individual]:
+    """Hold binary tournaments, each won by the one that NSGA-II would keep longer."""
+    pairs = (tools.selRandom(population, 2) for _ in range(count))
+    kept = [least_dominated(population, size) for size in range(1, len(population) + 1)]
     return [max(pair, key=lambda one: sum(one in survivors for survivors in kept)) for pair in pairs]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from random import Random
 
 from epic.core.prompt import Prompt, Section, Value
+from epic.core.registry import register
 from epic.operators.words.guards import placeholders
 
 _CLAUSE = re.compile(r"(?<=[.,;:])\s+|\n")
@@ -91,7 +92,8 @@ def shorten(prompt: Prompt, rng: Random) -> Prompt:
         if not re.search(r"[{`]", text[start:end])
     ]
     bare = _FILLER.sub("", text)
-    versions += [bare[:1].upper() + bare[1:]] * (bare != text and placeholders(bare) == placeholders(text))
+    if bare != text and placeholders(bare) == placeholders(text):
+        versions.append(bare[:1].upper() + bare[1:])
     usable = [version for version in versions if version]
     return reworded(prompt, section, rng.choice(usable)) if usable else prompt
 
@@ -103,9 +105,10 @@ def reworded(prompt: Prompt, section: Section, text: str) -> Prompt:
     return prompt
 
 
-def cross(one: Prompt, other: Prompt, seed: int) -> Prompt:
+@register("crossover", "sections")
+def cross(one: Prompt, other: Prompt, rng: Random) -> Prompt:
     """Each section, or its absence, and each setting comes from either parent. The order is the first's."""
-    rng, theirs = Random(seed), dict(other.settings)
+    theirs = dict(other.settings)
     names = [*(section.name for section in (*one.sections, *other.sections)), *theirs]
     taken = {name for name in dict.fromkeys(map(base_name, names)) if rng.random() < 0.5}
     present = {section.name for section in other.sections}
@@ -135,4 +138,4 @@ def differences(before: Prompt, after: Prompt) -> list[str]:
     found += [f"restored {base_name(name)}" for name in new if name not in old]
     found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]
     moved = [name for name in old if name in new] != [name for name in new if name in old]
-    return list(dict.fromkeys(found)) + ["reordered"] * moved
+    return list(dict.fromkeys(found)) + (["reordered"] if moved else [])

@@ -105,7 +105,7 @@ class Progress(Watcher):
             known[individual.number] = words
         origin = "".join(f" of #{parent}" for parent in individual.parents if individual.generation > 1)
         heading = f"{printable(task_id)} generation {individual.generation} #{individual.number}"
-        line = Text(f"{heading} {individual.operator}{origin}: fitness {individual.objectives[0]:.2f}", "dim")
+        line = Text(f"{heading} {individual.operator}{origin}: fitness {individual.fitness:.2f}", "dim")
         parent = known.get(individual.parents[0], []) if individual.parents else []
         if words == parent:
             return line

@@ -80,13 +80,17 @@ def given(context: typer.Context) -> dict[str, Any]:
 
 
 def _parameter(name: str, kinds: Sequence["type[Settings]"]) -> inspect.Parameter:
-    """The option for one setting. If a command's jobs describe it differently, help shows each."""
+    """The option for one setting. If a command's jobs take different plug-ins for it, help shows each."""
     declared, kind = kinds[0].OPTIONS[name], kinds[0].value_type(name)
-    alike = [one for one in kinds if one.OPTIONS[name].help != declared.help and name == "strategy"]
-    text = " ".join(_help(name, one) for one in (kinds[0], *alike))
+    by_plugin = {one.OPTIONS[name].plugin: one for one in kinds} if declared.plugin else {"": kinds[0]}
+    text = " ".join(_help(name, one) for one in by_plugin.values())
     dashed, repeated = name.replace("_", "-"), get_origin(kind) in (tuple, dict)
     names = [f"--{dashed}/--no-{dashed}" if kind is bool else f"--{dashed}"]
-    metavar = None if kind is bool else declared.metavar or "|".join(_choices(kind)) or "N"
+    metavar = (
+        None
+        if kind is bool
+        else declared.metavar or "|".join(_choices(kind)) or ("NAME" if declared.plugin else "N")
+    )
     shown = typer.Option(
         *names, help=text, metavar=metavar, show_default=False, rich_help_panel=declared.group
     )
@@ -100,7 +104,12 @@ def _help(name: str, kind: "type[Settings]") -> str:
     if get_origin(kind.value_type(name)) in (tuple, dict):
         return f"{declared.help} May be repeated."
     shown = declared.shown or ("on" if default is True else "" if default in (None, "") else default)
-    return f"{declared.help} [default: {shown}]" if shown != "" and shown is not False else str(declared.help)
+    text = str(declared.help)
+    if declared.plugin:
+        from epic.core.registry import known_names
+
+        text += f" One of {', '.join(known_names(declared.plugin))}, or MODULE:NAME."
+    return f"{text} [default: {shown}]" if shown != "" and shown is not False else text
 
 
 def _choices(kind: Any) -> Sequence[str]:

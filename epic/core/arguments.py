@@ -7,8 +7,8 @@ from typing import ParamSpec, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from epic.core.errors import InputError
-from epic.core.settings import demand, unknown_name
+from epic.core.errors import InputError, unknown_name
+from epic.core.settings import demand
 
 P = ParamSpec("P")
 T = TypeVar("T")

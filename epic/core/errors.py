@@ -1,5 +1,8 @@
 """Every error EPiC raises on purpose. Each message says what happened and what to do."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class EpicError(Exception):
     """The root of EPiC's errors."""
@@ -7,6 +10,10 @@ class EpicError(Exception):
 
 class InputError(EpicError):
     """A file, name or setting is wrong, or something the job needs is missing. Exit status 2."""
+
+
+class PluginError(EpicError):
+    """A user's plug-in raised an exception, or returned something of the wrong type. Exit status 2."""
 
 
 class Paused(EpicError):
@@ -44,3 +51,10 @@ class HarnessError(TaskError):
 
 class AllowanceSpent(EpicError):
     """A search has no tokens left for its next call, and should end with its best."""
+
+
+def unknown_name(name: str, known: Iterable[str], noun: str = "setting") -> str:
+    """The message for a name that does not exist, with the nearest one that does."""
+    near = difflib.get_close_matches(name, known := list(known), n=1)
+    advice = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
+    return f"There is no {noun} {name!r}. {advice}"

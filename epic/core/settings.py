@@ -1,16 +1,24 @@
 """How a setting is declared and checked. Options, config files, studies and keywords all derive from it."""
 
-import difflib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
-from epic.core.errors import InputError
+from epic.core.errors import InputError, unknown_name
+from epic.core.registry import Plugin, built_ins, lookup, name_of
 
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,6 +44,8 @@ class Option:
     """A run's identity holds a checksum of what it names, and not the path."""
     earlier: tuple[Any, ...] = ()
     """The defaults of earlier releases, oldest first. Runs that lack the setting had the first."""
+    plugin: str = ""
+    """The kind of plug-in that it names, such as "mutator". Choosing one may import the user's code."""
 
 
 def option(default: Any, *described: Any, **more: Any) -> Any:
@@ -47,12 +57,6 @@ def option(default: Any, *described: Any, **more: Any) -> Any:
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-def unknown_name(name: str, known: Iterable[str], noun: str = "setting") -> str:
-    near = difflib.get_close_matches(name, known := list(known), n=1)
-    advice = f"Did you mean {near[0]}?" if near else f"The {noun}s are {', '.join(known)}."
-    return f"There is no {noun} {name!r}. {advice}"
 
 
 def demand(error: ErrorDetails) -> str:
@@ -97,7 +101,51 @@ class Settings(BaseModel):
 
     def defaults(self) -> dict[str, Any]:
         """Each setting's default, given the others."""
-        return {name: field.default for name, field in type(self).model_fields.items()}
+        declared = {name: field.default for name, field in type(self).model_fields.items()}
+        return declared | self.plugin_defaults(dict(self))
+
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        return self.unused_by(self.plugins())
+
+    def plugins(self) -> dict[str, Plugin]:
+        """The plug-ins in use, by the setting that names each."""
+        return {name: one.given(dict(self)) for name, one in self.plugins_of(dict(self)).items()}
+
+    @classmethod
+    def plugins_of(cls, values: Mapping[str, Any]) -> dict[str, Plugin]:
+        """The plug-ins that these values choose. An earlier one may have no use for a later one."""
+        chosen: dict[str, Plugin] = {}
+        for name, declared in cls.OPTIONS.items():
+            value = declared.plugin and name_of(
+                declared.plugin, values.get(name, cls.model_fields[name].default)
+            )
+            if value and isinstance(value, str):
+                plugin = lookup(declared.plugin, value)
+                if name not in cls.unused_by(chosen) or not chosen:
+                    chosen[name] = plugin
+        return chosen
+
+    @classmethod
+    def plugin_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        plugins = cls.plugins_of(values).values()
+        return {name: value for one in plugins for name, value in one.defaults.items() if name in cls.OPTIONS}
+
+    @classmethod
+    def unused_by(cls, chosen: Mapping[str, Plugin]) -> set[str]:
+        """The settings that some built-in uses, and none of these plug-ins."""
+        kinds = (one.plugin for one in cls.OPTIONS.values() if one.plugin)
+        offered = {name for kind in kinds for one in built_ins(kind).values() for name in one.settings}
+        return offered.difference(*(one.settings for one in chosen.values()))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_plugin_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        kinds = {name: one.plugin for name, one in cls.OPTIONS.items() if one.plugin and name in values}
+        values = values | {name: name_of(kind, values[name]) for name, kind in kinds.items()}
+        return cls.plugin_defaults(values) | values
 
     @field_validator("*", mode="before")
     @classmethod

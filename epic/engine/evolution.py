@@ -15,19 +15,23 @@ from epic.engine.individual import Individual, Score
 from epic.engine.stopping import StoppingRule
 from epic.operators.selection import select_weighted
 
+Selection = Callable[[Sequence[Individual], int, Random], list[Individual]]
+"""(population, count, rng)"""
+Crossover = Callable[[Prompt, Prompt, Random], Prompt]
+
 
 @dataclass(frozen=True)
 class Operators:
-    """Each takes a seed, and must depend on no other chance."""
+    """How a search makes prompts. Each operator gets a seed or a generator, and uses no other chance."""
 
     first_population: Callable[[Prompt, int, int], Sequence[Prompt]]
     """(original, size, seed)"""
     mutate: Callable[[Prompt, int], Prompt]
-    select: Callable[[Sequence[Individual], int], list[Individual]] = select_weighted
+    select: Selection = select_weighted
     roulette_elite: bool = False
     """Draw the elite like any parent and return the last generation's best, as published."""
-    cross: Callable[[Prompt, Prompt, int], Prompt] | None = None
-    crossover_probability: float = 0.0
+    cross: Crossover | None = None
+    crossover_probability: float = 0.4
 
 
 class Evolution:
@@ -86,7 +90,7 @@ class Evolution:
 
     def _toolbox(self, rng: Random) -> base.Toolbox:
         toolbox = base.Toolbox()
-        toolbox.register("select", self._operators.select)
+        toolbox.register("select", lambda population, count: self._operators.select(population, count, rng))
         toolbox.register("clone", _Birth)
         toolbox.register("mate", _Birth.mate)
         toolbox.register("mutate", _Birth.mutate, rng=rng)
@@ -96,7 +100,7 @@ class Evolution:
         operators, parent, partner = self._operators, birth.parent, birth.partner
         if operators.cross is None or partner is None or partner.prompt == parent.prompt:
             return self._born(operators.mutate(parent.prompt, birth.seed), "mutation", parent)
-        crossed = operators.cross(parent.prompt, partner.prompt, birth.seed)
+        crossed = operators.cross(parent.prompt, partner.prompt, Random(birth.seed))
         return self._born(operators.mutate(crossed, birth.seed), "crossover", parent, partner)
 
     def _born(self, prompt: Prompt, operator: str, *parents: Individual) -> Individual:

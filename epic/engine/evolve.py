@@ -67,7 +67,7 @@ def evolve(
         for individual in generation:
             if (text := individual.prompt.text) not in scores:
                 scores[text] = _number(evaluate(text))
-            yield individual, Score((scores[text],))
+            yield individual, Score({"fitness": scores[text]})
             if rule.reached(scores[text]):
                 return
 

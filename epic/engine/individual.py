@@ -11,13 +11,17 @@ from epic.core.prompt import Prompt
 
 @dataclass(frozen=True)
 class Score:
-    objectives: tuple[float, ...]
-    """More is better in each. The first weighs the selection; the others break its ties."""
+    objectives: Mapping[str, float]
+    """By name. More is better in each. The first is the fitness, and the others break its ties."""
     evidence: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def fitness(self) -> float:
+        return next(iter(self.objectives.values()))
 
 
 class Fitness(base.Fitness):  # type: ignore[misc]
-    """A subclass, because DEAP's `creator` writes globals and breaks class identity across processes."""
+    """Objectives as DEAP compares them. DEAP's `creator` would write globals, so this is a subclass."""
 
     def __init__(self, values: tuple[float, ...] = ()) -> None:
         self.weights = (1.0,) * len(values)
@@ -31,12 +35,12 @@ class Individual:
     prompt: Prompt
     operator: str
     parents: tuple[int, ...] = ()
-    score: Score = field(default_factory=lambda: Score(()))
+    score: Score = field(default_factory=lambda: Score({}))
     """Empty until the job tells it. An elite arrives with the one it earned before."""
 
     @property
     def fitness(self) -> Fitness:
-        return Fitness(self.score.objectives)
+        return Fitness(tuple(self.score.objectives.values()))
 
     def __deepcopy__(self, memo: object) -> Self:
         # DEAP copies what it keeps, and nothing here can change.

@@ -18,7 +18,6 @@ from epic.repair.rehearsal import Rehearsal
 from epic.repair.results import BugResult, recorded_case, repair_bug
 from epic.repair.search import RepairSearch
 from epic.repair.settings import RepairSettings
-from epic.repair.strategies import STRATEGIES
 from epic.runs.ending import Ended, Files
 from epic.runs.job import Job, Record, TaskScore
 from epic.runs.pool import ResourcePool
@@ -55,7 +54,7 @@ class RepairJob(PatchJob[RepairPlan]):
         with plan.validator(self.pool) as validator:
             judge = partial(validator.check, item)
             search = RepairSearch(validator.case(item), plan.settings, plan.templates, client, judge)
-            [request] = client.run(partial(STRATEGIES[plan.settings.strategy], search))
+            [request] = client.run(partial(plan.settings.plugins()["strategy"], search))
         room = max(SHORTEST_REPLY, plan.settings.allowance - client.count(request))
         return str(search.site), replace(request, max_tokens=min(request.max_tokens, room))
 

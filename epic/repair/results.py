@@ -14,7 +14,6 @@ from epic.repair.attempts import Patch, load_verdict
 from epic.repair.plan import RepairPlan
 from epic.repair.search import Case, RepairSearch
 from epic.repair.sites import Site
-from epic.repair.strategies import STRATEGIES
 from epic.repair.validators import PatchValidator
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
@@ -98,7 +97,7 @@ def repair_bug(
     search = RepairSearch(case, plan.settings, plan.templates, account, judge, partial(watcher.noted, bug_id))
     reason, problem = "limit", ""
     try:
-        STRATEGIES[plan.settings.strategy](search)
+        plan.settings.plugins()["strategy"](search)
     except AllowanceSpent as spent:
         reason, problem = "allowance", "" if account.calls else str(spent)
     except (Paused, HarnessError):

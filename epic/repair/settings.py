@@ -79,7 +79,7 @@ class PatchSettings(ProjectSettings, RunSettings):
 
 
 class RepairSettings(PatchSettings):
-    strategy: Literal["cigar", "chatrepair"] = option("cigar", "How to search from failing tests.")
+    strategy: Name = option("cigar", "How to search from failing tests.", plugin="strategy")
     at: str | None = option(None, "Where the fault is.", "FILE:LINES", shown="found by coverage")
     mode: Literal["auto", "infill", "function"] = _failing(
         "auto", "What is rewritten. auto: lines, then the function."

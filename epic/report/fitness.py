@@ -43,7 +43,7 @@ def _searches(run: RunView) -> Searches:
 def _generations(searches: Searches) -> Iterator[Generation]:
     best = [0.0] * len(searches)
     for number in sorted({one.generation for search in searches for one in search}):
-        now = [[one.objectives[0] for one in search if one.generation == number] for search in searches]
+        now = [[one.fitness for one in search if one.generation == number] for search in searches]
         best = [max([before, *values]) for before, values in zip(best, now, strict=True)]
         means = [fmean(values) for values in now if values]
         yield Generation(number, len(means), sum(map(len, now)), fmean(means), fmean(best), best.count(1))
@@ -68,7 +68,7 @@ def _by_generation(evolved: Sequence[tuple[RunView, list[Generation]]]) -> Figur
 def _by_program(searched: Sequence[tuple[RunView, Searches]]) -> Figure:
     series = []
     for run, searches in searched:
-        bests = [list(accumulate((one.objectives[0] for one in search), max)) for search in searches]
+        bests = [list(accumulate((one.fitness for one in search), max)) for search in searches]
         counts = range(1, max(map(len, bests)) + 1)
         line = [(count, fmean(best[min(count, len(best)) - 1] for best in bests)) for count in counts]
         series.append(

@@ -84,5 +84,5 @@ def _node(individual: IndividualRecord, tests: Sequence[str]) -> Part:
     shown = [parts.code("Code", evidence.get("completion", ""))]
     if failing:
         shown.append(parts.failures("Failing visible tests", failing))
-    fitness = individual.objectives[0] if outcomes else None
+    fitness = individual.fitness if outcomes else None
     return parts.node(individual, fitness, ", ".join(filter(None, remarks)), shown)

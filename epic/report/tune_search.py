@@ -77,8 +77,8 @@ def _front(scores: Scores, winner: int | None, noun: str) -> Figure:
 
 def _fitness(proven: Sequence[IndividualRecord]) -> Figure:
     generations = sorted({one.generation for one in proven})
-    tops = (max(one.objectives[0] for one in proven if one.generation == number) for number in generations)
-    marks = [charts.Mark(one.generation, Estimate(one.objectives[0]), f"#{one.number}") for one in proven]
+    tops = (max(one.fitness for one in proven if one.generation == number) for number in generations)
+    marks = [charts.Mark(one.generation, Estimate(one.fitness), f"#{one.number}") for one in proven]
     best = charts.Series("best so far", 0, list(zip(generations, accumulate(tops, max), strict=True)))
     return Figure(
         "fitness-by-generation",

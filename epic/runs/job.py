@@ -16,7 +16,7 @@ from epic.core.settings import Settings
 from epic.runs.ending import Ended, Files
 from epic.runs.invocation import Invocation
 from epic.runs.pool import ResourcePool
-from epic.runs.run import Run
+from epic.runs.run import Run, plugin_fingerprints, require_same
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
@@ -126,7 +126,12 @@ class Job(ABC, Generic[P]):
     def fingerprints(self) -> dict[str, Any]:
         """The identities of what decides results and cannot be recorded, such as the models."""
         models = self.pool.models(self.plan.settings)
-        return {f"{role} identity": model.identity for role, model in models.items()}
+        identities = {f"{role} identity": model.identity for role, model in models.items()}
+        return identities | plugin_fingerprints(self.plan.settings)
+
+    def check_plugins(self, store: RunStore) -> None:
+        """Raise InputError if a plug-in's source is not what the recorded run had."""
+        require_same(store.identity, plugin_fingerprints(self.plan.settings))
 
     def reopen(self, store: RunStore) -> None:
         """Get a recorded job ready to go on, or raise InputError."""

@@ -8,6 +8,7 @@ from epic.store.run import IndividualRecord
 
 def record_of(one: Individual, **more_evidence: Any) -> IndividualRecord:
     evidence = {**one.score.evidence, **more_evidence}
+    objectives = tuple(one.score.objectives.values())
     return IndividualRecord(
-        one.number, one.generation, one.parents, one.operator, one.prompt, one.score.objectives, evidence
+        one.number, one.generation, one.parents, one.operator, one.prompt, objectives, evidence
     )

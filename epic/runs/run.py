@@ -22,6 +22,7 @@ from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
 
 T = TypeVar("T")
+_PLUGIN = " plug-in"
 _PACKAGES = ("epic-prompts", "deap", "gensim", "nltk", "openai", "tiktoken", "onnxruntime", "numpy")
 
 
@@ -64,6 +65,11 @@ class Run:
 
     def summary(self, pause: Paused | None) -> dict[str, Any]:
         """The fields that every job's summary.json has."""
+        plugins = {
+            key.removesuffix(_PLUGIN): one
+            for key, one in self.store.identity.items()
+            if key.endswith(_PLUGIN)
+        }
         return {
             "format": SUMMARY_FORMAT,
             "job": self.store.identity["job"],
@@ -73,6 +79,7 @@ class Run:
             "adaptations": self.store.get("run", "adaptations") or {},
             "versions": self.store.get("run", "versions"),
             "settings": self.store.get("run", "settings"),
+            **({"plugins": plugins} if plugins else {}),
         }
 
     def _note_progress(self) -> None:
@@ -111,6 +118,11 @@ def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
     """A folder under runs/ that is the same for the same run, so that giving a command again continues it."""
     return Path("runs", re.sub(r"[^\w+-]", "-", f"{name}-{digest(identity)[:6]}"))
+
+
+def plugin_fingerprints(settings: RunSettings) -> dict[str, str]:
+    """The name and source checksum of each plug-in of the user's."""
+    return {name + _PLUGIN: one.fingerprint for name, one in settings.plugins().items() if not one.built_in}
 
 
 def require_same(recorded: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from epic.core.errors import HarnessError, InputError, Paused
+from epic.core.errors import HarnessError, InputError, Paused, unknown_name
 from epic.core.seeds import digest
-from epic.core.settings import unknown_name
 from epic.runs.ending import Ended, end_replay, end_run, holds_run, require_free
 from epic.runs.invocation import Invocation
 from epic.runs.job import Job, job_named
@@ -71,6 +70,7 @@ def replay(folder: Path, out: Path | None) -> Ended:
             raise InputError(
                 f"{len(left)} of the run's tasks are unfinished. Use `epic resume {folder}` first."
             )
+        job.check_plugins(store)
         if pause := job.work_through(job.items(), check, run):
             raise pause
         if differences:

@@ -55,10 +55,6 @@ class RunSettings(ModelSpec):
     def roles(self) -> dict[str, ModelSpec]:
         return {MAIN: self.spec, **self.helpers()}
 
-    def unused(self) -> set[str]:
-        """The settings that have no effect, given the others."""
-        return set()
-
     def budget(self) -> Budget:
         return self.budgets()[MAIN]
 

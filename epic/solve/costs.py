@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from epic.core.calls import Model, Request, Usage
 from epic.core.errors import InputError
@@ -11,16 +11,10 @@ from epic.core.task import Task
 from epic.models.account import SHORTEST_REPLY
 from epic.runs.job import FirstCalls
 from epic.runs.settings import MAIN
-from epic.solve.batches import HEADROOM, OUTPUT_PER_PROMPT_TOKEN
 from epic.solve.plan import SolvePlan
-from epic.solve.settings import ESCALATE, REWRITER, SolveSettings
+from epic.solve.settings import ESCALATE, REWRITER
+from epic.solve.worst_case import PlannedCall
 from epic.source.examples import docstring_examples
-
-
-class _Call(NamedTuple):
-    prompt: int
-    output: int
-    rewrites: bool = False
 
 
 def first_calls(plan: SolvePlan, model: Model) -> FirstCalls:
@@ -36,7 +30,9 @@ def first_calls(plan: SolvePlan, model: Model) -> FirstCalls:
             f"the shortest prompt has {model.count(first):,} tokens."
         )
     first = replace(first, max_tokens=min(first.max_tokens, room))
-    rest = min(settings.prompts - 1, settings.population_size, room // model.count(first))
+    worst_case = settings.trait("worst_case")
+    later = len(list(worst_case(settings, model.count(first)))) if worst_case else 0
+    rest = min(later, settings.population_size, room // model.count(first))
     return FirstCalls([first], [Usage(model.count(first), SHORTEST_REPLY)] * rest)
 
 
@@ -66,44 +62,25 @@ def _first_request(plan: SolvePlan, model: Model, task: Task) -> Request:
     return builder.code_request(builder.original)
 
 
-def _tests(plan: SolvePlan, model: Model, task: Task, reply: int) -> Iterator[_Call]:
+def _tests(plan: SolvePlan, model: Model, task: Task, reply: int) -> Iterator[PlannedCall]:
     choice = plan.settings.tests
-    if plan.settings.method != "direct" and (
+    if plan.settings.uses_tests and (
         choice == "generated" or (choice == "auto" and not docstring_examples(task))
     ):
-        yield _Call(model.count(plan.builder(task, prefill=model.can_prefill).tests_request(0)), reply)
+        yield PlannedCall(model.count(plan.builder(task, prefill=model.can_prefill).tests_request(0)), reply)
 
 
-def _fewest(plan: SolvePlan, model: Model, task: Task) -> Iterator[_Call]:
-    yield _Call(model.count(_first_request(plan, model, task)), SHORTEST_REPLY)
+def _fewest(plan: SolvePlan, model: Model, task: Task) -> Iterator[PlannedCall]:
+    yield PlannedCall(model.count(_first_request(plan, model, task)), SHORTEST_REPLY)
     yield from _tests(plan, model, task, SHORTEST_REPLY)
 
 
-def _most(plan: SolvePlan, model: Model, task: Task) -> Iterator[_Call]:
+def _most(plan: SolvePlan, model: Model, task: Task) -> Iterator[PlannedCall]:
     settings, reply = plan.settings, plan.settings.reply_tokens
     prompt = model.count(_first_request(plan, model, task))
-    yield _Call(prompt, reply)
+    yield PlannedCall(prompt, reply)
     yield from _tests(plan, model, task, reply)
-    if settings.method == "retry":
-        yield from [_Call(prompt, reply)] * (settings.prompts - 1)
-    elif settings.method == "reflexion":
-        # Each prompt also holds the last attempt and its failures, and then the reflection on them.
-        yield from [_Call(prompt + 2 * reply, reply), _Call(prompt + 3 * reply, reply)] * (
-            settings.prompts - 1
-        )
-    elif settings.method == "epic":
-        for generation in range(1, settings.generations + 1):
-            yield from _generation(settings, generation, prompt)
-
-
-def _generation(settings: SolveSettings, number: int, prompt: int) -> Iterator[_Call]:
-    size, reply = settings.population_size, settings.reply_tokens
-    if settings.preset and number == 1:
-        yield from [_Call(prompt, reply, rewrites=True)] * size
-    elif settings.mutator == "model":
-        yield from [_Call(prompt + reply, reply, rewrites=True)] * (size - (number > 1))
-    batch = reply if settings.preset else settings.samples * reply
-    if not settings.embedded:
-        batch = min(batch, max(reply, HEADROOM * OUTPUT_PER_PROMPT_TOKEN * number * prompt))
-    # A rewritten description, and the tests that a published prompt shows, are each a reply long at most.
-    yield from [_Call(prompt + reply * (settings.rewrites + bool(settings.preset)), batch)] * size
+    if worst_case := settings.trait("worst_case"):
+        yield from worst_case(settings, prompt)
+    else:
+        yield PlannedCall(0, settings.allowance or 0)

@@ -11,15 +11,10 @@ from epic.models.account import Tally
 from epic.runs.run import Run
 from epic.runs.settings import MAIN
 from epic.sandbox.functions import Sandbox
-from epic.solve.baselines import direct, reflexion, retry
-from epic.solve.evolving import evolve
 from epic.solve.journal import Journal
-from epic.solve.paper import paper
 from epic.solve.plan import SolvePlan
 from epic.solve.search import Refused, SolveSearch, Voice
 from epic.solve.settings import ESCALATE, REWRITER
-
-_METHODS = {"epic": evolve, "paper": paper, "direct": direct, "retry": retry, "reflexion": reflexion}
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class ModelAnswer:
 
     def merit(self) -> tuple[float, float]:
         """Trusted tests passed, then whether there is a whole program."""
-        return self.standing, self.chosen.score.objectives[1]
+        return self.standing, self.chosen.score.objectives["whole"]
 
 
 def answer_task(
@@ -91,12 +86,15 @@ def _unless_failed(ask: Callable[[str], ModelAnswer], role: str) -> ModelAnswer 
 
 
 def _search(search: SolveSearch, journal: Journal) -> ModelAnswer:
+    method = search.plugins["method"]
     try:
-        ending = _METHODS[search.settings.preset or search.settings.method](search)
+        reason = str(method(search) or "done")
     except AllowanceSpent:
         if not search.tried:
             raise
-        ending = search.end("allowance")
+        reason = "allowance"
     except Refused:
-        ending = search.end("refused")
-    return ModelAnswer(search, journal.placed(ending.chosen), ending.reason)
+        reason = "refused"
+    if search.choice is None:
+        raise method.error("ended without an attempt. It must call search.attempt at least once.")
+    return ModelAnswer(search, journal.placed(search.choice), reason)

@@ -99,7 +99,7 @@ class SolvePlan:
     def _notes_on_tests(self) -> list[str]:
         if self.settings.tests == "examples" and any(problem.task.example for problem in self.problems):
             return ["The model saw each task's first assert. A pass needs the other tests too."]
-        uses_examples = self.settings.tests in ("auto", "examples") and self.settings.method != "direct"
+        uses_examples = self.settings.tests in ("auto", "examples") and self.settings.uses_tests
         if uses_examples and self.name == "humaneval":
             return [
                 "Docstring examples guided the search, and many are hidden tests too. Publish humaneval+."

@@ -11,7 +11,7 @@ from epic.engine.individual import Individual, Score
 from epic.fitness.trust import Judgement, judge
 from epic.operators.imports import missing_import
 from epic.sandbox.observe import observe
-from epic.solve.search import SolveSearch, score_of
+from epic.solve.search import SolveSearch, merit, score_of
 from epic.source.probes import make_trial
 
 
@@ -24,6 +24,7 @@ class Pool:
         self._programs: list[Individual] = []
         """Each is its prompt, with that one program's score."""
         self._observations: list[Observation] = []
+        self._rated: dict[int, Score] = {}
         self._trial: tuple[Probes, str] | None = None
         """With its digest."""
 
@@ -42,11 +43,15 @@ class Pool:
             self._observations.append(seen)
         self.judgement = judge(self._observations)
         choice = self._programs[self.judgement.best] if search.settings.uses("agreement") else None
-        search.record(self._programs[self._best_of(individual)], choice)
+        best, own = self._programs[self._best_of(individual)], self._programs[-len(reply.samples) :]
+        self._rated[individual.number] = score = search.rated(best.score, [one.score for one in own])
+        search.record(replace(best, score=score), choice)
 
     def fitness(self, individual: Individual) -> Score:
-        """Its best program's, which changes as other programs come."""
-        return Score((self.judgement.fitness[self._best_of(individual)],))
+        """By `--fitness`, or else its best program's standing, which changes as other programs come."""
+        if self._search.settings.fitness:
+            return self._rated[individual.number]
+        return Score({"fitness": self.judgement.fitness[self._best_of(individual)]})
 
     def missing_imports(self) -> list[str]:
         details = (outcome.detail for seen in self._observations for outcome in seen.examples + seen.tests)
@@ -56,7 +61,7 @@ class Pool:
         own = [index for index in self.judgement.ranking if self._programs[index].number == individual.number]
         if self._search.settings.uses("agreement"):
             return own[0]
-        return max(sorted(own), key=lambda index: self._programs[index].score.objectives)
+        return max(sorted(own), key=lambda index: merit(self._programs[index]))
 
     def _observe(self, program: str) -> Observation:
         """Recorded, since code may be flaky."""

@@ -1,11 +1,13 @@
 """One model's search for one task: its visible tests, and the programs that it has tried."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from epic.core.calls import ModelClient, Reply, Request, Sample
-from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.calls import Message, ModelClient, Reply, Request, Sample
+from epic.core.errors import AllowanceSpent, EpicError, TaskError
+from epic.core.evaluation import Evaluation
 from epic.core.notices import warn_once
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed, digest
@@ -13,11 +15,14 @@ from epic.core.task import Suite, Task
 from epic.core.verdict import Outcome, Verdict
 from epic.engine.individual import Individual, Score
 from epic.fitness.pass_rate import pass_rate
+from epic.operators.rewriting import Rewriter
+from epic.runs import operators
 from epic.sandbox.functions import Sandbox
 from epic.solve.prompt_builder import PromptBuilder, with_tests
 from epic.solve.settings import SolveSettings
 from epic.source.examples import docstring_examples
 from epic.source.extract import Code
+from epic.source.replies import clean
 from epic.store.run import RunStore
 
 
@@ -28,17 +33,12 @@ class Voice(NamedTuple):
     builder: PromptBuilder
 
 
-class Ending(NamedTuple):
-    chosen: Individual
-    reason: str
-
-
-class Refused(Exception):
+class Refused(EpicError):
     """The model will not take a later request, so the search ends with what it has."""
 
 
 def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) -> Verdict:
-    """Code may be flaky, so a verdict is recorded: a resumed search must see what the first one saw."""
+    """Run tests once and record the verdict. Code may be flaky, and a resumed search must see the same."""
     outcomes = store.memo("verdict", digest(*key), lambda: [asdict(outcome) for outcome in run().outcomes])
     return Verdict(tuple(Outcome(**outcome) for outcome in outcomes))
 
@@ -46,12 +46,20 @@ def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) 
 def score_of(code: Code, sample: Sample, verdict: Verdict, **evidence: Any) -> Score:
     outcomes = [asdict(outcome) for outcome in verdict.outcomes]
     evidence |= {"completion": code.completion, "truncated": sample.truncated, "outcomes": outcomes}
-    # Of two programs that pass as much, a whole one beats one that is missing or cut off.
-    return Score((pass_rate(verdict), float(code.found and not sample.truncated)), evidence)
+    return Score(
+        {"pass_rate": pass_rate(verdict), "whole": float(code.found and not sample.truncated)}, evidence
+    )
+
+
+def merit(individual: Individual) -> tuple[float, float]:
+    """How answers are ranked. Of two that pass as much, a whole program beats a missing or cut-off one."""
+    return individual.score.objectives["pass_rate"], individual.score.objectives["whole"]
 
 
 @dataclass
 class SolveSearch:
+    """What a method works with. `Search` describes the part that is public."""
+
     task: Task
     settings: SolveSettings
     own_tests: Suite | None
@@ -69,6 +77,7 @@ class SolveSearch:
         self.client, self.builder = self.writer
         self.tried: list[Individual] = []
         self.choice: Individual | None = None
+        self.plugins = self.settings.plugins()
         self._visible: tuple[str, Suite] | None = None
 
     @property
@@ -100,7 +109,7 @@ class SolveSearch:
             examples = (task.example,) if choice == "examples" and task.example else docstring_examples(task)
             if examples or choice == "examples":
                 return "examples", replace(none, cases=examples)
-        if self.settings.method == "direct":
+        if not self.settings.uses_tests:
             return "none", none
         # A dataset's setup was written for its hidden tests, so generated ones do without it.
         return "generated", Suite(task.entry_point, self._generate_tests())
@@ -115,10 +124,10 @@ class SolveSearch:
 
     def standing(self, individual: Individual) -> float:
         """The share of trusted tests passed. At 1 the code is verified."""
-        return individual.score.objectives[0] if self.trusts_tests else 0.0
+        return individual.score.objectives["pass_rate"] if self.trusts_tests else 0.0
 
-    def failures(self, individual: Individual) -> list[tuple[str, Outcome]]:
-        outcomes = (Outcome(**outcome) for outcome in individual.score.evidence["outcomes"])
+    def failures(self, score: Score) -> list[tuple[str, Outcome]]:
+        outcomes = (Outcome(**outcome) for outcome in score.evidence["outcomes"])
         return [pair for pair in zip(self.cases, outcomes, strict=True) if pair[1].status != "passed"]
 
     def request(self, individual: Individual, temperature: float = 0.0) -> Request:
@@ -134,6 +143,42 @@ class SolveSearch:
             warn_once(f"A search ended early, with its best so far. {error}")
             raise Refused from error
 
+    def attempt(self, prompt: Prompt, temperature: float = 0.0) -> Evaluation:
+        number = len(self.tried)
+        origin = (
+            ("original", ()) if not number else ("resample" if prompt == self.original else "mutation", (0,))
+        )
+        individual = Individual(number, number, prompt, *origin)
+        return self._evaluation(self.score(individual, self.request(individual, temperature)))
+
+    def chat(self, message: str, temperature: float = 0.0) -> str:
+        seed = derive_seed(self.seed, "chat", self.client.tokens)
+        request = Request((Message("user", message),), self.settings.reply_tokens, temperature, seed=seed)
+        return clean(self.ask(request, "chat").samples[0].text).strip()
+
+    def rewriting(self, text: str, temperature: float, purpose: str) -> Rewriter:
+        """The model as a rewriter of descriptions. `text` names the instruction that it gets."""
+        client, builder = self.rewriter
+        return Rewriter(client, partial(builder.prose_request, text, temperature), purpose)
+
+    def mutate(self, prompt: Prompt, seed: int) -> Prompt:
+        mutator = self.plugins.get("mutator")
+        if mutator is None:
+            raise self.plugins["method"].error('mutates prompts, so its `uses` must name "mutator".')
+        words = operators.recorded_rewording(self.settings.words(), self.store, self.builder.identifiers)
+        rewrite = self.rewriting("mutate", 0.8, "mutation").reword
+        child = operators.mutation(mutator, self.store, words, rewrite)(prompt, seed)
+        if lost := {one.name for one in self.original.sections} - {one.name for one in child.sections}:
+            raise mutator.error(f"must keep the section {min(lost)!r}.")
+        return child
+
+    def rated(self, score: Score, programs: Sequence[Score]) -> Score:
+        """The score, led by what the run's `--fitness` makes of these programs from one prompt."""
+        if "fitness" not in self.plugins:
+            return score
+        own = operators.objectives(self.plugins["fitness"], [self._evaluation(one) for one in programs])
+        return replace(score, objectives={**own, **score.objectives})
+
     def score(self, individual: Individual, request: Request | None = None) -> Score:
         """Ask for one program, and run it against the visible tests."""
         request = request or self.request(individual)
@@ -142,18 +187,21 @@ class SolveSearch:
         code = self.builder.read_code(request, sample)
         verdict = self._run(code.program)
         score = score_of(code, sample, verdict, temperature=request.temperature, tokens=reply.tokens)
+        score = self.rated(score, [score])
         self.record(replace(individual, score=score))
         return score
 
     def record(self, scored: Individual, choice: Individual | None = None) -> None:
-        """By default the choice is the earliest of those that pass most."""
+        """Note a scored prompt. By default the choice is the earliest of those that pass most."""
         self.tried.append(scored)
-        self.choice = choice or max(self.tried, key=lambda individual: individual.score.objectives)
+        self.choice = choice or max(self.tried, key=merit)
         self.on_scored(scored, self.choice)
 
-    def end(self, reason: str) -> Ending:
-        assert self.choice
-        return Ending(self.choice, reason)
+    def _evaluation(self, score: Score) -> Evaluation:
+        passed, evidence = score.objectives["pass_rate"], score.evidence
+        lines = (f"{case}  # {outcome.detail or outcome.status}" for case, outcome in self.failures(score))
+        tokens = evidence["tokens"] // evidence.get("samples", 1)
+        return Evaluation(passed == 1, passed, tokens, evidence["completion"], "\n".join(lines))
 
     def _run(self, program: str) -> Verdict:
         suite = self.visible[1]

@@ -1,10 +1,12 @@
 """The settings of `epic solve`."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from epic.core.registry import Plugin
 from epic.core.settings import Count, Name, option
 from epic.models.spec import MODEL, ModelEntry, ModelSpec
 from epic.operators.words.mutator import WordMutator
@@ -14,11 +16,24 @@ from epic.runs.settings import SEARCH, ReplyTokens, RunSettings
 Part = Literal["brevity", "imports", "agreement", "trimming"]
 ESCALATE, REWRITER = "escalate", "rewriter"
 """The roles of the further models."""
+EVOLUTION = (
+    "population_size",
+    "generations",
+    "patience",
+    "elite",
+    "mutator",
+    "selection",
+    "crossover",
+    "fitness",
+)
+"""The settings of every method that evolves a population."""
+_PLUGIN_ALLOWANCE = 20_000
+"""The default for a method that does not say how much it may spend."""
 _search = partial(option, group=SEARCH)
 
 
 class SolveSettings(WordSettings, RunSettings):
-    method: Literal["epic", "direct", "retry", "reflexion"] = option("epic", "How to search.")
+    method: Name = option("epic", "How to search.", plugin="method")
     tests: str = option(
         "auto",
         "The tests that guide the search. auto: examples, or else generated.",
@@ -38,7 +53,12 @@ class SolveSettings(WordSettings, RunSettings):
     temperature: Annotated[float, Field(gt=0, le=2)] = _search(0.9, "For calls after the first answer.", "T")
     without: tuple[Part, ...] = _search((), "Leave out a part of the default method.")
     elite: Literal["best", "roulette"] = _search("roulette", "Which prompt is carried over.")
-    mutator: Literal["words", "model"] = _search("words", "What changes a prompt.")
+    mutator: Name = _search("words", "What changes a prompt.", plugin="mutator")
+    crossover: Name | None = _search(None, "What joins two prompts.", shown="none", plugin="crossover")
+    selection: Name = _search("weighted", "What chooses the parents.", plugin="selection")
+    fitness: Name | None = _search(
+        None, "What parents are chosen by.", shown="the method's own", plugin="fitness"
+    )
     max_tokens: ReplyTokens | None = option(
         None, "For each reply.", group=MODEL, shown="256 embedded, else 1024"
     )
@@ -54,30 +74,39 @@ class SolveSettings(WordSettings, RunSettings):
     @property
     def prompts(self) -> int:
         """The most times that a search may ask for code."""
-        return 1 if self.method == "direct" else 1 + self.population_size * self.generations
+        return 1 + self.population_size * self.generations
 
     @property
-    def rewrites(self) -> bool:
-        """Whether a model writes prompts."""
-        return self.method == "epic" and (self.preset == "paper" or self.mutator == "model")
+    def uses_tests(self) -> bool:
+        return self.trait("uses_tests") is not False
+
+    @property
+    def model_mutates(self) -> bool:
+        """Whether the mutator may ask a model."""
+        mutator = self.plugins().get("mutator")
+        return mutator is not None and "rewriter" not in self.unused_by({"mutator": mutator})
+
+    def trait(self, name: str) -> Any:
+        """What the method has registered under this name, if anything."""
+        return self.plugins()["method"].traits.get(name)
 
     def uses(self, part: Part) -> bool:
         return part not in self.without
 
     def unused(self) -> set[str]:
+        # As published, the model writes generation 1, so that mutation begins in generation 2.
+        first_mutants = 2 if self.plugins()["method"].name == "paper" else 1
         rules = (
-            (self.method == "direct", {"population_size", "generations"}),
-            (self.method != "epic", {"patience", "elite", "mutator"}),
-            (self.method != "epic" or self.preset, {"samples", "temperature", "without"}),
-            (not self._mutates_words, set(WordSettings.OPTIONS)),
-            (not self.rewrites, {"rewriter"}),
+            (self.generations < first_mutants, set(WordSettings.OPTIONS)),
+            (self.generations < 2, {"selection", "crossover"}),
+            (self.population_size < 3, {"crossover"}),
             (self.word_choice != "top", {"top_n"}),
             (self.word_choice != "threshold", {"similarity_threshold"}),
         )
-        return {name for applies, names in rules if applies for name in names}
+        return super().unused() | {name for applies, names in rules if applies for name in names}
 
     def helpers(self) -> dict[str, ModelSpec]:
-        names = {ESCALATE: self.escalate, REWRITER: self.rewriter if self.rewrites else None}
+        names = {ESCALATE: self.escalate, REWRITER: None if "rewriter" in self.unused() else self.rewriter}
         return {role: self._model_named(name) for role, name in names.items() if name}
 
     def for_role(self, role: str) -> Self:
@@ -88,20 +117,18 @@ class SolveSettings(WordSettings, RunSettings):
         entry = next((one for one in self.models if one.model == name), ModelEntry(model=name))
         return entry.spec.model_copy(update={"base_url": entry.base_url or self.base_url})
 
-    @property
-    def _mutates_words(self) -> bool:
-        # As published, the model writes generation 1.
-        return self.method == "epic" and self.mutator == "words" and self.generations > bool(self.preset)
-
     def word_mutator(self) -> WordMutator | None:
-        return self.words() if self._mutates_words else None
+        return None if "vectors" in self.unused() else self.words()
 
-    @model_validator(mode="before")
     @classmethod
-    def _defaults_of_the_method(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if values.get("preset") == "paper":
-            return {"tests": "generated"} | values
-        return {"population_size": 2} | values if values.get("method", "epic") == "epic" else values
+    def plugins_of(cls, values: Mapping[str, Any]) -> dict[str, Plugin]:
+        """`--preset paper` is another spelling of `--method paper`."""
+        return super().plugins_of({**values, "method": "paper"} if values.get("preset") else values)
+
+    @classmethod
+    def plugin_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        bounded = "worst_case" in cls.plugins_of(values)["method"].traits
+        return ({} if bounded else {"allowance": _PLUGIN_ALLOWANCE}) | super().plugin_defaults(values)
 
     @model_validator(mode="after")
     def _models_are_used(self) -> Self:
@@ -114,6 +141,6 @@ class SolveSettings(WordSettings, RunSettings):
 
     @model_validator(mode="after")
     def _preset_fits(self) -> Self:
-        if self.preset and self.method != "epic":
+        if self.preset and self.method not in ("epic", "paper"):
             raise ValueError(f"--preset paper sets up the epic method, so it cannot go with {self.method}.")
         return self

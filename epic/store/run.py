@@ -33,6 +33,10 @@ class IndividualRecord:
     objectives: tuple[float, ...]
     evidence: Mapping[str, Any]
 
+    @property
+    def fitness(self) -> float:
+        return self.objectives[0]
+
 
 class RunStore:
     """Get one from `start` or `open`. Safe to use from many threads."""

@@ -17,7 +17,6 @@ from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import IssueValidator
 from epic.repair.prompt_builder import TokenCounter
@@ -73,7 +72,7 @@ class Issues:
         client = Rehearsal(counter, _UNLIMITED)
         with open_environment(self._issues[item], self._store, self._validator) as environment:
             search = self._search(template, item, client, environment)
-            requests = client.run(partial(STRATEGIES[self._settings.strategy], search))
+            requests = client.run(partial(self._settings.plugins()["strategy"], search))
         if self._settings.strategy == "tot":
             return requests + [search.request("score", {"patch": "..."})] * self._settings.candidates
         return [*requests, search.request("vote", {"options": "..."})]
@@ -82,7 +81,7 @@ class Issues:
         with open_environment(self._issues[item], self._store, self._validator) as environment:
             search = self._search(template, item, client, environment)
             with suppress(AllowanceSpent):
-                STRATEGIES[self._settings.strategy](search)
+                self._settings.plugins()["strategy"](search)
             if not (ranked := search.ranked()):
                 return Trial(wrong="No edit could be used.")
             patch = environment.encoded(ranked[0].files)

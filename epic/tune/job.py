@@ -9,10 +9,10 @@ from typing import Any, Self
 from epic.core.errors import Paused
 from epic.runs.ending import Files
 from epic.runs.job import FirstCalls, Job, Record, TaskScore
+from epic.runs.operators import recorded_rewording
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run, default_folder
 from epic.runs.watcher import Watcher
-from epic.runs.words import recorded_rewording
 from epic.store.run import RunStore
 from epic.tune import costs
 from epic.tune.plan import TunePlan

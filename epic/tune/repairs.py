@@ -19,7 +19,7 @@ from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
 from epic.repair.reading import head_of
 from epic.repair.search import Case, RepairSearch
 from epic.repair.sites import bug_sites
-from epic.repair.strategies import cigar_round
+from epic.repair.strategies.cigar import cigar_round
 from epic.repair.templates import Example, Templates
 from epic.runs.rendering import sections_for
 from epic.source.edits import split_lines

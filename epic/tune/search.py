@@ -8,22 +8,18 @@ from epic.core.seeds import derive_seed
 from epic.engine.evolution import Evolution, Operators
 from epic.engine.individual import Individual
 from epic.engine.stopping import StoppingRule
-from epic.operators import selection, structure
+from epic.operators import selection
 from epic.operators.rewording import Reword
+from epic.runs import operators
 from epic.tune import racing
 from epic.tune.trials import Trials
 from epic.tune.variation import Variation
 
 FINALISTS = 3
-_CROSSOVER = 0.4
-_SELECTIONS = {
-    "weighted": (selection.select_weighted, selection.fittest),
-    "nsga2": (selection.select_nsga2, selection.least_dominated),
-}
 
 
 class TemplateSearch:
-    """It is given the training split, and only the size of the validation split."""
+    """Evolves templates on the training split. Of the validation split it knows only the size."""
 
     def __init__(
         self,
@@ -38,20 +34,19 @@ class TemplateSearch:
         self.proven: list[Individual] = []
         """Those that met the whole training split, from the default on. Only they can be compared."""
         self._validation_size, self._on_race = validation_size, on_race
-        self._select, self._keep = _SELECTIONS[self.settings.selection]
+        self._keep = trials.plugins["selection"].traits.get("survivors", selection.fittest)
 
     def evolve(self) -> str:
         """Return why the search ended."""
-        settings, variation = self.settings, self.variation
-        operators = Operators(
+        settings, variation, plugins = self.settings, self.variation, self.trials.plugins
+        chosen = Operators(
             variation.first_population,
             variation.breed,
-            self._select,
-            cross=structure.cross,
-            crossover_probability=_CROSSOVER,
+            operators.selection(plugins["selection"]),
+            cross=operators.crossover(plugins["crossover"]),
         )
         rule, size = StoppingRule(settings.generations), settings.population_size
-        evolution = Evolution(self.trials.workload.default, operators, size, rule, settings.seed)
+        evolution = Evolution(self.trials.workload.default, chosen, size, rule, settings.seed)
         try:
             while generation := evolution.ask():
                 if not self.race(generation):
@@ -86,7 +81,7 @@ class TemplateSearch:
     def finalists(self) -> list[Individual]:
         """The default, and the best few that beat it in training."""
         default = self.proven[0]
-        better = [one for one in self.proven if one.score.objectives[0] > max(0, default.score.objectives[0])]
+        better = [one for one in self.proven if _beats(one, default)]
         return [default, *selection.fittest(better, FINALISTS)]
 
     def affords_a_race(self) -> bool:
@@ -111,11 +106,16 @@ def validate(trials: Trials, finalists: Sequence[Individual], items: Sequence[st
 
 
 def winner(default: Individual, validated: Sequence[Individual]) -> Individual:
-    """Only a higher fitness, with something solved, displaces the default."""
-    bar = max(0.0, validated[0].score.objectives[0]) if validated else 0.0
-    better = [one for one in validated if one.score.objectives[0] > bar]
+    """The fittest of those that beat the default on validation, or else the default."""
+    better = [one for one in validated if _beats(one, validated[0])]
     return selection.fittest(better, 1)[0] if better else default
 
 
+def _beats(one: Individual, default: Individual) -> bool:
+    """A higher fitness counts only with something solved, and more mended than broken."""
+    useful = one.score.evidence["solved"] > 0 and one.score.evidence["progress"] > 0
+    return bool(useful and one.score.fitness > default.score.fitness)
+
+
 def _tokens(one: Individual) -> float:
-    return -one.score.objectives[2]
+    return -one.score.objectives["neg_tokens"]

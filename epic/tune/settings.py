@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from epic.core.settings import Count, Share, option
+from epic.core.settings import Count, Name, Share, option
 from epic.models.spec import MODEL
 from epic.operators.words.mutator import WordMutator
 from epic.repair.settings import ProjectSettings
@@ -27,7 +27,10 @@ class TuneSettings(ProjectSettings, RunSettings):
     token_weight: Annotated[float, Field(ge=0, le=4)] = option(
         0.33, "0: only fixes count. 1: fixes per token.", "W"
     )
-    selection: Literal["weighted", "nsga2"] = _search("weighted", "By fitness, or along the Pareto front.")
+    selection: Name = _search("weighted", "By fitness, or along the Pareto front.", plugin="selection")
+    mutator: Name | None = _search(None, "What changes a template.", shown="a mix of edits", plugin="mutator")
+    crossover: Name = _search("sections", "What joins two templates.", plugin="crossover")
+    fitness: Name = _search("blend", "What a template is judged by.", plugin="fitness")
     population_size: Annotated[int, Field(ge=2, le=1000)] = _search(8, "Templates in a generation.")
     generations: Annotated[int, Field(ge=1, le=1000)] = _search(5, "The most generations after the default.")
     mutation_probability: Share = _search(0.4, "The chance that a word with a synonym is replaced.", "P")
@@ -40,4 +43,5 @@ class TuneSettings(ProjectSettings, RunSettings):
         return WordMutator(self.mutation_probability)
 
     def unused(self) -> set[str]:
-        return super().unused() | (set() if self.strategy == "cigar" else {"mode", "calls"})
+        unused = super().unused() - (set() if self.mutator else {"mutation_probability"})
+        return unused | (set() if self.strategy == "cigar" else {"mode", "calls"})

@@ -7,12 +7,14 @@ from statistics import fmean
 
 from epic.core.calls import Request
 from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
+from epic.core.evaluation import Evaluation
 from epic.core.prompt import Prompt
+from epic.core.registry import Plugin
 from epic.core.seeds import digest
 from epic.engine.individual import Score
-from epic.fitness.blend import blend
 from epic.models.account import Account
 from epic.repair.prompt_builder import TokenCounter
+from epic.runs.operators import objectives
 from epic.runs.run import Run
 from epic.tune.settings import TuneSettings
 from epic.tune.workload import Trial, Workload
@@ -22,13 +24,14 @@ _HISTORY = 1000
 """Room for what a later call repeats of the earlier ones."""
 
 
-def score(trials: Sequence[Trial], weight: float) -> Score:
-    """Fitness, the share solved, and minus the mean tokens."""
+def score(trials: Sequence[Trial], fitness: Plugin) -> Score:
+    """The fitness function's objectives, then the share `solved`, and the mean tokens as `neg_tokens`."""
     solved, tokens = sum(trial.solved for trial in trials), sum(trial.tokens for trial in trials)
     progress, count = fmean(trial.progress for trial in trials), len(trials)
-    fitness = blend(progress, solved, tokens / count, weight)
-    evidence = {"tasks": count, "solved": solved, "tokens": tokens, "progress": progress, "fitness": fitness}
-    return Score((fitness, solved / count, -tokens / count), evidence)
+    own = objectives(fitness, [Evaluation(one.solved, one.progress, one.tokens, one.wrong) for one in trials])
+    found = Score(own | {"solved": solved / count, "neg_tokens": -tokens / count})
+    evidence = {"tasks": count, "solved": solved, "tokens": tokens, "progress": progress}
+    return replace(found, evidence=evidence | {"fitness": found.fitness})
 
 
 def most_tokens(requests: Sequence[Request], counter: TokenCounter) -> int:
@@ -45,6 +48,7 @@ class Trials:
         self.workload, self.settings = workload, settings
         self.allowance = settings.allowance
         self.known: dict[Pair, Trial] = {}
+        self.plugins, self.store = settings.plugins(), run.store
         self._run = run
         self._rewrites = run.gateway.account("rewrites")
 
@@ -72,8 +76,8 @@ class Trials:
 
     def score(self, templates: Sequence[Prompt], items: Sequence[str]) -> list[Score]:
         self.run([(template, item) for template in templates for item in items])
-        weight = self.settings.token_weight
-        return [score([self.known[template, item] for item in items], weight) for template in templates]
+        fitness = self.plugins["fitness"]
+        return [score([self.known[template, item] for item in items], fitness) for template in templates]
 
     def run(self, pairs: Sequence[Pair]) -> None:
         """In waves that fit the allowance even at their longest, so that timing cannot decide what runs."""

@@ -53,7 +53,11 @@ class Tuner:
                 f"Nothing beat the default, but none of the {reflector.asked} rewrites was usable: "
                 "each was empty, cut off or code. Raise --max-tokens, or choose another model."
             )
-        best = front(search.proven, lambda one: one.score.objectives[1], lambda one: -one.score.objectives[2])
+        best = front(
+            search.proven,
+            lambda one: one.score.objectives["solved"],
+            lambda one: -one.score.objectives["neg_tokens"],
+        )
         on_validation = {one.number: dict(one.score.evidence) for one in validated}
         shown = [one for one in search.proven if one in finalists or one in best]
         return {
@@ -116,8 +120,9 @@ class Tuner:
 
     def _remark(self, one: Individual) -> str:
         seen, changes = one.score.evidence, differences(self.trials.workload.default, one.prompt)
+        each = -one.score.objectives["neg_tokens"]
         return (
-            f"#{one.number} solves {seen['solved']} of {seen['tasks']} at {-one.score.objectives[2]:,.0f} "
+            f"#{one.number} solves {seen['solved']} of {seen['tasks']} at {each:,.0f} "
             f"tokens each, fitness {seen['fitness']:.3f} ({', '.join(changes) or 'the default'})"
         )
 

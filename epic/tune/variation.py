@@ -9,6 +9,7 @@ from epic.core.seeds import derive_seed, digest
 from epic.operators import structure
 from epic.operators.reflecting import Reflector
 from epic.operators.rewording import Reword, keeps_placeholders
+from epic.runs import operators
 from epic.tune.trials import Trials
 
 Edit = Callable[[Prompt, Random], Prompt]
@@ -42,6 +43,8 @@ class Variation:
         return self._leap(parent, seed, most_edits=3) if seed % 2 else self.mutate(parent, seed)
 
     def _leap(self, parent: Prompt, seed: int, most_edits: int) -> Prompt:
+        if "mutator" in self._trials.plugins:
+            return self.mutate(parent, seed)
         workload = self._trials.workload
         start = structure.redraw_settings(workload.choices, parent, Random(seed))
         return self.mutate(start if workload.accepts(start) else parent, seed, most_edits)
@@ -49,6 +52,8 @@ class Variation:
     def mutate(self, parent: Prompt, seed: int, most_edits: int = 3) -> Prompt:
         """The parent itself if nothing new is found."""
         weights = self._weights | {partial(self._reflect, parent): 1}
+        if "mutator" in self._trials.plugins:
+            weights, most_edits = {partial(self._chosen_mutator, parent): 1}, 1
         for attempt in range(_TRIES):
             rng, child = Random(derive_seed(seed, attempt)), parent
             for edit in rng.choices(list(weights), list(weights.values()), k=rng.randint(1, most_edits)):
@@ -61,6 +66,15 @@ class Variation:
                 self._seen.add(behaviour)
                 return child
         return parent
+
+    def _chosen_mutator(self, parent: Prompt, template: Prompt, rng: Random) -> Prompt:
+        def rewrite(text: str, seed: int) -> str:
+            return self._reflect(parent, Prompt.of(text), Random(seed)).text
+
+        mutate = operators.mutation(
+            self._trials.plugins["mutator"], self._trials.store, self._reword, rewrite
+        )
+        return mutate(template, rng.getrandbits(31))
 
     def _similar_words(self, template: Prompt, rng: Random) -> Prompt:
         section = rng.choice(template.sections)

@@ -78,7 +78,7 @@ def replayed_races(tuner: Tuner) -> dict[str, Any]:
     pool = [Individual(number, 1, prompt, "first population") for number, prompt in enumerate(prompts)]
 
     def fitness(one: Individual) -> float:
-        return exhaustive[one.prompt].objectives[0]
+        return exhaustive[one.prompt].fitness
 
     def tokens(prompt: Prompt) -> int:
         return int(exhaustive[prompt].evidence["tokens"])

@@ -31,7 +31,9 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
     trials, splits, workload = tuner.trials, tuner.splits, tuner.trials.workload
     [default] = trials.score([workload.default], splits.validation)
     # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
-    token_price = trials.settings.token_weight * default.evidence["progress"] / -default.objectives[2]
+    token_price = (
+        trials.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
+    )
     reflections = itertools.count()
 
     def evaluate(pairs: Sequence[tuple[dict[str, str], str]]) -> list[tuple[float, dict[str, Any]]]:
@@ -61,7 +63,7 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
         return start + reply.samples[0].text
 
     def spent(_: object) -> bool:
-        return trials.room < -default.objectives[2] * 8
+        return trials.room < -default.objectives["neg_tokens"] * 8
 
     seed_candidate = {section.name: section.text for section in workload.default.sections}
     result = api.optimize_anything(

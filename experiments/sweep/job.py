@@ -21,7 +21,7 @@ from epic.runs.ending import Files
 from epic.runs.invocation import Invocation
 from epic.runs.job import Job, Record
 from epic.runs.pool import ResourcePool
-from epic.runs.run import Run, default_folder, public_settings, require_same
+from epic.runs.run import Run, default_folder, plugin_fingerprints, public_settings, require_same
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
@@ -88,6 +88,10 @@ class SweepJob(Job[Cells]):
 
     def fingerprints(self) -> dict[str, Any]:
         return {}  # Each setting has its own.
+
+    def check_plugins(self, store: RunStore) -> None:
+        for setting, settings in zip(self.plan.layout.settings, self.plan.points, strict=True):
+            require_same(setting.resources, plugin_fingerprints(settings))
 
     def check_budget(self, run: Run) -> None:
         for cell in self._one_seed():

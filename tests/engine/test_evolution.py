@@ -81,7 +81,7 @@ def test_a_score_that_is_no_number_is_named(value):
 def test_only_the_published_elite_can_lose_the_best(roulette_elite, best_generation):
     search = evolution(roulette_elite)
     while generation := search.ask():
-        search.tell((one, Score((float(one.prompt.text == "x"),))) for one in generation)
+        search.tell((one, Score({"fitness": float(one.prompt.text == "x")})) for one in generation)
     assert search.best.generation == best_generation
     assert search.logbook.select("size") == [1, 4, 4, 4]
 
@@ -89,6 +89,9 @@ def test_only_the_published_elite_can_lose_the_best(roulette_elite, best_generat
 def test_a_later_objective_breaks_ties_and_the_elite_keeps_its_evidence():
     search = evolution()
     for _ in range(2):
-        search.tell((one, Score((0.5, -abs(one.number - 3)), {"of": one.number})) for one in search.ask())
+        search.tell(
+            (one, Score({"fitness": 0.5, "nearness": -abs(one.number - 3)}, {"of": one.number}))
+            for one in search.ask()
+        )
     elite = search.ask()[0]
     assert (elite.operator, elite.parents, elite.score.evidence) == ("elite", (3,), {"of": 3})

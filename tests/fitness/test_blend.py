@@ -1,7 +1,13 @@
 import pytest
 
-from epic.fitness.blend import blend, bug_progress, patch_progress
+from epic import Evaluation
+from epic.fitness.blend import blend as blend_results
+from epic.fitness.blend import bug_progress, patch_progress
 from epic.fitness.pareto import front
+
+
+def blend(progress, solved, tokens, weight):
+    return blend_results([Evaluation(n < solved, progress, tokens) for n in range(10)], token_weight=weight)
 
 
 def test_progress_starts_from_the_buggy_state():

@@ -14,8 +14,8 @@ from epic.operators.selection import select_weighted
 )
 def test_parents_are_drawn_in_proportion_to_fitness(values, shares):
     population = [
-        Individual(n, 0, Prompt.of(""), "", score=Score((value,))) for n, value in enumerate(values)
+        Individual(n, 0, Prompt.of(""), "", score=Score({"fitness": value})) for n, value in enumerate(values)
     ]
-    with seeded_deap(0):
-        drawn = Counter(parent.number for parent in select_weighted(population, 4000))
+    with seeded_deap(0) as rng:
+        drawn = Counter(parent.number for parent in select_weighted(population, 4000, rng))
     assert [drawn[n] / 4000 for n in range(len(values))] == pytest.approx(shares, abs=0.03)

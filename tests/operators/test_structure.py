@@ -60,7 +60,9 @@ def test_a_leap_reaches_every_choice_and_keeps_namesakes_together():
 def test_crossover_can_join_both_parents_changes():
     one = Prompt(tuple(s for s in PROMPT.sections if "role" not in s.name), PROMPT.settings)
     other = structure.reworded(PROMPT, PROMPT.sections[2], "Fix it.")
-    children = {tuple(structure.differences(PROMPT, structure.cross(one, other, seed))) for seed in range(40)}
+    children = {
+        tuple(structure.differences(PROMPT, structure.cross(one, other, Random(seed)))) for seed in range(40)
+    }
     assert children == {(), ("dropped role",), ("reworded ask",), ("dropped role", "reworded ask")}
 
 

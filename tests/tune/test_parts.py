@@ -15,7 +15,12 @@ from epic.tune.workload import Trial
 
 
 def individual(number, *objectives):
-    return Individual(number, 1, Prompt.of(str(number)), "mutation", score=Score(objectives))
+    return Individual(number, 1, Prompt.of(str(number)), "mutation", score=scored(*objectives))
+
+
+def scored(*objectives):
+    named = dict(zip(("fitness", "solved", "neg_tokens"), objectives, strict=False))
+    return Score(named, {"solved": 1, "progress": named.get("fitness")})
 
 
 @given(st.lists(st.integers(1, 6), min_size=30, max_size=60), st.integers(0, 99))
@@ -39,7 +44,7 @@ def test_a_race_gives_more_items_only_to_survivors(size):
 
     def score(prompts, batch):
         met.update((prompt.text, item) for prompt in prompts for item in batch)
-        return [Score((float(prompt.text),), {"tasks": len(batch)}) for prompt in prompts]
+        return [Score({"fitness": float(prompt.text)}, {"tasks": len(batch)}) for prompt in prompts]
 
     raced = racing.race([individual(n) for n in range(size)], items, score, fittest)
     assert (raced[0].number, raced[0].score.evidence["tasks"], len(raced)) == (size - 1, 40, size)
@@ -64,7 +69,7 @@ def test_nsga2_keeps_the_cheap_end_of_the_front():
 
 def test_validation_overrules_training():
     default, rival = individual(0, 0.2), individual(1, 0.9)
-    trials = SimpleNamespace(score=lambda prompts, items: [Score((0.3,))])
+    trials = SimpleNamespace(score=lambda prompts, items: [scored(0.3)])
     assert winner(default, validate(trials, [default, rival], ["x"])) is default
     assert winner(default, [individual(0, -0.1), individual(1, 0.0)]) is default
     assert winner(default, [default, rival]) is rival

@@ -21,7 +21,6 @@ from epic.repair.issues.results import (
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
-from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.validators import validator_of
 from epic.repair.patch_job import PatchJob
 from epic.repair.rehearsal import Rehearsal
@@ -55,7 +54,7 @@ class IssueJob(PatchJob[IssuePlan]):
             search = IssueSearch(
                 issue, plan.settings, plan.templates, client, environment, script=plan.script
             )
-            [request] = client.run(partial(STRATEGIES[plan.settings.strategy], search))
+            [request] = client.run(partial(plan.settings.plugins()["strategy"], search))
         return client.stages[0], request
 
     def first_requests(self) -> list[Request]:

@@ -13,7 +13,6 @@ from epic.repair.issues.grading import grade
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.strategies import STRATEGIES
 from epic.repair.issues.validating import findings
 from epic.repair.issues.validators import IssueValidator, SetUpFailed
 from epic.repair.issues.values import Issue
@@ -109,7 +108,7 @@ def _searched(search: IssueSearch) -> IssueResult:
     try:
         tests = search.environment.overview().tests if search.settings.validation else 0
         try:
-            STRATEGIES[search.settings.strategy](search)
+            search.settings.plugins()["strategy"](search)
         except AllowanceSpent as spent:
             reason, problem = "allowance", "" if search.client.tokens else str(spent)
         if search.settings.verify:

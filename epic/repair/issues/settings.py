@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from epic.core.registry import known_names
 from epic.core.settings import Name, option
 from epic.repair.settings import PatchSettings
 
 Few = Annotated[int, Field(ge=1, le=100)]
-_SEARCHING = {
+SEARCHING = (
     "script",
     "reproduction",
     "reproduction_tries",
@@ -18,14 +19,9 @@ _SEARCHING = {
     "validation",
     "candidates",
     "judge",
-}
-_OWN = {
-    "patchpilot": {*_SEARCHING, "planning", "plan_prompts", "steps", "refinement", "batch_size", "patches"},
-    "tot": {*_SEARCHING, "preset", "plans", "depth", "breadth", "show_code", "edits"},
-    "io": {"show_code"},
-}
-_AS_PUBLISHED = dict.fromkeys(("show_code", "edits", "reproduction", "validation"), False)
-_DEFAULTS: dict[str, dict[str, Any]] = {"tot": {"candidates": 5}, "io": {"candidates": 1, **_AS_PUBLISHED}}
+)
+"""The settings of every strategy that reproduces the bug and validates its patches."""
+AS_PUBLISHED = dict.fromkeys(("show_code", "edits", "reproduction", "validation"), False)
 _report = partial(option, group="From a bug report")
 _pilot = partial(option, group="PatchPilot")
 _tree = partial(option, group="Tree of Thoughts")
@@ -33,11 +29,13 @@ _tree = partial(option, group="Tree of Thoughts")
 
 def asks_for_report(values: Mapping[str, Any]) -> bool:
     """Whether these settings of `epic repair` are for a bug report, and not for failing tests."""
-    return bool(values.get("issue") or values.get("clones")) or values.get("strategy") in tuple(_OWN)
+    return bool(values.get("issue") or values.get("clones")) or values.get("strategy") in known_names(
+        "report_strategy"
+    )
 
 
 class IssueSettings(PatchSettings):
-    strategy: Literal["patchpilot", "tot", "io"] = option("patchpilot", "How to search from a report.")
+    strategy: Name = option("patchpilot", "How to search from a report.", plugin="report_strategy")
     issue: Name | None = option(
         None, "Repair from this bug report; - reads standard input.", "FILE", file=True, checksummed=True
     )
@@ -74,20 +72,13 @@ class IssueSettings(PatchSettings):
     show_code: bool = _tree(True, "Put the suspected code in the prompts.")
     edits: bool = _tree(True, "Ask for edits, and not for diffs.")
 
-    def unused(self) -> set[str]:
-        return super().unused() | _unused_by(self.strategy)
-
-    def defaults(self) -> dict[str, Any]:
-        return super().defaults() | _DEFAULTS.get(self.strategy, {})
-
-    @model_validator(mode="before")
     @classmethod
-    def _by_strategy(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
         """The stages are shared, so a setting that the strategy does not offer must not reach them."""
-        strategy = str(values.get("strategy", "patchpilot"))
-        values = {name: value for name, value in values.items() if name not in _unused_by(strategy)}
-        published = _AS_PUBLISHED if values.get("preset") == "paper" else {}
-        return {"allowance": 200_000} | _DEFAULTS.get(strategy, {}) | published | values
+        unused = cls.unused_by(cls.plugins_of(values))
+        used = {name: value for name, value in values.items() if name not in unused}
+        published = AS_PUBLISHED if used.get("preset") == "paper" else {}
+        return super().parse({"allowance": 200_000} | published | used, origins)
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
@@ -96,7 +87,3 @@ class IssueSettings(PatchSettings):
         if self.script and not self.reproduction:
             raise ValueError("--script needs the reproduction stage. Add --reproduction, or leave it out.")
         return self
-
-
-def _unused_by(strategy: str) -> set[str]:
-    return set().union(*_OWN.values()) - _OWN.get(strategy, set())

@@ -8,12 +8,12 @@ import pytest
 from epic.core.calls import Reply, Sample, Usage
 from epic.repair.issues.generating import Writer
 from epic.repair.issues.localizing import localize
-from epic.repair.issues.patchpilot import patchpilot
 from epic.repair.issues.reproducing import reproduce
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
+from epic.repair.issues.strategies.patchpilot import patchpilot
 from epic.repair.issues.validators import validator_of
 from epic.repair.issues.values import Place
 from epic.runs.pool import ResourcePool

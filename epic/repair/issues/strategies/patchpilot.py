@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from epic.core.registry import register
 from epic.repair.issues.generating import Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
 from epic.repair.issues.search import IssueSearch
+from epic.repair.issues.settings import SEARCHING
 from epic.repair.issues.templates import AIMS
 from epic.repair.issues.validating import findings, majority_vote, validate
 from epic.repair.issues.values import Candidate, Place
@@ -14,6 +16,11 @@ from epic.repair.issues.values import Candidate, Place
 _NO_PROGRESS = (0, 0, 0, 0)
 
 
+@register(
+    "report_strategy",
+    "patchpilot",
+    uses=(*SEARCHING, "planning", "plan_prompts", "steps", "refinement", "batch_size", "patches"),
+)
 def patchpilot(search: IssueSearch) -> None:
     settings = search.settings
     reproduce(search)

@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
+from epic.core.registry import register
 from epic.repair.issues import reading
 from epic.repair.issues.generating import Edited, Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
 from epic.repair.issues.search import IssueSearch
+from epic.repair.issues.settings import AS_PUBLISHED, SEARCHING
 from epic.repair.issues.validating import leaders, validate, vote
 from epic.source.edits import EditFailed
 
 
+@register(
+    "report_strategy",
+    "tot",
+    uses=(*SEARCHING, "preset", "plans", "depth", "breadth", "show_code", "edits"),
+    defaults={"candidates": 5},
+)
 def tot(search: IssueSearch) -> None:
     """Breadth first: every level but the last is a plan, and the last is a patch."""
     settings = search.settings
@@ -28,6 +36,7 @@ def tot(search: IssueSearch) -> None:
     _score(search)
 
 
+@register("report_strategy", "io", uses=["show_code"], defaults={"candidates": 1, **AS_PUBLISHED})
 def io(search: IssueSearch) -> None:
     """One prompt with five examples, and one reply."""
     _write(Writer(search, "generation", localize(search) if search.settings.show_code else []), None)
