@@ -46,7 +46,7 @@ class Network:
         self._caches: dict[str, Floats] = {}
         self._session = _open_session(folder / "model.onnx", threads)
         self._binding = self._session.io_binding()
-        self._binding.bind_output("logits")
+        self._binding.bind_output("logits")  # Before the caches, so that it is the first output.
         self._bound: dict[int, range] = {}
         angles = np.outer(np.arange(context), shape.frequencies)
         self._rotary = {"cos": np.cos(angles).astype(np.float32), "sin": np.sin(angles).astype(np.float32)}
@@ -55,11 +55,11 @@ class Network:
         self._grow(min(_FIRST_CAPACITY, context))
 
     def room(self, length: int) -> int:
-        """How many sequences of this length may advance together."""
+        """How many sequences that can reach this length may advance together."""
         return min(self._room(length), self._slots - _FIRST_SLOT)
 
     def take_slot(self, length: int) -> int | None:
-        """A free slot for a sequence of this length. Long ones get only the first slots, to bound memory."""
+        """A free slot for up to `length` tokens. Long sequences get only the first few, to bound memory."""
         for slot in range(_FIRST_SLOT, _FIRST_SLOT + self.room(length)):
             if slot not in self._lengths:
                 self._lengths[slot] = 0

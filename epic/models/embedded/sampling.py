@@ -39,6 +39,7 @@ class Prediction:
 class Draft:
     def __init__(self, chat: Chat, request: Request, prompt: tuple[int, ...], number: int) -> None:
         self.prompt = prompt
+        self.longest = len(prompt) + request.max_tokens
         self.output: list[int] = []
         self.result: Future[Sample] = Future()
         self._chat, self._request = chat, request

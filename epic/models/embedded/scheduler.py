@@ -46,6 +46,10 @@ class _Branch:
     def tokens(self) -> tuple[int, ...]:
         return (*self.drafts[0].prompt, *self.drafts[0].output)
 
+    @property
+    def longest(self) -> int:
+        return self.drafts[0].longest
+
     def advance(self, logits: Floats) -> list["_Branch"]:
         """The branches that go on."""
         self.known += 1
@@ -112,10 +116,9 @@ class Scheduler:
     def _admit(self, branch: _Branch) -> bool:
         """Start on a branch, unless it has to wait."""
         free = [lane for lane in LANES if lane not in self._reading]
-        length = len(branch.tokens)
         if not free or (branch.parked is None and self._should_wait(branch)):
             return False
-        if (slot := self._network.take_slot(length)) is None:
+        if (slot := self._network.take_slot(branch.longest)) is None:
             return False
         held, lane = max((shared_length(self._held[lane], branch.bulk), lane) for lane in free)
         self._held[lane] = branch.bulk
@@ -127,7 +130,7 @@ class Scheduler:
         reading = [reading.branch for reading in self._reading.values()]
         # Leave room for a quarter of the drafts that still share a slot to need their own.
         needed = sum(1 + len(other.drafts) // 4 for other in (*reading, *self._writing.values()))
-        if needed >= self._network.room(len(branch.tokens)):
+        if needed >= self._network.room(branch.longest):
             return True
         coming = max((shared_length(other.bulk, branch.bulk) for other in reading), default=0)
         return coming >= self._prefixes.known(branch.bulk) + _WORTH_WAITING
@@ -153,7 +156,7 @@ class Scheduler:
         self._writing[slot] = first = branches[0]
         parked = None
         for branch in branches[1:]:
-            if (target := self._network.take_slot(branch.known)) is not None:
+            if (target := self._network.take_slot(branch.longest)) is not None:
                 self._network.copy(slot, target, branch.known)
                 self._writing[target] = branch
                 continue

@@ -38,6 +38,7 @@ class Listener:
 
     def __init__(self, prompt):
         self.prompt, self.output, self.result = prompt, [], Future()
+        self.longest = len(prompt) + 1
 
     def extend(self, prediction):
         self.result.set_result(prediction.logits)
@@ -102,6 +103,19 @@ def test_prompts_that_arrive_together_compute_their_shared_start_once_and_share_
     last_logits(net, [(*PROMPT[:205], *[item] * 20) for item in range(16)])
     assert sum(passes) == 205 + 16 * 20
     assert len(passes) <= 10
+
+
+def test_samples_that_may_grow_long_advance_fewer_at_once(folder, monkeypatch):
+    checkpoint = files.read_checkpoint(folder)
+    chat, token_bytes = Chat(checkpoint.vocabulary), network(folder).save(0, 0, 1).nbytes
+    monkeypatch.setattr("epic.models.embedded.network._SLOT_MEMORY", 2000 * token_bytes)
+    for limit, expected in (99, 20), (499, 4):
+        passes = count_tokens(net := network(folder))
+        scheduler = Scheduler(net)
+        scheduler.add([Draft(chat, ask("", max_tokens=limit, temperature=5), (7,), n) for n in range(60)])
+        for _ in range(4):
+            scheduler.advance()
+        assert max(passes) == expected
 
 
 def test_a_full_prefix_cache_forgets_old_endings_and_keeps_their_shared_start(folder):
