@@ -128,18 +128,25 @@ def _line(graded: "Graded") -> dict[str, object]:
     return {
         "task_id": graded.task_id,
         "passed": graded.passed,
-        "status": outcome.status,
-        "detail": outcome.detail,
+        "status": outcome.status if outcome else "skipped",
+        "detail": outcome.detail if outcome else f"needs {', '.join(graded.missing)}",
     }
 
 
 def _summary(
     tally: "GradeCounts", ks: Iterable[int], task_ids: Iterable[str], *, asked: bool
 ) -> dict[str, object]:
-    if unsampled := [task_id for task_id in task_ids if task_id not in tally.samples]:
+    from epic.sandbox.packages import describe_missing
+
+    if not tally.samples:
+        raise InputError(f"No sample can be graded. {describe_missing(tally.skipped)}")
+    if tally.skipped:
+        warn_once(f"pass@k leaves out {len(tally.skipped)} of the tasks. {describe_missing(tally.skipped)}")
+    sampled = tally.samples.keys() | tally.skipped.keys()
+    if unsampled := [task_id for task_id in task_ids if task_id not in sampled]:
         examples = ", ".join(unsampled[:3]) + (", ..." if len(unsampled) > 3 else "")
         warn_once(
-            f"No samples for {len(unsampled)} of {len(unsampled) + len(tally.samples)} tasks ({examples}). "
+            f"No samples for {len(unsampled)} of {len(unsampled) + len(sampled)} tasks ({examples}). "
             "pass@k leaves them out."
         )
     scores = {f"pass@{k}": tally.pass_at(k) for k in ks}
@@ -149,6 +156,7 @@ def _summary(
     return {
         "tasks": len(tally.samples),
         "tasks_without_samples": len(unsampled),
+        **({"tasks_skipped": len(tally.skipped)} if tally.skipped else {}),
         "samples": tally.samples.total(),
         "passed": tally.passes.total(),
         "statuses": dict(tally.statuses.most_common()),

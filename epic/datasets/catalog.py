@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from epic.core.errors import InputError
@@ -14,6 +15,7 @@ from epic.datasets.formats import to_problems
 from epic.datasets.ids import TaskIds
 from epic.datasets.public import SOURCES
 from epic.datasets.stubs import stub_problems
+from epic.datasets.visible import tested_together
 
 _EXAMPLES = Path(__file__).parent / "data" / "examples.toml"
 
@@ -27,9 +29,12 @@ class Dataset:
     """The text of a Python file of stubs."""
 
 
-def load_problems(source: str, *, split: str | None = None) -> Dataset:
-    """A known name wins over a file of that name, which `./NAME` reaches."""
-    dataset = _load(source)
+def load_problems(source: str, *, split: str | None = None, tests: str = "") -> Dataset:
+    """A known name wins over a file of that name, which `./NAME` reaches.
+
+    Stubs that one test of the Python file `tests` uses together become one task.
+    """
+    dataset = _load(source, tests)
     return dataset if split is None else replace(dataset, problems=_split(dataset, split))
 
 
@@ -41,7 +46,9 @@ def pick(
         if value is not None and value < 1:
             raise InputError(f"{option} must be 1 or more, not {value}.")
     ids = TaskIds(problem.task.id for problem in problems)
-    wanted = {ids.resolve(written, "--task") for written in tasks}
+    joint = (problem.task for problem in problems if problem.task.id == problem.task.entry_point)
+    holding = {target: task.id for task in joint for target in task.targets}
+    wanted = {holding.get(written) or ids.resolve(written, "--task") for written in tasks}
     return [problem for problem in problems if not wanted or problem.task.id in wanted][::every][:limit]
 
 
@@ -50,7 +57,7 @@ def availability() -> list[tuple[str, Path | None, str]]:
     return [(source.name, source.find(), source.address) for source in SOURCES.values()]
 
 
-def _load(source: str) -> Dataset:
+def _load(source: str, tests: str) -> Dataset:
     name = re.sub(r"[-_]?plus$", "+", source.casefold()).replace("_", "-")
     if name == "examples":
         records = (Record(fields, str(_EXAMPLES)) for fields in read_toml(_EXAMPLES)["tasks"])
@@ -63,7 +70,7 @@ def _load(source: str) -> Dataset:
     path = Path(source)
     if path.suffix.lower() == ".py":
         text = read_text(source)
-        return Dataset(path.name, tuple(stub_problems(text, source)), text)
+        return Dataset(path.name, tuple(stub_problems(text, source, partial(tested_together, tests))), text)
     return Dataset(path.name, to_problems(read_records(source), source))
 
 

@@ -49,12 +49,12 @@ class Record:
             raise self.wrong(name, "a list of strings")
         return tuple(map(_encodable, value))
 
-    def task_id(self) -> str:
-        value = self.fields.get("task_id")
+    def task_id(self, name: str = "task_id") -> str:
+        value = self.fields.get(name)
         if type(value) is int or (type(value) is float and value.is_integer()):
             return str(int(value))
         if not isinstance(value, str) or not value.strip():
-            raise self.wrong("task_id", "a name or a whole number")
+            raise self.wrong(name, "a name or a whole number")
         return _encodable(value).strip()
 
     def wrong(self, name: str, wanted: str) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from epic.core.errors import InputError
 from epic.core.hidden import Problem
-from epic.datasets import evalplus, humaneval, mbpp
+from epic.datasets import bigcodebench, evalplus, humaneval, mbpp, scripts
 from epic.datasets.files import Record
 
 
@@ -30,4 +30,8 @@ def _problem(record: Record) -> Problem:
         return evalplus.from_code(record)
     if record.has("test_list"):
         return mbpp.problem(record)
+    if record.has("complete_prompt"):
+        return bigcodebench.problem(record)
+    if scripts.is_script(record):
+        return scripts.problem(record)
     return humaneval.problem(record)

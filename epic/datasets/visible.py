@@ -7,7 +7,7 @@ from epic.core.errors import InputError
 from epic.core.task import Suite, Task
 from epic.datasets.files import Record, read_records, read_text
 from epic.datasets.ids import TaskIds
-from epic.datasets.pytests.suites import python_suites
+from epic.datasets.pytests.suites import TestFile, needed_names, python_suites
 from epic.datasets.syntax import is_inert, parse
 
 
@@ -17,7 +17,7 @@ def read_tests(path: str | Path, tasks: Sequence[Task]) -> dict[str, Suite]:
     Pass all of the dataset's tasks, not only the picked ones: an id that is not among them is an error.
     """
     if Path(path).suffix.lower() == ".py":
-        suites = python_suites(read_text(path), str(path), tasks)
+        suites = python_suites(_test_file(path), tasks)
     else:
         suites = _listed_suites(path, {task.id: task for task in tasks})
     if not suites:
@@ -26,6 +26,16 @@ def read_tests(path: str | Path, tasks: Sequence[Task]) -> dict[str, Suite]:
             f"{path} has no usable test of the tasks' functions ({names}). Add asserts that call them."
         )
     return suites
+
+
+def tested_together(path: str, tasks: Sequence[Task]) -> list[set[str]]:
+    """For each test of a Python file, the names that it needs of the program."""
+    return needed_names(_test_file(path), tasks) if Path(path).suffix.lower() == ".py" else []
+
+
+def _test_file(path: str | Path) -> TestFile:
+    conftest = Path(path).with_name("conftest.py")
+    return TestFile(read_text(path), str(path), read_text(conftest) if conftest.is_file() else "")
 
 
 def _listed_suites(path: str | Path, tasks: dict[str, Task]) -> dict[str, Suite]:

@@ -34,7 +34,7 @@ class Client:
         """The compiled suite that the server holds."""
         with contextlib.ExitStack() as undo:
             try:
-                self._folder = Path(tempfile.mkdtemp(prefix="epic-")).resolve()
+                self._folder = Path(tempfile.mkdtemp(prefix="epic_")).resolve()
             except FileNotFoundError as error:  # How `tempfile` says that no folder took its trial file.
                 raise OSError(errno.ENOSPC, error.strerror) from error
             undo.callback(self._folder.rmdir)

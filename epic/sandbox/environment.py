@@ -11,7 +11,7 @@ from epic.sandbox.profile import Profile
 # Not all of /usr: containers often keep the project in /usr/src.
 _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store"),
-    *("/etc/ld.so.cache", "/usr/share/zoneinfo", "/sys/devices/system/cpu"),
+    *("/etc/ld.so.cache", "/etc/mime.types", "/usr/share/zoneinfo", "/sys/devices/system/cpu"),
     *("/dev/random", "/dev/urandom", "/dev/zero"),
 )
 

@@ -17,6 +17,8 @@ from epic.sandbox.profile import MB
 _CACHE_BYTES = 64 * MB
 _LARGE_SUITE_BYTES = MB // 4
 LONGEST_SECONDS = 86_400
+_SLOW_IMPORTS = ("numpy", "pytest")
+"""A server imports these once, for all the programs whose tests need them."""
 _CONSEQUENCES = {
     "Landlock": "read and write your files",
     "seccomp": "use the network and reach other processes",
@@ -69,7 +71,9 @@ class Sandbox:
         compiled = self._compiled.get(suite) or self._compile(suite)
         with self._borrow() as client:
             if client.suite is not compiled:
-                client.call("load", compiled, "import numpy" in suite.setup)
+                client.call(
+                    "load", compiled, [name for name in _SLOW_IMPORTS if f"import {name}" in suite.setup]
+                )
                 client.suite = compiled
             results = client.call(
                 "run", program, suite.entry_point, suite.seconds, stop_at_failure, digests, patience

@@ -102,7 +102,9 @@ def _unusual_parts(value: object) -> Iterator[object]:
             inner = get_referents(part)
         else:
             yield part
-            inner = get_referents(part) + _array_objects(part)
+            # A mock grows new parts whenever one is compared.
+            is_mock = issubclass(kind, getattr(sys.modules.get("unittest.mock"), "NonCallableMock", ()))
+            inner = [] if is_mock else get_referents(part) + _array_objects(part)
         if len(inner) > budget:
             inner = list(islice(inner, budget))
         budget -= len(inner)

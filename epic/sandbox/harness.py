@@ -6,14 +6,16 @@ from errno import EDQUOT, ENOSPC
 from functools import partial, wraps
 from random import seed
 from signal import ITIMER_PROF, setitimer
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from epic.core.task import SCRIPT
 from epic.sandbox.builtins_snapshot import BUILTINS, namespace_for_tests
 from epic.sandbox.details import describe_error, describe_value, tidy
 from epic.sandbox.digests import digest_value
 from epic.sandbox.guard import PROGRAM_MODULE, Rigged, check, check_result
 from epic.sandbox.result_buffer import PASSED, Result, ResultBuffer
+from epic.sandbox.standard_io import run_script
 from epic.sandbox.suites import CHECK_NAME, Compiled
 
 globals()["__builtins__"] = BUILTINS
@@ -70,18 +72,37 @@ class Harness:
         return digest_value(self._returned) if self._job.digests else ""
 
     def _load(self) -> None:
-        name = self._job.entry_point
         module = sys.modules[PROGRAM_MODULE] = ModuleType(PROGRAM_MODULE)
         program = vars(module)
         program["__builtins__"] = sys.modules["builtins"]
-        exec(compile(self._job.program, "<program>", "exec"), program)
-        if not callable(program.get(name)):
-            raise _Unusable(f"the program defines no function named {name}")
-        # Only the tests see the guard: the program's recursive calls go straight to its own function.
+        code = compile(self._job.program, "<program>", "exec")
+        if self._job.entry_point == SCRIPT:
+            program[SCRIPT] = partial(run_script, code, self._scratch)
+        else:
+            exec(code, program)
         self._names = namespace_for_tests(program)
-        self._names[name] = self._guarded(program[name])
+        for target in self._job.entry_point.split("+"):
+            self._guard(program, *target.split(".")[:2])
         self._names[CHECK_NAME] = partial(check, own_classes_only=True)
         _execute(self._job.setup, self._names)
+
+    def _guard(self, program: dict[str, Any], name: str, member: str = "") -> None:
+        """Check what a target returns to the tests. The program's own calls go straight to it."""
+        if not callable(owner := program.get(name)):
+            raise _Unusable(f"the program defines no {'class' if member else 'function'} named {name}")
+        if not member:
+            self._names[name] = self._guarded(owner)
+        elif isinstance(method := vars(owner).get(member), FunctionType):
+
+            @wraps(method)
+            def unguarded_within(*arguments: object, **options: object) -> object:
+                setattr(owner, member, method)
+                try:
+                    return method(*arguments, **options)
+                finally:
+                    setattr(owner, member, guarded)
+
+            setattr(owner, member, guarded := self._guarded(unguarded_within))
 
     def _guarded(self, function: Callable[..., object]) -> Callable[..., object]:
         @wraps(function)

@@ -37,8 +37,8 @@ _CHECKS = {
     "prlimit64": ArgumentCheck(0, (0,)),
     # TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX and FIOCLEX. Others can change a file's flags.
     "ioctl": ArgumentCheck(1, (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)),
-    # Duplicating, and flags. F_SETOWN would aim SIGIO at another process.
-    "fcntl": ArgumentCheck(1, (0, 1, 2, 3, 4, 1030)),
+    # Duplicating, flags, and the locks that SQLite takes. F_SETOWN would aim SIGIO at another process.
+    "fcntl": ArgumentCheck(1, (0, 1, 2, 3, 4, 5, 6, 1030)),
     # Before its third version, Landlock lets a file be emptied by opening it without write access.
     "open": ArgumentCheck(1, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),
     "openat": ArgumentCheck(2, (_TRUNCATE, _TRUNCATE | 3), mask=_TRUNCATE | _ACCESS_MODE, forbidden=True),

@@ -17,6 +17,7 @@ from epic.sandbox import scratch, wire
 from epic.sandbox.builtins_snapshot import BUILTINS
 from epic.sandbox.confinement import Confinement
 from epic.sandbox.harness import Harness, Job
+from epic.sandbox.metadata import MetadataChannel
 from epic.sandbox.profile import Profile
 from epic.sandbox.result_buffer import PASSED, STEPS_BEFORE_CASES, Result, ResultBuffer
 from epic.sandbox.suites import Compiled, compile_suite
@@ -41,11 +42,11 @@ class Server:
     def compile(self, setup: str, cases: tuple[str, ...]) -> bytes:
         return compile_suite(setup, cases)
 
-    def load(self, suite: bytes, wants_numpy: bool) -> None:
+    def load(self, suite: bytes, packages: list[str]) -> None:
         self._setup, self._cases = marshal.loads(suite)
-        if wants_numpy:
+        for package in packages:
             with contextlib.suppress(ImportError):
-                import_module("numpy")
+                import_module(package)
         # A collection in the child would copy every page of the server.
         gc.freeze()
 
@@ -76,13 +77,16 @@ class Server:
     def _run_child(self, job: Job) -> list[Result]:
         """The results of at least one case."""
         buffer = ResultBuffer(STEPS_BEFORE_CASES + len(job.cases))
+        metadata = None if "seccomp" in self.confinement.missing else MetadataChannel(self._folder)
         pid = os.fork()
         if pid == 0:
-            self._be_child(job, buffer)
+            self._be_child(job, buffer, metadata)
         try:
-            step, ending = self.watchdog.await_child(pid, buffer, job)
+            step, ending = self.watchdog.await_child(pid, buffer, job, metadata)
         finally:
-            if "seccomp" in self.confinement.missing:
+            if metadata:
+                metadata.close()
+            else:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)
         scratch.empty(self._folder)
@@ -102,14 +106,16 @@ class Server:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return "error", result[1]
 
-    def _be_child(self, job: Job, buffer: ResultBuffer) -> NoReturn:
+    def _be_child(self, job: Job, buffer: ResultBuffer, metadata: MetadataChannel | None) -> NoReturn:
         leave = os._exit
         try:
             try:
                 signal.set_wakeup_fd(-1)
                 os.setpgid(0, 0)
                 self.confinement.enter()
-                os.closerange(3, 32)
+                kept = metadata.install() if metadata else 2
+                os.closerange(3, kept)
+                os.closerange(kept + 1, 32)
             except Exception as error:
                 buffer.post(("error", str(error)))
             else:

@@ -4,10 +4,12 @@ import contextlib
 import os
 import select
 import signal
+import time
 from pathlib import Path
 
 from epic.sandbox import scratch
 from epic.sandbox.harness import Job
+from epic.sandbox.metadata import MetadataChannel
 from epic.sandbox.result_buffer import STEPS_BEFORE_CASES, Result, ResultBuffer
 
 _TICK = 0.05
@@ -33,23 +35,30 @@ class Watchdog:
         while not select.select([self._channel], [], [], 1)[0]:
             self._check_parent()
 
-    def await_child(self, pid: int, buffer: ResultBuffer, job: Job) -> tuple[int, Result]:
+    def await_child(
+        self, pid: int, buffer: ResultBuffer, job: Job, metadata: MetadataChannel | None
+    ) -> tuple[int, Result]:
         """Return the step at which the child ended, and why. Raises EOFError if EPiC has hung up."""
         reaped = 0
         try:
-            meter = _Meter(pid)
+            meter, due = _Meter(pid), time.monotonic() + _TICK
+            watched = [self._channel, self._wakeups, *([metadata.fileno()] if metadata else [])]
             while True:
-                ready = select.select([self._channel, self._wakeups], [], [], _TICK)[0]
+                ready = select.select(watched, [], [], max(0, due - time.monotonic()))[0]
                 if self._channel in ready:
                     raise EOFError
-                if ready:
+                if self._wakeups in ready:
                     os.read(self._wakeups, 4096)
+                if metadata and metadata.fileno() in ready:
+                    metadata.answer()
                 reaped, status = os.waitpid(pid, os.WNOHANG)
                 if reaped:
                     return buffer.progress(), _explain(os.waitstatus_to_exitcode(status))
-                step = buffer.progress()
-                if not ready and (excess := self._inspect(meter, step, job)):
-                    return step, excess
+                # By the clock, so that a stream of requests cannot put off the inspection.
+                if time.monotonic() >= due:
+                    if excess := self._inspect(meter, step := buffer.progress(), job):
+                        return step, excess
+                    due = time.monotonic() + _TICK
         finally:
             if not reaped:
                 os.kill(pid, signal.SIGKILL)

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cache
 from math import fsum
 
 from epic.core.errors import HarnessError, InputError
@@ -13,7 +14,8 @@ from epic.core.task import Suite, Task
 from epic.core.verdict import Outcome
 from epic.datasets.samples import SampleRecord
 from epic.sandbox.functions import Sandbox
-from epic.source.extract import extract
+from epic.sandbox.packages import missing_packages
+from epic.source.programs import read_program
 from epic.stats.pass_at_k import pass_at_k
 
 _READ_AHEAD = 2048
@@ -23,12 +25,14 @@ _READ_AHEAD = 2048
 @dataclass(frozen=True, slots=True)
 class Graded:
     task_id: str
-    outcome: Outcome
-    """A pass, or the first failure."""
+    outcome: Outcome | None
+    """A pass, or the first failure. None if the task lacks a package, so that nothing ran."""
+    missing: Sequence[str] = ()
+    """Those packages."""
 
     @property
-    def passed(self) -> bool:
-        return self.outcome.status == "passed"
+    def passed(self) -> bool | None:
+        return self.outcome and self.outcome.status == "passed"
 
 
 @dataclass(slots=True)
@@ -37,10 +41,15 @@ class GradeCounts:
     passes: Counter[str] = field(default_factory=Counter)
     """Both by task."""
     statuses: Counter[str] = field(default_factory=Counter)
+    skipped: dict[str, Sequence[str]] = field(default_factory=dict)
+    """The tasks that count for nothing, each with the packages that it lacks."""
 
     def add(self, graded: Graded) -> None:
+        if graded.outcome is None:
+            self.skipped[graded.task_id] = graded.missing
+            return
         self.samples[graded.task_id] += 1
-        self.passes[graded.task_id] += graded.passed
+        self.passes[graded.task_id] += bool(graded.passed)
         self.statuses[graded.outcome.status] += 1
 
     def pass_at(self, k: int) -> float | None:
@@ -72,12 +81,18 @@ def grade_samples(
     known: dict[bytes, Future[Outcome] | Outcome] = {}
     waiting: deque[tuple[str, bytes]] = deque()
 
+    @cache
+    def missing(task_id: str) -> list[str]:
+        return missing_packages(problems[task_id].task, problems[task_id].hidden)
+
     def oldest_is_done() -> bool:
-        result = known[waiting[0][1]]
-        return isinstance(result, Outcome) or result.done()
+        result = known.get(waiting[0][1])
+        return not isinstance(result, Future) or result.done()
 
     def oldest() -> Graded:
         task_id, key = waiting.popleft()
+        if missing(task_id):
+            return Graded(task_id, None, missing(task_id))
         result = known[key]
         outcome = known[key] = result if isinstance(result, Outcome) else result.result()
         return Graded(task_id, outcome)
@@ -88,7 +103,7 @@ def grade_samples(
             problem = problems[sample.task_id]
             program = program_of(sample, problem.task)
             key = hashlib.sha256(f"{sample.task_id}\0{program}".encode(errors="surrogatepass")).digest()
-            if key not in known:
+            if key not in known and not missing(sample.task_id):
                 known[key] = pool.submit(_run, sandbox, program, hidden_suite(problem, sample), sample.place)
             waiting.append((sample.task_id, key))
             while waiting and (len(waiting) > _READ_AHEAD or oldest_is_done()):
@@ -101,7 +116,7 @@ def grade_samples(
 
 
 def program_of(sample: SampleRecord, task: Task) -> str:
-    code = extract(sample.text, task)
+    code = read_program(sample.text, task)
     if code.found:
         return code.program
     # Run it as written, as other graders do: the result then says what is wrong with it.

@@ -80,6 +80,7 @@ class SolveJob(Job[SolvePlan]):
             **{name: sum(result[name] for result in results) for name in ("verified", "escalated")},
             "pass_at_1": sum(graded) / len(graded) if scored else None,
             "pass_at_1_interval": list(wilson(sum(graded), len(graded))) if scored else None,
+            "skipped": self.plan.skipped,
             "notes": self.plan.notes(),
         }
 

@@ -1,21 +1,26 @@
 """Puts one task's prompts into requests, and reads the replies."""
 
 import ast
+import inspect
 import re
+import textwrap
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
+from itertools import chain
 
 from epic.core.calls import Message, Request, Sample
-from epic.core.prompt import Prompt, Section
+from epic.core.prompt import Demonstration, Prompt, Section
 from epic.core.task import Task
 from epic.core.verdict import Outcome
 from epic.operators.words.guards import split_examples
-from epic.runs.rendering import messages
+from epic.runs.rendering import messages, render, sections_for
+from epic.solve.forms import form_of
 from epic.source import functions
 from epic.source.asserts import parse_asserts
-from epic.source.extract import Code, extract
+from epic.source.extract import Code
+from epic.source.programs import read_program
 from epic.source.stubs import split_stub
 from epic.source.syntax import Function, Source, parse
 
@@ -25,6 +30,16 @@ _FAILURES_SHOWN = 2
 _LONGEST_REFLECTION = 80
 _BRIEF = ("brief", True)
 _FENCE = "```python\n"
+_OPENING = Section("opening", _FENCE + "{stub}", False, "reply")
+_SCRIPT_REQUEST = (
+    "Write a Python program for this task. It reads standard input and prints the answer, with no prompts. "
+    "Reply with the program in one code block, and nothing else.\n\n{}"
+)
+_TARGETS_REQUEST = (
+    "Write {} for this Python module. Reply with those definitions in one code block, and nothing else."
+    "\n\n```python\n{}\n```"
+)
+_TESTS_REQUEST = "\n\nThe code must pass these tests:\n```python\n{}\n```"
 _AFTER_THE_FUNCTION = (
     "\n```",
     "\nif __name__",
@@ -69,6 +84,13 @@ def _without_docstrings(code: str) -> str:
     return source.edited((source.start(text), source.start(rest), "") for text, rest, *_ in bodies)
 
 
+def _doctest(case: str) -> str:
+    match parse(case):
+        case ast.Module([ast.Assert(ast.Compare(call, [ast.Eq()], [value]))]):
+            return f">>> {ast.unparse(call)}\n{ast.unparse(value)}"
+    return f">>> {case}"
+
+
 def _with_advice(request: Request, advice: str) -> Request:
     *earlier, last = request.messages
     return replace(request, messages=(*earlier, Message("user", f"{last.content}\n\n{advice}")))
@@ -81,36 +103,94 @@ class PromptBuilder:
         self, task: Task, texts: Mapping[str, str], template: Prompt, max_tokens: int, *, prefill: bool
     ) -> None:
         self._task, self._texts, self._max_tokens, self._prefill = task, texts, max_tokens, prefill
-        self._template, self._settings = template, dict(template.settings)
+        self._template = template
         self._parts = split_stub(task)
-        _, function = functions.parse_stub(task)
-        self._signature = f"{task.entry_point}({ast.unparse(function.args)})"
-        self._margin = functions.body_indent(Source(task.stub), function) or "    "
-        self.identifiers = (
-            task.entry_point,
-            *(a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)),
-        )
+        self._signature, self._margin, self._head = "program", "", ""
+        self.identifiers: tuple[str, ...] = ()
+        if not task.is_script:
+            function, source = functions.parse_stub(task)[1], Source(task.stub)
+            self._signature = f"{task.targets[0]}({ast.unparse(function.args)})"
+            self._margin = functions.body_indent(source, function) or "    "
+            start = 0 if task.is_function else source.line_start(function.lineno)
+            self._head = task.stub[start : functions.signature_end(source, function)].lstrip("\n")
+            arguments = (a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg))
+            self.identifiers = (*re.split(r"[.+]", task.entry_point), *arguments)
         self.original = Prompt((Section("description", self._parts.description), Section("tests", "", False)))
 
     def stub(self, prompt: Prompt) -> str:
         return _imports(prompt) + self._parts.render(prompt.section("description").text).strip()
 
     def code_request(self, prompt: Prompt, temperature: float = 0.0, seed: int = 0) -> Request:
-        if not self._settings["show_examples"]:
-            prose, examples = split_examples(description := prompt.section("description").text)
-            closing = description[len(description.rstrip()) :]
-            prompt = prompt.with_text("description", prose.rstrip() + closing) if examples else prompt
-        stub, mode = self.stub(prompt), "started" if self._prefill else "plain"
-        chat = messages(self._template, mode, {"stub": stub, "tests": prompt.section("tests").text})
-        limit = max(1, round(self._max_tokens * float(self._settings["reply_share"])))
+        form = form_of(prompt) or self._template
+        settings = dict(form.settings)
+        limit = max(1, round(self._max_tokens * float(settings["reply_share"])))
+        if not self._task.is_function:
+            return self._whole_request(prompt, form, Request((), limit, temperature, seed=seed))
+        brief, mode = is_brief(prompt) or is_brief(form), "started" if self._prefill else "plain"
+        if self._prefill and all(section.place != "reply" for section in sections_for(form, mode)):
+            form = replace(form, sections=(*form.sections, _OPENING))
+        examples = tuple(self._as_reply(example) for example in form.demonstrations)
+        chat, opening = render(
+            replace(form, demonstrations=examples),
+            self._values(prompt, form),
+            mode=mode,
+            prefill=self._prefill,
+            item=self._task.id,
+        )
         request = Request(chat, limit, temperature, seed=seed)
         if not self._prefill:
-            return _with_advice(request, self._texts["brief"]) if is_brief(prompt) else request
-        opening = f"\n{self._margin}return" if is_brief(prompt) else ""
-        return replace(request, prefill=_FENCE + stub + opening, stop=_AFTER_THE_FUNCTION)
+            return _with_advice(request, self._texts["brief"]) if brief else request
+        opening += f"\n{self._margin}return" if brief else ""
+        return replace(request, prefill=opening, stop=_AFTER_THE_FUNCTION)
+
+    def _whole_request(self, prompt: Prompt, form: Prompt, request: Request) -> Request:
+        """A form speaks of one function. For any other task, it gives only its system text."""
+        task, values = self._task, self._values(prompt, form)
+        system = (m for m in messages(form, "plain", values) if m.role == "system")
+        if task.is_script:
+            text, opening = _SCRIPT_REQUEST.format(values["description"]), _FENCE
+        else:
+            text = _TARGETS_REQUEST.format(" and ".join(f"`{one}`" for one in task.targets), values["stub"])
+            text += _TESTS_REQUEST.format(values["tests"]) if values["tests"] else ""
+            owner = task.targets[0].rpartition(".")[0]
+            opening = _FENCE + (f"class {owner}:\n" if owner else "") + self._head
+        request = replace(request, messages=(*system, Message("user", text)))
+        return replace(request, prefill=opening, stop=("\n```",)) if self._prefill else request
+
+    def _values(self, prompt: Prompt, form: Prompt) -> dict[str, str]:
+        """What fills a form's placeholders."""
+        settings, margin = dict(form.settings), self._margin
+        description, tests = prompt.section("description").text, prompt.section("tests").text
+        prose, examples = split_examples(description)
+        if examples and not settings["show_examples"]:
+            description = prose.rstrip() + description[len(description.rstrip()) :]
+        if tests and settings.get("doctests") and self._task.is_function:
+            lines = textwrap.indent("\n".join(map(_doctest, tests.splitlines())), margin)
+            description, tests = f"{description.rstrip()}\n{lines}\n{margin}", ""
+        return {
+            "stub": self.stub(prompt.with_text("description", description)),
+            "description": inspect.cleandoc(description).strip(),
+            "signature": _imports(prompt) + self._head,
+            "tests": tests,
+        }
+
+    def demonstration(self, completion: str, prompt: Prompt) -> Demonstration | None:
+        """This task as a worked example, if its solution is one function with no helper or import."""
+        match parse(completion):
+            case ast.Module([ast.FunctionDef(decorator_list=[]) as function]) if self._task.is_function:
+                start = functions.signature_end(Source(completion), function)
+                body = _without_docstrings(completion)[start:].rstrip()
+                values = self._values(prompt, form_of(prompt) or self._template)
+                return Demonstration(self._task.id, tuple(values.items()), body)
+        return None
+
+    def _as_reply(self, example: Demonstration) -> Demonstration:
+        """A worked example's answer is a function's body. A reply holds it in a code block."""
+        opening = "" if self._prefill else _FENCE + dict(example.values).get("signature", "")
+        return replace(example, answer=f"{opening}{example.answer.rstrip()}\n```")
 
     def read_code(self, request: Request, sample: Sample, prompt: Prompt | None = None) -> Code:
-        code = extract(request.prefill + sample.text, self._task)
+        code = read_program(request.prefill + sample.text, self._task)
         # A model that is shown imports takes them as given.
         lines = [
             line
@@ -129,12 +209,15 @@ class PromptBuilder:
         )
         if not self._prefill:
             return Request(chat, self._max_tokens, 0.2, seed=seed)
-        prefill = f"{_FENCE}assert {self._task.entry_point}"
+        prefill = f"{_FENCE}assert {self._task.top_names[0]}"
         return Request(chat, self._max_tokens, 0.2, seed=seed, prefill=prefill, stop=("\n```", "\ndef "))
 
     def read_tests(self, request: Request, sample: Sample) -> tuple[str, ...]:
         reply = request.prefill + sample.text
-        return parse_asserts(reply, self._task.entry_point, MOST_TESTS, truncated=sample.truncated)
+        found = (
+            parse_asserts(reply, n, MOST_TESTS, truncated=sample.truncated) for n in self._task.top_names
+        )
+        return tuple(dict.fromkeys(chain.from_iterable(found)))[:MOST_TESTS]
 
     def prose_request(self, kind: str, temperature: float, description: str) -> Request:
         chat = self._chat(self._fill(kind, signature=self._signature, description=description))

@@ -90,7 +90,7 @@ class SolveSearch:
 
     @property
     def original(self) -> Prompt:
-        shows_example = self.settings.tests == "examples" and self.task.example
+        shows_example = self.settings.tests == "examples" and self.task.example and self.task.is_function
         return with_tests(self.builder.original, [self.task.example] if shows_example else [])
 
     @property
@@ -105,6 +105,8 @@ class SolveSearch:
         none = Suite(task.entry_point, (), task.test_setup)
         if choice not in ("auto", "examples", "generated"):
             return "file", self.own_tests or none
+        if task.is_script:  # A model cannot be trusted to write valid input.
+            return "examples", replace(none, cases=docstring_examples(task))
         if choice != "generated":
             examples = (task.example,) if choice == "examples" and task.example else docstring_examples(task)
             if examples or choice == "examples":

@@ -11,8 +11,8 @@ from epic.fitness.trust import judge
 from epic.sandbox.functions import Sandbox
 from epic.sandbox.observe import observe
 from epic.source.examples import docstring_examples
-from epic.source.extract import extract
 from epic.source.probes import make_trial
+from epic.source.programs import read_program
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def trial_for(task: Task, tests: Suite | None, *, examples: bool = True, trust_t
 
 def completion_of(sample: SampleRecord, task: Task) -> str:
     """What follows the stub. A sample with no valid definition stays as it was written."""
-    code = extract(sample.text, task)
+    code = read_program(sample.text, task)
     return code.completion if code.found else "\n" * sample.whole + sample.text
 
 

@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from epic.core.task import Task
@@ -42,7 +43,14 @@ _INPUT_OUTPUT = re.compile(
 
 
 def docstring_examples(task: Task) -> tuple[str, ...]:
-    """The examples as test cases, in the docstring's order."""
+    """The examples as test cases, in the docstrings' order."""
+    if task.is_script:
+        return tuple(task.example.splitlines())
+    parts = (replace(task, entry_point=target) for target in task.targets)
+    return tuple(dict.fromkeys(case for part in parts for case in _examples(part)))
+
+
+def _examples(task: Task) -> Iterator[str]:
     tree, function = parse_stub(task)
     text = _docstring(task)
     returns_nothing = isinstance(function.returns, ast.Constant) and function.returns.value is None
@@ -52,9 +60,13 @@ def docstring_examples(task: Task) -> tuple[str, ...]:
         *_stated_calls(text, function),
         *_inputs_and_outputs(text, function),
     ]
+    owners = (n for n in tree.body if isinstance(n, ast.ClassDef) and n.name == task.top_names[0])
+    for owner in owners:  # A class's own docstring often shows its methods at work.
+        shown = doctest_cases(ast.get_docstring(owner) or "", returns_nothing=False)
+        found += [(-1, case) for _, case in shown if f".{function.name}" in case]
     known = names_of(tree.body).binds | set(dir(builtins))
     cases = (case for _, case in sorted(found, key=lambda item: item[0]))
-    return tuple(dict.fromkeys(case for case in cases if _is_runnable(case, function, known)))
+    return (case for case in cases if _is_runnable(case, task.top_names[0], known))
 
 
 def _docstring(task: Task) -> str:
@@ -67,13 +79,13 @@ def _docstring(task: Task) -> str:
     return text if is_raw else re.sub(r"""\\([\\"'])|\\\n""", r"\1", text)
 
 
-def _is_runnable(case: str, function: Function, known: frozenset[str]) -> bool:
-    """Whether the case uses the function, and no name that is not there."""
+def _is_runnable(case: str, name: str, known: frozenset[str]) -> bool:
+    """Whether the case uses this function or class, and no name that is not there."""
     tree = parse(case)
     if tree is None:
         return False
     names = names_of(tree.body)
-    return function.name in names.reads - names.binds and names.reads <= known | names.binds
+    return name in names.reads - names.binds and names.reads <= known | names.binds
 
 
 def _asserts(text: str) -> Iterator[tuple[int, str]]:

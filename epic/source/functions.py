@@ -14,9 +14,17 @@ def find_function(statements: Sequence[ast.stmt], name: str) -> Function | None:
     return next((s for s in reversed(statements) if isinstance(s, Function) and s.name == name), None)
 
 
+def find_target(statements: Sequence[ast.stmt], target: str) -> Function | None:
+    """A function by its name, or a method by `Class.name`."""
+    owner, _, name = target.rpartition(".")
+    classes = [s for s in statements if isinstance(s, ast.ClassDef) and s.name == owner]
+    return find_function(statements if not owner else classes[-1].body if classes else (), name)
+
+
 def parse_stub(task: Task) -> tuple[ast.Module, Function]:
+    """The module, and the first function that the task asks for."""
     tree = parse(task.stub)
-    function = find_function(tree.body, task.entry_point) if tree else None
+    function = find_target(tree.body, task.targets[0]) if tree else None
     if tree is None or function is None:
         raise InputError(f"Task {task.id}: the stub must be valid Python that defines `{task.entry_point}`.")
     return tree, function

@@ -11,27 +11,32 @@ from epic.source.extract import extract
 from epic.source.names import names_of, own_nodes
 from epic.source.namespace import Namespace, Statement, statements_of
 from epic.source.rename import rename
-from epic.source.syntax import Edit, Function, Source, parse, reindent, unix_newlines
+from epic.source.syntax import Edit, Function, Source, indentation, parse, reindent, unix_newlines
+from epic.source.targets import Draft, read_draft
 
 
 def complete_module(module: str, solutions: Mapping[str, str]) -> str:
-    """The module with each named stub filled from its `Code.completion`. One without code stays a stub."""
+    """The module with the stubs of each entry point filled from its code. One without code stays a stub."""
     text = unix_newlines(module).removeprefix("\ufeff")
     source = Source(text if text.endswith("\n") else text + "\n")
     tree = parse(source.text)
     if tree is None:
         raise InputError("The file of stubs is not valid Python. Run it with `python` to see where.")
-    stubs = {name: stub for name in solutions if (stub := functions.find_function(tree.body, name))}
-    if missing := solutions.keys() - stubs.keys():
+    stubs = {t: functions.find_target(tree.body, t) for name in solutions for t in name.split("+")}
+    if missing := [target for target, stub in stubs.items() if stub is None]:
         raise InputError(f"The file of stubs no longer defines `{min(missing)}`. Put its stub back.")
+    found = {target: stub for target, stub in stubs.items() if stub}
     namespace = Namespace(source.text)
     edits: list[Edit] = []
     imports: list[str] = []
-    for stub in sorted(stubs.values(), key=lambda stub: stub.lineno):
-        if solution := _solution(source, stub, solutions[stub.name]):
-            admitted = namespace.admit(solution, _definition(solution, stub.name), stub.name)
+    for name in sorted(solutions, key=lambda name: found[name.split("+")[0]].lineno):
+        if not name.isidentifier():
+            draft = read_draft(solutions[name], source, tree, name.split("+"))
+            edits += _place_draft(source, tree, found, draft, namespace, imports)
+        elif solution := _solution(source, found[name], solutions[name]):
+            admitted = namespace.admit(solution, [_definition(solution, name)], name)
             imports += [statement.text for statement in admitted if statement.is_import]
-            edits += _place(source, tree, stub, [s for s in admitted if not s.is_import])
+            edits += _place(source, tree, found[name], [s for s in admitted if not s.is_import])
     if not edits:
         return module
     completed = source.edited([*_add_imports(source, tree, imports), *edits])
@@ -84,6 +89,44 @@ def _place(source: Source, tree: ast.Module, stub: Function, solution: list[Stat
     yield end, end, "".join(f"\n\n{statement.text}\n" for statement in after)
 
 
+def _place_draft(
+    source: Source,
+    tree: ast.Module,
+    stubs: Mapping[str, Function],
+    draft: Draft,
+    namespace: Namespace,
+    imports: list[str],
+) -> Iterator[Edit]:
+    """Fill methods or several stubs. Helpers go above the first, unless they need what is defined later."""
+    if not draft.definitions:
+        return
+    wanted = draft.definitions | draft.members
+    first = next(iter(draft.definitions)).replace(".", "_").lower()
+    admitted = namespace.admit([*draft.support.values(), *wanted.values()], list(wanted.values()), first)
+    support, written = admitted[: -len(wanted)], admitted[-len(wanted) :]
+    imports += [statement.text for statement in support if statement.is_import]
+    top = {name: node for node in tree.body for name in names_of([node]).binds}
+    for target, statement in zip(wanted, written, strict=True):
+        if target in draft.definitions:
+            yield from _fill(source, stubs[target], statement)
+        elif isinstance(owner := top[target.partition(".")[0]], ast.ClassDef):
+            margin = indentation(source.text[source.line_start(owner.body[-1].lineno) :])
+            end = source.line_end(owner)
+            yield end, end, f"\n{reindent(statement.text.strip(), '', margin)}\n"
+    above = min((top[target.partition(".")[0]] for target in wanted), key=lambda node: node.lineno)
+    later = {name: node for name, node in top.items() if node.lineno >= above.lineno}
+    for statement in (one for one in support if not one.is_import):
+        loaded = {node.id for node in own_nodes(statement.nodes) if isinstance(node, ast.Name)}
+        if needed := [later[name] for name in loaded & later.keys()]:
+            last = max(needed, key=lambda node: node.lineno)
+            later |= dict.fromkeys(statement.names.binds, last)
+            yield source.line_end(last), source.line_end(last), f"\n\n{statement.text}\n"
+        else:
+            line = min(node.lineno for node in [above, *getattr(above, "decorator_list", [])])
+            start = _above_comments(source, source.line_start(line))
+            yield start, start, f"{statement.text}\n\n\n"
+
+
 def _defines(node: ast.stmt, wanted: set[str]) -> bool:
     is_definition = isinstance(
         node, Function | ast.ClassDef | ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
@@ -114,15 +157,18 @@ def _fill(source: Source, stub: Function, definition: Statement) -> Iterator[Edi
     written, function = Source(definition.text), functions.find_function(definition.nodes, stub.name)
     assert function is not None
     start, colon = source.start(stub), functions.signature_end(source, stub)
+    own = source.text[source.line_start(stub.lineno) : start]
     present = {ast.dump(decorator) for decorator in stub.decorator_list}
     added = (d for d in function.decorator_list if ast.dump(d) not in present)
-    yield start, start, "".join(f"@{written.of(decorator)}\n" for decorator in added)
+    yield start, start, "".join(f"@{written.of(decorator)}\n{own}" for decorator in added)
     if _shape(function) != _shape(stub):  # The body needs its own parameters, such as an added `memo=None`.
         yield start, colon, written.text[written.start(function) : functions.signature_end(written, function)]
     margin = functions.body_indent(source, stub)
-    body = _body(written, function, margin or "    ", skip_docstring=functions.docstring(stub) is not None)
+    body = _body(
+        written, function, margin or f"{own}    ", skip_docstring=functions.docstring(stub) is not None
+    )
     if margin is None:
-        kept = "".join(f"    {source.of(s)}\n" for s in stub.body if not functions.is_placeholder(s))
+        kept = "".join(f"{own}    {source.of(s)}\n" for s in stub.body if not functions.is_placeholder(s))
         comment = source.text[source.end(stub) : source.line_end(stub)].lstrip(";")
         yield colon, source.line_end(stub), comment + kept + body
         return

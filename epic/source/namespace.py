@@ -62,12 +62,18 @@ class Namespace:
         self._makers = _makers(statements)
         self._users = set(self._makers)
 
-    def admit(self, solution: Sequence[Statement], function: Statement, name: str) -> list[Statement]:
-        """The solution without what the module has already, and with its clashing names changed."""
+    def admit(self, solution: Sequence[Statement], wanted: Sequence[Statement], name: str) -> list[Statement]:
+        """The solution without what the module has already, and with its clashing names changed.
+
+        The `wanted` statements among it keep their names. New names are made from `name`.
+        """
         own = _all_names(solution)
-        makers = _makers([statement for statement in solution if statement is not function])
+        makers = _makers([statement for statement in solution if statement not in wanted])
         created = {n for s in solution for n in _declared_global(s)} - self._users
-        bound = created.union(*(s.names.binds for s in solution)) - {name, "*"}
+        bound = created.union(*(s.names.binds for s in solution)) - {
+            "*",
+            *(n for s in wanted for n in s.names.binds),
+        }
         clashing = bound & self._taken
         shared = {n for n in clashing if makers[n] and _same(makers[n], self._makers[n])}
         while spoiled := {n for n in shared if any(s.names.reads & (bound - shared) for s in makers[n])}:

@@ -30,9 +30,9 @@ def make_trial(
 ) -> Probes:
     """`setup` runs before the tests of both kinds. The same arguments always give the same trial."""
     distinct = [test for test, _ in Counter(map(_normal, tests)).most_common()]
-    sure, unsure = _calls(examples, task.entry_point), _calls(distinct, task.entry_point)
+    sure, unsure = _calls(examples, task), _calls(distinct, task)
     inputs = list(dict.fromkeys(sure + unsure))[:_MOST_INPUTS]
-    probes = dict.fromkeys(inputs + _variations(task, sure, inputs))
+    probes = dict.fromkeys(inputs + (_variations(task, sure, inputs) if task.is_function else []))
     empty = Suite(task.entry_point, (), setup)
     return Probes(
         replace(empty, cases=tuple(dict.fromkeys(examples)), seconds=EXAMPLE_SECONDS),
@@ -60,8 +60,9 @@ def _size(case: str) -> int:
     return max((value.bit_length() for value in values if isinstance(value, int)), default=0)
 
 
-def _calls(tests: Iterable[str], name: str) -> list[str]:
-    return list(dict.fromkeys(call for test in tests for call in _calls_in(test, name)))
+def _calls(tests: Iterable[str], task: Task) -> list[str]:
+    calls = (call for test in tests for name in task.targets for call in _calls_in(test, name))
+    return list(dict.fromkeys(calls))
 
 
 def _calls_in(test: str, name: str) -> Iterator[str]:

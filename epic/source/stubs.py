@@ -8,7 +8,7 @@ from epic.source import functions
 from epic.source.merge import complete_module
 from epic.source.syntax import STRING, Source, indentation, parse
 
-__all__ = ["StubParts", "complete_module", "split_stub"]
+__all__ = ["StubParts", "complete_module", "quoted", "split_stub"]
 
 _LITERAL = re.compile(STRING)
 _OPENING = re.compile(r"""[rRuU]?(?P<quote>"{3}|'{3}|"|')\Z""")
@@ -34,18 +34,20 @@ class StubParts:
         first = _LITERAL.match(literal)
         if first and first[0] == literal and parse(opening[0] + description + quote):
             return self.head + description + self.tail
-        return self.head.removesuffix(opening[0]) + _quoted(description) + self.tail.removeprefix(quote)
+        return self.head.removesuffix(opening[0]) + quoted(description) + self.tail.removeprefix(quote)
 
     def _with_new_docstring(self, description: str) -> str:
         rest, _, body = self.tail.partition("\n")
         if rest.strip() and not rest.lstrip().startswith("#"):
             rest, body = "", "    " + self.tail.lstrip()
         margin = next(indentation(line) for line in body.split("\n") if line.strip()[:1] not in ("", "#"))
-        return f"{self.head}{rest}\n{margin}{_quoted(description)}\n{body}"
+        return f"{self.head}{rest}\n{margin}{quoted(description)}\n{body}"
 
 
 def split_stub(task: Task) -> StubParts:
     """Parts that add up to the stub. With no docstring, the cut is after the signature."""
+    if task.is_script:
+        return StubParts('"""', task.stub[3:].removesuffix('"""\n'), '"""\n')
     _, function = functions.parse_stub(task)
     stub, source = task.stub, Source(task.stub)
     node = functions.docstring(function)
@@ -58,7 +60,7 @@ def split_stub(task: Task) -> StubParts:
     return StubParts(stub[:start], stub[start:end], stub[end:])
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     def escape(match: re.Match[str]) -> str:
         return '\\"' if match[0] == '"' else match[0].encode("unicode_escape").decode()
 

@@ -44,7 +44,7 @@ if __name__ == "__main__":
 
 def test_stubs_hold_the_module_without_its_actions(write, sandbox, caplog):
     dataset = load_problems(write(MODULE.replace("\n", "\r\n").encode("utf-8-sig"), "shop.py"))
-    price, name = (problem.task for problem in dataset.problems)
+    price, name, total = (problem.task for problem in dataset.problems)
     assert (dataset.name, dataset.module, dataset.problems[0].hidden) == ("shop.py", MODULE, None)
     assert price.stub.endswith(
         '# Flat.\n\n\n@functools.cache\ndef price(n: int) -> int:\n    """The price."""\n'
@@ -54,7 +54,7 @@ def test_stubs_hold_the_module_without_its_actions(write, sandbox, caplog):
     suite = Suite("price", ("assert twice(2) == 10 and RATE == 'é' and Cart",))
     assert sandbox.run(price.stub + "    return tax(SQUARES[n])\n", suite).passed
     assert sandbox.run(name.stub + "    return RATE\n", Suite("name", ("assert name(1) == 'é'",))).passed
-    assert "line 26: the method Cart.total is skipped" in caplog.text
+    assert total.id == "Cart.total" and "def price" not in total.stub
     assert "line 15: undocumented is skipped" in caplog.text
 
 

@@ -113,15 +113,11 @@ def test_tests_go_to_their_tasks_and_do_not_run_here(write, tmp_path, caplog):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("x = 1\ndef test_a(tmp_path):\n    assert half(1)", "line 2: test_a needs the fixture `tmp_path`"),
-        ("import pytest\n@pytest.fixture(autouse=True)\ndef seed(): pass", "line 3: seed is a fixture"),
-        ("import pytest\ndef test_a():\n    with pytest.warns():\n        half(1)", "line 2: .*pytest.warns"),
-        ("import pytest\n@pytest.mark.parametrize(NAMES, [])\ndef test_a(x): pass", "line 3: write this as"),
         ("assert half(1) ==", "line 1: not valid Python"),
         ("assert third(3) == 1", "no usable test .*half, other"),
         ("assert half(" + "1 + " * 600 + "1)", "nested too deeply"),
     ],
-    ids=["fixture", "autouse", "warns", "names", "syntax", "none", "long"],
+    ids=["syntax", "none", "long"],
 )
 def test_unsupported_python(write, source, message):
     with pytest.raises(InputError, match=message):

@@ -56,6 +56,8 @@ def refusal(outcomes, needs_landlock):
         "os.link(path, 'mine')",
         "os.symlink(path, 'mine'); open('mine', 'w')",
         "os.chmod(path, 0o777)",
+        "os.symlink(path, 'mine'); os.chmod('mine', 0o777)",
+        "os.chmod(os.path.relpath(path), 0o777)",
         "os.chown(path, os.getuid(), -1)",
         "os.utime(path, (0, 0))",
         "os.setxattr(path, 'user.a', b'b')",

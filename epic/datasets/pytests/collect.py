@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from epic.core.errors import InputError
 from epic.core.notices import warn_once
 from epic.datasets.syntax import Definition, Function, is_main_block
 
@@ -15,6 +14,10 @@ DefinitionT = TypeVar("DefinitionT", bound=Definition)
 
 _HOOKS = {"setup_module", "setup_function", "setUpModule"}
 _LEFT_OUT = {"skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"}
+
+
+class NeedsPytest(Exception):
+    """The file uses fixtures, or another part of pytest that `sandboxed/runner.py` lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +50,9 @@ class Collector:
 
     def _sort(self, node: ast.stmt) -> None:
         place = self._place(node)
-        if isinstance(node, Function) and (node.name in _HOOKS or "autouse" in _decorators_text(node)):
-            raise InputError(
-                f"{place}: {node.name} is a fixture, which EPiC cannot run. Call it from the tests."
-            )
-        if isinstance(node, Function) and _is_test(node):
+        if runs_unasked(node):
+            self._add_automatic(node)
+        elif isinstance(node, Function) and is_test(node):
             self._add_function(node)
         elif isinstance(node, ast.ClassDef):
             self._add_class(node)
@@ -63,6 +64,9 @@ class Collector:
                 self.tests.append(Test(place, [node], len(self.support)))
         else:
             self.support.append(node)
+
+    def _add_automatic(self, node: ast.stmt) -> None:
+        raise NeedsPytest
 
     def _add_main_block(self, block: ast.stmt) -> None:
         if _asserts(block):
@@ -78,7 +82,7 @@ class Collector:
 
     def _add_class(self, node: ast.ClassDef) -> None:
         """Each case gets the class with one test method, so that it uses only that method's functions."""
-        own = {child.name: child for child in node.body if isinstance(child, Function) and _is_test(child)}
+        own = {child.name: child for child in node.body if isinstance(child, Function) and is_test(child)}
         bases = [ast.unparse(base) for base in node.bases]
         methods = {
             name: m for base in reversed(bases) for name, m in self._methods.get(base, {}).items()
@@ -92,28 +96,35 @@ class Collector:
             self._unittests.add(node.name)
         elif not node.name.startswith("Test"):
             return
-        for child in shell.body:
-            if isinstance(child, Function) and "autouse" in _decorators_text(child):
-                self._sort(child)
         for method in methods.values():
-            if isinstance(method, ast.AsyncFunctionDef) and not is_unittest:
-                raise InputError(
-                    f"{self._place(method)}: EPiC cannot run an async method. Make it a function."
-                )
             single = copy.copy(shell)
-            single.body = [*(c for c in shell.body if not isinstance(c, ast.Pass)), _undecorated(method)]
-            call = f"run_method({node.name}, {method.name!r}, {{}})"
-            self._add(method, node.decorator_list + method.decorator_list, single, call)
+            single.body = [c for c in shell.body if not isinstance(c, ast.Pass)]
+            self._add_method(node, single, method, is_unittest)
+
+    def _add_method(self, owner: ast.ClassDef, shell: ast.ClassDef, method: Function, unittest: bool) -> None:
+        is_async = isinstance(method, ast.AsyncFunctionDef) and not unittest
+        if is_async or any("autouse" in _decorators_text(c) for c in shell.body if isinstance(c, Function)):
+            raise NeedsPytest
+        shell.body.append(_undecorated(method))
+        call = f"run_method({owner.name}, {method.name!r}, {{}})"
+        self._add(method, owner.decorator_list + method.decorator_list, shell, call)
+
+    def _is_left_out(self, test: Function, decorators: list[ast.expr]) -> bool:
+        if marked := any(last_name(decorator) in _LEFT_OUT for decorator in decorators):
+            warn_once(
+                f"{self._place(test)}: {test.name} is left out, as it is marked to be skipped or to fail."
+            )
+        return marked
 
     def _add(self, test: Function, decorators: list[ast.expr], definition: ast.stmt, call: str) -> None:
         place = self._place(test)
-        if any(_name(decorator) in _LEFT_OUT for decorator in decorators):
-            warn_once(f"{place}: {test.name} is left out, as it is marked to be skipped or to fail.")
+        if self._is_left_out(test, decorators):
             return
-        marks = [d for d in decorators if isinstance(d, ast.Call) and _name(d) == "parametrize"]
-        for rows in itertools.product(*(self._rows(mark, place) for mark in marks)):
+        marks = [d for d in decorators if isinstance(d, ast.Call) and last_name(d) == "parametrize"]
+        for rows in itertools.product(*(self._rows(mark) for mark in marks)):
             arguments = {name: value for row in rows for name, value in row.arguments.items()}
-            _refuse_fixtures(test, decorators, set(arguments), place)
+            if _needs_fixtures(test, decorators, set(arguments)):
+                raise NeedsPytest
             loops = "".join(
                 f"{' ' * depth}{row.loop}\n" for depth, row in enumerate(r for r in rows if r.loop)
             )
@@ -121,7 +132,7 @@ class Collector:
             source = loops + " " * loops.count("\n") + call.format(listed)
             self.tests.append(Test(place, [definition, *ast.parse(source).body]))
 
-    def _rows(self, mark: ast.Call, place: str) -> Iterator[_Row]:
+    def _rows(self, mark: ast.Call) -> Iterator[_Row]:
         given = dict(zip(("argnames", "argvalues"), mark.args, strict=False))
         given |= {keyword.arg or "": keyword.value for keyword in mark.keywords}
         try:
@@ -130,7 +141,7 @@ class Collector:
         except (KeyError, ValueError, TypeError):
             names = []
         if not names or "indirect" in given or not all(str(name).isidentifier() for name in names):
-            raise InputError(f'{place}: write this as parametrize("a, b", [rows]), without `indirect`.')
+            raise NeedsPytest
         bare = isinstance(spelled, str) and len(names) == 1
         table = self._tables.get(ast.unparse(table), table)
         if not isinstance(table, ast.List | ast.Tuple):
@@ -138,8 +149,10 @@ class Collector:
             return
         for row in table.elts:
             values = [row] if bare else getattr(row, "elts", [])
-            if isinstance(row, ast.Call) and _name(row) == "param":
-                if any(_name(node) in _LEFT_OUT for keyword in row.keywords for node in ast.walk(keyword)):
+            if isinstance(row, ast.Call) and last_name(row) == "param":
+                if any(
+                    last_name(node) in _LEFT_OUT for keyword in row.keywords for node in ast.walk(keyword)
+                ):
                     continue
                 values = row.args
             if len(values) == len(names) and not any(isinstance(value, ast.Starred) for value in values):
@@ -168,20 +181,21 @@ def _tables(module: ast.Module) -> dict[str, ast.expr]:
     }
 
 
-def _refuse_fixtures(test: Function, decorators: list[ast.expr], given: set[str], place: str) -> None:
+def runs_unasked(node: ast.stmt) -> bool:
+    """Whether pytest runs it for every test."""
+    if isinstance(node, Function):
+        return node.name in _HOOKS or "autouse" in _decorators_text(node)
+    return isinstance(node, ast.Assign) and ast.unparse(node).startswith(
+        "pytestmark = pytest.mark.usefixtures"
+    )
+
+
+def _needs_fixtures(test: Function, decorators: list[ast.expr], given: set[str]) -> bool:
     parameters = [parameter.arg for parameter in test.args.args]
     required = parameters[: len(parameters) - len(test.args.defaults)]
     wanted = [name for name in required if name not in given and name not in ("self", "cls")]
     # Another library's decorator, such as `mock.patch` or hypothesis's `given`, fills parameters itself.
-    if wanted and all(map(_is_mark, decorators)):
-        problem = f"the fixture `{wanted[0]}`"
-    elif any(_name(decorator) == "usefixtures" for decorator in decorators):
-        problem = "fixtures"
-    else:
-        return
-    raise InputError(
-        f"{place}: {test.name} needs {problem}, which EPiC cannot run. Build the value in the test."
-    )
+    return (bool(wanted) and all(map(_is_mark, decorators))) or "usefixtures" in map(last_name, decorators)
 
 
 def _undecorated(node: DefinitionT) -> DefinitionT:
@@ -194,28 +208,32 @@ def _is_mark(decorator: ast.expr) -> bool:
     return ast.unparse(decorator).startswith("pytest.mark.")
 
 
-def _is_test(function: Function) -> bool:
-    return function.name.startswith("test") and "fixture" not in map(_name, function.decorator_list)
+def is_test(function: Function) -> bool:
+    return function.name.startswith("test") and "fixture" not in map(last_name, function.decorator_list)
 
 
 def _decorators_text(function: Function) -> str:
     return " ".join(map(ast.unparse, function.decorator_list))
 
 
-def _name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     """The last name of `a.b.c` or `a.b.c(...)`."""
     node = node.func if isinstance(node, ast.Call) else node
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
 def _called(node: ast.stmt) -> str:
-    return _name(node.value) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else ""
+    return last_name(node.value) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else ""
 
 
 def _asserts(node: ast.stmt) -> bool:
     return any(
         isinstance(child, ast.Assert)
-        or (isinstance(child, ast.Call) and _name(child).startswith(("raises", "assert")))
-        or (isinstance(child, ast.Raise) and child.exc is not None and _name(child.exc) == "AssertionError")
+        or (isinstance(child, ast.Call) and last_name(child).startswith(("raises", "assert")))
+        or (
+            isinstance(child, ast.Raise)
+            and child.exc is not None
+            and last_name(child.exc) == "AssertionError"
+        )
         for child in ast.walk(node)
     )

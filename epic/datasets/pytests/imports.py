@@ -10,12 +10,13 @@ from epic.datasets.syntax import Import
 
 
 class Redirect(ast.NodeTransformer):
-    """Removes imports of pytest and of modules that are not installed, which the sandbox cannot reach.
+    """Removes imports of pytest and of the user's module, which the sandbox cannot reach.
 
-    Tests see the program's names, so `from mine import f` needs nothing in its place.
+    Tests see the program's names, so `from mine import f` needs nothing in its place. A module is the user's
+    if it is not installed and gives a name that the stubs supply. Any other import stays.
     """
 
-    def __init__(self, module: ast.Module, entry_points: Collection[str]) -> None:
+    def __init__(self, module: ast.Module, entry_points: Collection[str], supplied: Collection[str]) -> None:
         self.aliases: set[str] = set()
         """Names for the program as a module, such as `mine` or `package.mine`."""
         self._pytest: dict[str, str] = {}
@@ -23,16 +24,25 @@ class Redirect(ast.NodeTransformer):
         # `from package import mine` shows itself to be a module by `mine.f`.
         attributes = [node for node in ast.walk(module) if isinstance(node, ast.Attribute)]
         self._modules = {ast.unparse(node.value) for node in attributes if node.attr in entry_points}
-        # With no module of the user's in sight, a stub file may be named as a library is: `numbers.py`.
         imports = [node for node in ast.walk(module) if isinstance(node, Import)]
-        self._shadowed = () if any(map(_names_own_module, imports)) else entry_points
+        owners = {ast.unparse(node.value) for node in attributes if node.attr in supplied}
+        self._own = {
+            path
+            for node in imports
+            for alias in node.names
+            if (alias.asname or alias.name) in owners
+            or (isinstance(node, ast.ImportFrom) and (alias.name == "*" or alias.name in supplied))
+            if _is_absent(path := _path(node, alias))
+        }
+        # With no module of the user's in sight, a stub file may be named as a library is: `numbers.py`.
+        self._shadowed = () if self._own else entry_points
 
     def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
         kept: list[ast.stmt] = []
         for alias in node.names:
             if alias.name == "pytest":
                 self._pytest[alias.asname or "pytest"] = "pytest"
-            elif _is_own(alias.name):
+            elif alias.name in self._own:
                 self.aliases.add(alias.asname or alias.name)
             else:
                 kept.append(ast.Import([alias]))
@@ -44,7 +54,7 @@ class Redirect(ast.NodeTransformer):
             name = alias.asname or alias.name
             if node.module == "pytest":
                 self._pytest[name] = f"pytest.{alias.name}"
-            elif _names_own_module(node):
+            elif node.level or node.module in self._own:
                 if name in self._modules and alias.name not in self._entry_points:
                     self.aliases.add(name)
                 elif name != alias.name:
@@ -63,18 +73,16 @@ def _in_place_of(node: ast.stmt, statements: list[ast.stmt]) -> list[ast.stmt]:
     return [ast.copy_location(statement, node) for statement in statements or [ast.Pass()]]
 
 
-def _names_own_module(node: Import) -> bool:
-    if isinstance(node, ast.ImportFrom):
-        return node.level > 0 or _is_own(node.module or "")
-    return any(_is_own(alias.name) for alias in node.names)
+def _path(node: Import, alias: ast.alias) -> str:
+    return "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
 
 
-def _is_own(module: str) -> bool:
+def _is_absent(module: str) -> bool:
     top = module.partition(".")[0]
     if top == "pytest" or top in sys.stdlib_module_names:
         return False
     try:
-        spec = importlib.util.find_spec(top)  # For a name with no dot, this imports nothing.
+        spec = importlib.util.find_spec(top) if top else None  # For a name with no dot, this imports nothing.
     except ValueError:
         return True
     places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []

@@ -5,14 +5,17 @@ import builtins
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from epic.core.errors import InputError
 from epic.core.notices import warn_once
 from epic.core.task import Suite, Task
-from epic.datasets.pytests.collect import Collector, Test
+from epic.datasets.pytests.collect import Collector, NeedsPytest, Test, runs_unasked
+from epic.datasets.pytests.fixtures import RUN_TEST, PytestCollector
 from epic.datasets.pytests.imports import Redirect
 from epic.datasets.sandboxed import loader
 from epic.datasets.syntax import Definition, Import, binds, names_in, parse, parse_shallow, reads
+from epic.source.names import names_of
 
 _PYTEST = {"approx", "fail", "param", "raises"}
 _RUNNER = ("pytest", "run_method")
@@ -36,10 +39,21 @@ class _Case:
     """Names that the program must supply."""
 
 
-def python_suites(source: str, path: str, tasks: Sequence[Task]) -> dict[str, Suite]:
+class TestFile(NamedTuple):
+    source: str
+    path: str
+    conftest: str = ""
+    """The text of the `conftest.py` beside it."""
+
+
+def needed_names(file: TestFile, tasks: Sequence[Task]) -> list[set[str]]:
+    return [case.needs for case in _cases(file, tasks)]
+
+
+def python_suites(file: TestFile, tasks: Sequence[Task]) -> dict[str, Suite]:
     given: dict[Task, list[_Case]] = defaultdict(list)
-    for case in _cases(source, path, tasks):
-        missing = {task: _missing(case, task) for task in tasks if task.entry_point in case.needs}
+    for case in _cases(file, tasks):
+        missing = {task: _missing(case, task) for task in tasks if case.needs.intersection(task.top_names)}
         for task in (task for task, names in missing.items() if not names):
             given[task].append(case)
         if missing and all(missing.values()):
@@ -50,8 +64,8 @@ def python_suites(source: str, path: str, tasks: Sequence[Task]) -> dict[str, Su
 
 def whole_suite(source: str, path: str, task: Task) -> Suite:
     """Every test in the source, as a grade must not rest on some of them."""
-    cases = _cases(source, path, [task])
-    if not any(task.entry_point in case.needs for case in cases):
+    cases = _cases(TestFile(source, path), [task])
+    if not any(case.needs.intersection(task.top_names) for case in cases):
         raise InputError(f"{path} never tests {task.entry_point}. Write asserts, or a `check(candidate)`.")
     for case in cases:
         if names := _missing(case, task):
@@ -62,7 +76,7 @@ def whole_suite(source: str, path: str, task: Task) -> Suite:
 def _lacks(task: Task, names: set[str]) -> str:
     return (
         f"It needs {', '.join(sorted(names))}, which the stub of {task.entry_point} does not have. "
-        "A test may use one unfinished function, its helpers, the standard library and installed packages."
+        "A test may use the task's functions, their helpers, the standard library and installed packages."
     )
 
 
@@ -73,7 +87,7 @@ def _suite(task: Task, cases: list[_Case]) -> Suite:
 
 
 def _missing(case: _Case, task: Task) -> set[str]:
-    names = case.needs - {task.entry_point} - set(dir(builtins))
+    names = case.needs - set(task.top_names) - set(dir(builtins))
     if not names:
         return names
     supplied = [*parse(task.stub, task.id).body, *parse(task.test_setup, task.id).body]
@@ -82,13 +96,27 @@ def _missing(case: _Case, task: Task) -> set[str]:
     return names.difference(*map(binds, supplied))
 
 
-def _cases(source: str, path: str, tasks: Sequence[Task]) -> list[_Case]:
-    entry_points = {task.entry_point for task in tasks}
-    module = parse_shallow(source, path)
+def _cases(file: TestFile, tasks: Sequence[Task]) -> list[_Case]:
+    """A file that needs more of pytest than `runner` has is run by pytest itself."""
+    try:
+        return _cases_by(Collector, file, tasks)
+    except NeedsPytest:
+        return _cases_by(PytestCollector, file, tasks)
+
+
+def _cases_by(kind: type[Collector], file: TestFile, tasks: Sequence[Task]) -> list[_Case]:
+    entry_points = {name for task in tasks for name in task.top_names}
+    module = parse_shallow(file.source, file.path)
+    shared = parse_shallow(file.conftest, "conftest.py").body
+    if kind is PytestCollector:
+        module.body[:0] = shared
+    elif any(map(runs_unasked, shared)):
+        raise NeedsPytest
     # The tests may sit in the stub file itself.
     module.body = [n for n in module.body if not (isinstance(n, Definition) and n.name in entry_points)]
-    redirect = Redirect(module, entry_points)
-    collector = Collector(redirect.visit(module), path)
+    supplied = {name for task in tasks for name in names_of(parse(task.stub, task.id).body).binds}
+    redirect = Redirect(module, entry_points, supplied)
+    collector = kind(redirect.visit(module), file.path)
     variables = {
         name for node in collector.support if not isinstance(node, Definition) for name in binds(node)
     }
@@ -141,17 +169,20 @@ def _case(test: Test, support: list[_Support], aliases: set[str]) -> _Case:
         owner = ast.unparse(node.value)
         if owner in aliases:
             needs.add(node.attr)
-        elif (owner == "pytest" and node.attr not in _PYTEST) or node.attr == "skipTest":
-            raise InputError(
-                f"{test.place}: this test uses {owner}.{node.attr}, which EPiC cannot run. "
-                "Of pytest it has parametrize, param, raises, approx and fail."
-            )
-    if needs & set(_RUNNER):
+        elif RUN_TEST not in needs and _lacks_in_runner(owner, node.attr):
+            raise NeedsPytest
+    if RUN_TEST in needs:
+        setup += ["import pytest", loader("real_pytest"), f"{RUN_TEST} = _real_pytest['run_test']"]
+    elif needs & set(_RUNNER):
         setup += [loader("runner"), *(f"{name} = _runner[{name!r}]" for name in _RUNNER)]
     roots = {alias: alias.partition(".")[0] for alias in sorted(aliases)}
     setup = [_bind_module(alias) for alias, root in roots.items() if root in needs] + setup
     source = "\n".join(map(ast.unparse, code))
-    return _Case(test.place, source, setup, needs - {*_RUNNER, *roots.values()})
+    return _Case(test.place, source, setup, needs - {*_RUNNER, RUN_TEST, *roots.values()})
+
+
+def _lacks_in_runner(owner: str, name: str) -> bool:
+    return (owner == "pytest" and name not in _PYTEST) or name == "skipTest"
 
 
 def _bind_module(alias: str) -> str:

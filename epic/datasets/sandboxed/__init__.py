@@ -1,4 +1,4 @@
-"""Modules whose text becomes part of a suite. They run in the sandbox, on the standard library alone."""
+"""Modules whose text becomes part of a suite. They run in the sandbox, and import nothing of EPiC."""
 
 import functools
 from pathlib import Path
