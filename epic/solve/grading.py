@@ -32,7 +32,7 @@ class Graded:
 
     @property
     def passed(self) -> bool | None:
-        return self.outcome and self.outcome.status == "passed"
+        return self.outcome.status == "passed" if self.outcome else None
 
 
 @dataclass(slots=True)

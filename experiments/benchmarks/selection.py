@@ -102,7 +102,7 @@ class Pools:
 
     def grade(self, sandbox: Sandbox) -> list[list[bool]]:
         results = (grade_samples(samples, self._problems, sandbox) for samples in self.samples.values())
-        return [[graded.passed for graded in task] for task in results]
+        return [[bool(graded.passed) for graded in task] for task in results]
 
     def export(self, folder: Path) -> None:
         samples = (

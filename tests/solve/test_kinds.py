@@ -146,7 +146,8 @@ def alone(n): return n
 def test_fixtures_and_parameters_run_under_pytest(put, sandbox):
     put(
         "conftest.py",
-        "import pytest\n@pytest.fixture(name='text', params=['a', 'ab'])\ndef t(request): return request.param",
+        "import pytest\n@pytest.fixture(name='text', params=['a', 'ab'])\ndef t(request): "
+        "return request.param",
     )
     tests = """\
 import os, pytest
