@@ -1,7 +1,9 @@
 """Requests to a model, its replies, and the protocol that every model follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+from epic.core.seeds import UNLESS_DEFAULT
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,11 +14,11 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """Everything that decides a reply, and nothing else: equal requests share a cache entry."""
+    """What is asked of a model. Equal requests share a cache entry."""
 
     messages: tuple[Message, ...]
     max_tokens: int
-    """For each sample."""
+    """For each sample's answer. The gateway adds room for a model that thinks first."""
     temperature: float = 0.0
     n: int = 1
     seed: int = 0
@@ -25,12 +27,24 @@ class Request:
     """The start of the reply, for a model that `can_prefill`. Samples hold only what follows it."""
     stop: tuple[str, ...] = ()
     """Samples end before the first of these. A server may ignore them."""
+    effort: str = field(default="", metadata=UNLESS_DEFAULT)
+    """The reasoning effort, such as "low", in place of the model's own."""
+    up_to_n: bool = field(default=False, metadata=UNLESS_DEFAULT)
+    """Further samples are only there to share the prompt's cost, so a model that thinks draws just one."""
+    thinking: int = field(default=0, metadata=UNLESS_DEFAULT)
+    """The room for each sample's thinking. The gateway sets it, and it is no part of the cache key."""
+
+    @property
+    def output_limit(self) -> int:
+        return self.max_tokens + self.thinking
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
     text: str
     truncated: bool = False
+    cut_thinking: bool = field(default=False, metadata=UNLESS_DEFAULT, compare=False)
+    """Thinking took the room that the answer needed. No search is given such a sample."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +54,12 @@ class Usage:
     """Including any hidden reasoning."""
     estimated: bool = False
     """The server gave no count."""
+    reasoning_tokens: int = field(default=0, metadata=UNLESS_DEFAULT, compare=False)
+    """The part of the output that was thinking."""
+    cached_tokens: int = field(default=0, metadata=UNLESS_DEFAULT)
+    """The part of the prompt that the provider read from its own cache."""
+    service_tier: str = field(default="", metadata=UNLESS_DEFAULT)
+    """Of a single call, if the server names one. It decides the price."""
 
     @property
     def total(self) -> int:
@@ -50,6 +70,8 @@ class Usage:
             self.prompt_tokens + other.prompt_tokens,
             self.output_tokens + other.output_tokens,
             self.estimated or other.estimated,
+            self.reasoning_tokens + other.reasoning_tokens,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -60,6 +82,8 @@ class Reply:
     """What the bill says."""
     unread_tokens: int = 0
     """Prompt tokens that the server seems to have cut. A search counts them, so that a cut is no saving."""
+    usd_uncached: float | None = field(default=None, metadata=UNLESS_DEFAULT, compare=False)
+    """In a ledger: its price had nothing been cached, here or by the provider."""
 
     @property
     def tokens(self) -> int:
@@ -68,7 +92,10 @@ class Reply:
 
 
 class Model(Protocol):
-    """A language model. Safe to call from many threads. Only the gateway calls `complete`."""
+    """A language model. Safe to call from many threads. Only the gateway calls `complete`.
+
+    A model that may think also has `reasoning_room`: the tokens to allow for that at first, or 0 if unknown.
+    """
 
     @property
     def name(self) -> str:
@@ -127,5 +154,6 @@ class ModelClient(Protocol):
     def ask(self, request: Request, purpose: str) -> Reply:
         """Return `request.n` samples, or fewer if the allowance ends; with none, raise AllowanceSpent.
 
+        With `request.up_to_n`, a model that thinks returns one.
         `purpose` says in the ledger where the tokens went: "code", "tests", "rewrite" and so on.
         """

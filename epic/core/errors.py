@@ -22,7 +22,7 @@ class Paused(EpicError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)
         self.reason = reason
-        """The `stop_reason`: "budget", "endpoint", "disk", "sandbox", "scheduler" or "interrupted"."""
+        """`stop_reason`: "budget", "endpoint", "replies", "disk", "sandbox", "scheduler", "interrupted"."""
 
     def __str__(self) -> str:
         return str(self.args[1])
@@ -47,6 +47,10 @@ class TaskError(EpicError):
 
 class HarnessError(TaskError):
     """The sandbox itself failed, which says nothing about the code under test."""
+
+
+class ThinkingCutOff(TaskError):
+    """The model was still thinking at its largest limit. That is no verdict on the prompt."""
 
 
 class AllowanceSpent(EpicError):

@@ -19,6 +19,7 @@ def call_key(model_identity: str, request: Request) -> str:
         request.n,
         float(request.temperature),
         request.seed if request.temperature else None,
+        *([request.effort] if request.effort else []),
     )
 
 
@@ -44,7 +45,11 @@ class Call:
     bill: Cost | None = None
     """None for a cache hit. It differs from the reply's usage if another process reached the cache first."""
     error: str = ""
+    """Beside a reply: why that reply is of no use."""
 
+
+DISCARDED = "discarded"
+"""The purpose of a call that was paid for and then made again with more room. No search counts it."""
 
 ChargeState = Literal["open", "lost", "settled"]
 """open: in flight, or left by a kill. lost: no reply came, but the server may have charged."""
@@ -68,6 +73,8 @@ class Cache(Protocol):
     def put(self, key: str, reply: Reply) -> Reply:
         """Keep the reply unless the key already has one. Return the one that is kept."""
 
+    def drop(self, key: str) -> None: ...
+
 
 class Ledger(Protocol):
     """A run's calls and charges. Safe to use from many threads. Each write is atomic and outlives a kill."""
@@ -75,7 +82,7 @@ class Ledger(Protocol):
     def call(self, scope: str, position: int) -> Call | None: ...
 
     def reply(self, key: str) -> Reply | None:
-        """The reply that any call of this run got for the key."""
+        """The reply, if it was of use, that any call of this run got for the key."""
 
     def calls(self) -> Iterator[Call]: ...
 

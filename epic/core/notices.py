@@ -8,11 +8,12 @@ _said: set[str] = set()
 _lock = threading.Lock()
 
 
-def warn_once(message: str) -> None:
+def warn_once(message: str, topic: str = "") -> None:
+    """Of the messages on one topic, only the first is given."""
     with _lock:
-        if message in _said:
+        if (topic or message) in _said:
             return
-        _said.add(message)
+        _said.add(topic or message)
     log.warning("%s", message)
 
 

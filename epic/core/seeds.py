@@ -11,7 +11,7 @@ UNLESS_DEFAULT = {"digest": "unless default"}
 
 def digest(*parts: object) -> str:
     """The same hex string in every process, for JSON values and dataclasses of them."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=_by_field)
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=by_field)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -20,7 +20,8 @@ def derive_seed(*parts: object) -> int:
     return int(digest(*parts)[:8], 16) >> 1
 
 
-def _by_field(value: Any) -> dict[str, Any]:
+def by_field(value: Any) -> dict[str, Any]:
+    """A dataclass as JSON can hold it."""
     return {
         field.name: getattr(value, field.name)
         for field in fields(value)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from epic.core.calls import Reply, Request, Sample, Usage
-from epic.core.errors import AllowanceSpent, TaskError
+from epic.core.errors import AllowanceSpent, TaskError, ThinkingCutOff
 from epic.core.ledger import Call
 from epic.core.seeds import derive_seed
 from epic.models.budget import counted
@@ -43,11 +43,13 @@ class Account:
     def __init__(
         self,
         model: RecordedModel,
-        answer: Callable[[int, str, Request], Call],
+        answer: Callable[[int, str, Request, int | None], Call],
         allowance: int | None,
         tally: Tally,
+        reasoning: int = 0,
     ) -> None:
-        self._model, self._answer = model, answer
+        """`reasoning` is a further allowance, which only thinking may use."""
+        self._model, self._answer, self._reasoning = model, answer, reasoning
         self.allowance, self.tally = allowance, tally
 
     @property
@@ -84,10 +86,17 @@ class Account:
             part = self._fit_allowance(replace(request, n=request.n - len(samples), seed=seed))
             if part is None:
                 break
-            reply = self._call(part, purpose)
-            samples += reply.samples[: part.n]
+            try:
+                reply = self._call(part, purpose)
+            except (AllowanceSpent, ThinkingCutOff):
+                if samples:
+                    break
+                raise
+            samples += tuple(sample for sample in reply.samples[: part.n] if not sample.cut_thinking)
             usage += reply.usage
             unread_tokens += reply.unread_tokens
+            if request.up_to_n and usage.reasoning_tokens:
+                break
         if not samples:
             raise AllowanceSpent(
                 f"The allowance of {self.allowance:,} tokens has no room for another reply: {self.tokens:,} "
@@ -99,18 +108,28 @@ class Account:
         """Prefer fewer samples to shorter ones, since code that is cut off is worthless."""
         if self.allowance is None:
             return request
-        room = self.allowance - self.tokens - self.count(request)
+        room = self._room(self.allowance, request) - max(
+            0, self._reasoning - self.tally.usage.reasoning_tokens
+        )
         if room >= request.max_tokens:
             return replace(request, n=min(request.n, room // request.max_tokens))
         return replace(request, n=1, max_tokens=room) if room >= SHORTEST_REPLY else None
 
+    def _room(self, allowance: int, request: Request) -> int:
+        """The output that the allowances leave, for thinking and answers together."""
+        return allowance + self._reasoning - self.tokens - self.count(request)
+
     def _call(self, request: Request, purpose: str) -> Reply:
         tally = self.tally
-        call = self._answer(tally.position, purpose, request)
+        room = None if self.allowance is None else self._room(self.allowance, request)
+        call = self._answer(tally.position, purpose, request, room)
         tally.position += 1
         if call.reply is None:
             raise TaskError(call.error)
         tally.calls += 1
         tally.usage += counted(call.reply)
         tally.by_purpose[purpose] = tally.by_purpose.get(purpose, 0) + call.reply.tokens
+        if call.error:
+            spent = room is not None and call.request.output_limit >= room
+            raise (AllowanceSpent if spent else ThinkingCutOff)(call.error)
         return call.reply

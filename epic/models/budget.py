@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from epic.core.calls import Reply, Usage
 from epic.core.errors import InputError, Paused
-from epic.core.ledger import Call, Cost, Ledger
+from epic.core.ledger import DISCARDED, Call, Cost, Ledger
 from epic.models.halt import Halt
 from epic.models.prices import Price
 
@@ -39,6 +39,10 @@ class Budget:
     def cost(self, usage: Usage) -> Cost:
         return Cost(usage, self.price.cost(usage) if self.price else None)
 
+    def bound(self, usage: Usage) -> Cost:
+        """At the dearest service tier that the call may be given."""
+        return Cost(usage, self.price.most(usage) if self.price else None)
+
 
 @dataclass(frozen=True, slots=True)
 class Totals:
@@ -56,6 +60,14 @@ class Totals:
     """The price of `billed_tokens`, if known."""
     estimated: bool = False
     """Some counts are ours, because the server gave none."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that was thinking."""
+    cached_prompt_tokens: int = 0
+    """The part of `billed_tokens` that the provider read from its own cache."""
+    discarded_tokens: int = 0
+    """The part of `tokens` in calls that were made again with more room."""
+    usd_uncached: float | None = None
+    """The price of `tokens` had nothing been cached, here or by the provider."""
 
 
 def counted(reply: Reply) -> Usage:
@@ -84,29 +96,44 @@ class Meter:
         self._spent = self._reserved = self._billed = _Amount()
         self._counted = Usage()
         self._calls = self._cached_calls = self._lost_tokens = 0
-        self._priced_calls = 0
+        self._priced_calls = self._cached_prompt_tokens = self._discarded_tokens = 0
+        self._uncached: int | None = 0
+        """In picodollars. None once a reply has no price."""
+        self._last_loss = ""
         for call in ledger.calls():
             self.count(call)
         for charge in ledger.charges():
             self.spend(charge.cost, lost=charge.state != "settled")
 
     @contextmanager
-    def hold(self, bound: Cost) -> Iterator[None]:
-        """Set `bound` aside, waiting for other calls to settle if need be. `spend` before leaving."""
-        amount = self._amount(bound)
+    def hold(self, bounds: Sequence[Cost]) -> Iterator[int]:
+        """Set aside the first of these that can ever fit, and yield its place. `spend` before leaving.
+
+        It waits for other calls to settle if need be.
+        """
+        amounts = list(map(self._amount, bounds))
         with self._halt.changed:
             self._halt.check()
-            while not self._within(self._spent + self._reserved + amount):
-                if not self._within(self._spent + amount):
-                    raise Paused("budget", self._shortfall(amount, "the next call", "`epic resume` with "))
+            while True:
+                amount = next((one for one in amounts if self._within(self._spent + one)), None)
+                if amount is None:
+                    raise Paused(
+                        "budget", self._shortfall(amounts[-1], "the next call", "`epic resume` with ")
+                    )
+                if self._within(self._spent + self._reserved + amount):
+                    break
                 self._halt.wait()
             self._reserved += amount
         try:
-            yield
+            yield amounts.index(amount)
         finally:
             with self._halt.changed:
                 self._reserved -= amount
                 self._halt.changed.notify_all()
+
+    def dwarfed_by(self, bound: Cost) -> bool:
+        """Whether this one call would take over half of a cap."""
+        return not self._within(self._amount(bound) + self._amount(bound))
 
     def require(self, bounds: Sequence[Cost]) -> None:
         amount = sum(map(self._amount, bounds), _Amount())
@@ -115,8 +142,9 @@ class Meter:
                 calls = "the next call" if len(bounds) == 1 else f"the next {len(bounds):,} calls"
                 raise InputError(self._shortfall(amount, calls, ""))
 
-    def spend(self, cost: Cost, *, lost: bool) -> None:
+    def spend(self, cost: Cost, *, lost: bool, why: str = "") -> None:
         with self._halt.changed:
+            self._last_loss = why or self._last_loss
             self._spent += self._amount(cost)
             self._lost_tokens += cost.usage.total if lost else 0
 
@@ -126,10 +154,13 @@ class Meter:
         with self._halt.changed:
             self._calls += 1
             self._counted += counted(call.reply)
+            self._discarded_tokens += call.reply.tokens if call.purpose == DISCARDED else 0
+            self._count_uncached(call.reply, call.bill)
             if call.bill is None:
                 self._cached_calls += 1
                 return
             self._billed += self._amount(call.bill)
+            self._cached_prompt_tokens += call.bill.usage.cached_tokens
             self._priced_calls += call.bill.usd is not None
             if call.bill.usage.estimated:
                 self._counted = replace(self._counted, estimated=True)
@@ -147,7 +178,20 @@ class Meter:
                 lost_tokens=self._lost_tokens,
                 usd=self._billed.picodollars / _PICO if priced else None,
                 estimated=self._counted.estimated,
+                reasoning_tokens=self._counted.reasoning_tokens,
+                cached_prompt_tokens=self._cached_prompt_tokens,
+                discarded_tokens=self._discarded_tokens,
+                usd_uncached=self._uncached / _PICO if self._calls and self._uncached is not None else None,
             )
+
+    def _count_uncached(self, reply: Reply, bill: Cost | None) -> None:
+        today = self._budget.cost(replace(reply.usage, cached_tokens=0))
+        usd = next(
+            (usd for usd in (reply.usd_uncached, bill and bill.usd, today.usd) if usd is not None), None
+        )
+        self._uncached = (
+            None if usd is None or self._uncached is None else self._uncached + round(usd * _PICO)
+        )
 
     def _amount(self, cost: Cost) -> _Amount:
         # Calls made before any price was known are charged at today's.
@@ -168,9 +212,11 @@ class Meter:
         else:
             cap, spent, need = f"${budget.usd:g}", f"${_dollars(self._spent)}", f"${_dollars(amount)}"
             option = f"--budget-usd {_dollars(total)}"
+        lost = f" That includes {self._lost_tokens:,} tokens for calls that got no reply. {self._last_loss}"
         return (
             f"The budget of {cap} does not cover {calls}, which may take up to {need}, with {spent} "
-            f"spent so far. To raise it, use {command}{option} or more."
+            f"spent so far.{lost.rstrip() if self._lost_tokens else ''} "
+            f"To raise it, use {command}{option} or more."
         )
 
 

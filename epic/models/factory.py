@@ -21,4 +21,13 @@ def open_model(spec: "ModelSpec") -> Model:
         return EmbeddedModel(spec.model.removeprefix("local:"))
     from epic.models.endpoint import Endpoint
 
-    return Endpoint(spec.model, spec.base_url, context=spec.context)
+    return Endpoint(
+        spec.model,
+        spec.base_url,
+        context=spec.context,
+        timeout=spec.request_timeout,
+        key_variable=spec.api_key_env,
+        api=spec.api,
+        effort=spec.reasoning_effort,
+        params=spec.params,
+    )

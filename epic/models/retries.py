@@ -1,7 +1,8 @@
-"""Trying again after a failure, and slowing the whole run down after a rate limit."""
+"""Trying again after a failure, and holding the whole run back in an outage or after a rate limit."""
 
 import math
 import random
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,16 +36,26 @@ class Retrier:
         self._quiet_until = 0.0
         self._round = 0  # Calls that were refused together count as one refusal.
         self._refused_rounds = 0
+        self._scout: int | None = None
+        """In an outage that may cost money, the one thread that goes on trying."""
 
     def run(self, attempt: Callable[[], T]) -> T:
         failures = 0
-        while True:
-            try:
-                return self._try(attempt)
-            except CallFailed as failure:
-                if not failure.rate_limited:
-                    failures += 1
-                    self._halt.sleep(self._delay(failure, failures))
+        try:
+            while True:
+                try:
+                    return self._try(attempt)
+                except CallFailed as failure:
+                    if not failure.rate_limited:
+                        failures += 1
+                        delay = self._delay(failure, failures)
+                        warn_once(f"{str(failure).rstrip('.')}. Trying again.", topic=str(failure)[:80])
+                        self._halt.sleep(delay)
+        finally:
+            with self._halt.changed:
+                if self._scout == threading.get_ident():
+                    self._scout = None
+                    self._halt.changed.notify_all()
 
     def _try(self, attempt: Callable[[], T]) -> T:
         started_in = self._enter()
@@ -53,6 +64,9 @@ class Retrier:
         except CallFailed as failure:
             if failure.rate_limited:
                 self._slow_down(failure, started_in)
+            elif failure.billed:
+                with self._halt.changed:
+                    self._scout = self._scout or threading.get_ident()
             raise
         except Paused as pause:
             self._halt.set(pause)  # Before a waiting call takes our place.
@@ -68,7 +82,11 @@ class Retrier:
     def _enter(self) -> int:
         with self._halt.changed:
             self._halt.check()
-            while (quiet := self._quiet_until - time.monotonic()) > 0 or self._active + 1 > self._limit:
+            while (
+                (quiet := self._quiet_until - time.monotonic()) > 0
+                or self._active + 1 > self._limit
+                or self._scout not in (None, threading.get_ident())
+            ):
                 self._halt.wait(quiet if quiet > 0 else None)
             self._active += 1
             return self._round
@@ -85,7 +103,7 @@ class Retrier:
 
     def _speed_up(self) -> None:
         with self._halt.changed:
-            self._refused_rounds = 0
+            self._refused_rounds, self._scout = 0, None
             self._limit += max(1 / self._limit, 0.1)
 
     def _delay(self, failure: CallFailed, failures: int) -> float:

@@ -15,6 +15,7 @@ from epic.sandbox.client import interrupted
 from epic.sandbox.functions import Sandbox
 
 _MOST_KEPT = 16
+_PRICES = {"price_input", "price_output", "price_cached_input"}
 
 
 class _Closable(Protocol):
@@ -59,7 +60,7 @@ class ResourcePool:
                 unless_reachable.pop_all()
             return model
 
-        return self.shared(digest(spec.spec.model_dump(exclude={"price_input", "price_output"})), checked)
+        return self.shared(digest(spec.spec.model_dump(exclude=_PRICES)), checked)
 
     def models(self, settings: RunSettings) -> dict[str, Model]:
         """A job's models, by role."""

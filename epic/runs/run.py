@@ -15,6 +15,7 @@ from epic.core.errors import InputError, Paused
 from epic.core.seeds import digest
 from epic.models.budget import Budget
 from epic.models.gateway import Gateway
+from epic.models.reasoning import ThinkingLimits
 from epic.runs.ending import SUMMARY_FORMAT
 from epic.runs.settings import MAIN, RunSettings
 from epic.runs.workers import work_through
@@ -38,7 +39,7 @@ class Run:
         """`models` and `gateways` are by role."""
         self.store = store
         self._models, self._gateways = models or {}, gateways or {}
-        self.gateway = self._gateways.get(MAIN) or Gateway(None, store.ledger, None, Budget())
+        self.gateway = self._gateways.get(MAIN) or _replaying(store)
         self._earlier_seconds = store.get("run", "seconds") or 0.0
         self._start = time.monotonic()
 
@@ -95,6 +96,12 @@ class Run:
             self.store.put("run", "adaptations", (self.store.get("run", "adaptations") or {}) | adaptations)
 
 
+def _replaying(store: RunStore) -> Gateway:
+    return Gateway(
+        None, store.ledger, None, Budget(), limits=ThinkingLimits.of(store.get("run", "settings") or {})
+    )
+
+
 def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[str, Any]:
     """The settings as a run records them: with the endpoint's address free of credentials."""
     served = (models[role] for role, one in settings.roles().items() if one.base_url == settings.base_url)
@@ -109,7 +116,8 @@ def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]
     store.memo("run", "versions", _versions)
     with ExitStack() as stack:
         cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
-        gateways = {MAIN: Gateway(models[MAIN], store.ledger, cache, budgets[MAIN])}
+        limits = ThinkingLimits.of(dict(settings))
+        gateways = {MAIN: Gateway(models[MAIN], store.ledger, cache, budgets[MAIN], limits=limits)}
         for role in settings.helpers():
             gateways[role] = gateways[MAIN].to_model(models[role], store.within(role).ledger, budgets[role])
         yield Run(store, models, gateways)

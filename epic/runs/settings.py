@@ -10,7 +10,7 @@ from epic.core.errors import InputError
 from epic.core.settings import Count, option
 from epic.models.budget import Budget
 from epic.models.prices import Price
-from epic.models.spec import COST, MODEL, Dollars, ModelSpec
+from epic.models.spec import COST, MODEL, Dollars, ModelEntry, ModelSpec
 
 ReplyTokens = Annotated[int, Field(ge=16)]
 MAIN = "model"
@@ -24,6 +24,9 @@ class RunSettings(ModelSpec):
 
     seed: int = option(0, "The same seed gives the same run.")
     allowance: Count | None = option(None, "Tokens for each search, cache hits included.")
+    scale_allowance: bool = option(False, None, adjustable=True, earlier=(False, True))
+    """The allowance is a job's default, which stretches for thinking. A run keeps its first value."""
+    models: tuple[ModelEntry, ...] = option((), None)
     budget_usd: Dollars | None = _cap("Pause before the whole run's bill passes this many dollars.", "USD")
     budget_tokens: Annotated[int, Field(ge=0)] | None = _cap("As --budget-usd, in tokens.", group=COST)
     cache: bool = option(True, "Share replies with other runs.", group=COST, adjustable=True)
@@ -34,6 +37,24 @@ class RunSettings(ModelSpec):
     split: str | None = option(None, "Only this split of MBPP, such as test.", "NAME", TASKS)
     every: Count = option(1, "Only every Nth task.", group=TASKS)
     limit: Count | None = option(None, "Only the first N tasks.", group=TASKS)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
+        settings = super().parse(values, origins)
+        implied = settings._from_main_entry(values)
+        if settings.allowance and "allowance" not in values:
+            implied["scale_allowance"] = True
+        return super().parse(implied | dict(values), origins) if implied else settings
+
+    def _from_main_entry(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What `[[models]]` says of the model that `--model` names."""
+        entry = next((one for one in self.models if one.model == self.model), None)
+        if entry is None or entry.model in (one.model for one in self.helpers().values()):
+            return {}
+        own = self.model_named(entry.model).model_dump(exclude_defaults=True)
+        if given.get("base_url") not in (None, entry.base_url) and entry.base_url:
+            own.pop("api_key_env", None)  # It was given for the entry's address.
+        return own
 
     @classmethod
     def recorded(cls, values: Mapping[str, Any], **changes: Any) -> Self:
@@ -51,6 +72,21 @@ class RunSettings(ModelSpec):
     def helpers(self) -> dict[str, ModelSpec]:
         """The further models that the job calls, by role."""
         return {}
+
+    def model_named(self, name: str) -> ModelSpec:
+        """The model that an option names. It is at the main model's address, unless its table has one."""
+        entry = next((one for one in self.models if one.model == name), ModelEntry(model=name)).spec
+        shared = ["request_timeout"]
+        if entry.base_url is None:
+            shared += ["base_url", "api_key_env", *([] if entry.embedded else ["api"])]
+        elif entry.api_key_env is None:
+            from epic.models.endpoint.address import shares_key
+
+            ours = shares_key(entry.base_url, self.base_url, own_variable=self.api_key_env is not None)
+            entry = entry.model_copy(update={"api_key_env": self.api_key_env if ours else ""})
+        return entry.model_copy(
+            update={key: getattr(self, key) for key in shared if getattr(entry, key) is None}
+        )
 
     def roles(self) -> dict[str, ModelSpec]:
         return {MAIN: self.spec, **self.helpers()}
@@ -73,6 +109,17 @@ class RunSettings(ModelSpec):
             role: Budget(self.budget_tokens, self.budget_usd, (price or Price(0, 0)) if priced else None)
             for role, price in prices.items()
         }
+
+    @model_validator(mode="after")
+    def _models_are_used(self) -> Self:
+        named = [one.model for one in self.roles().values()]
+        named += [getattr(self, name, None) for name in self.unused()]
+        if self.models and not any(one.model in named for one in self.models):
+            raise ValueError(
+                f"[[models]] describes {self.models[0].model}, which neither --model nor another "
+                "option names."
+            )
+        return self
 
     @model_validator(mode="after")
     def _address_is_used(self) -> Self:

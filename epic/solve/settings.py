@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from epic.core.registry import Plugin
 from epic.core.settings import Count, Name, option
-from epic.models.spec import MODEL, ModelEntry, ModelSpec
+from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
 from epic.operators.words.settings import WordSettings
 from epic.runs.settings import SEARCH, ReplyTokens, RunSettings
@@ -64,7 +64,6 @@ class SolveSettings(WordSettings, RunSettings):
     )
     escalate: Name | None = option(None, "A dearer model, for the tasks left unverified.", "NAME", MODEL)
     rewriter: Name | None = option(None, "Another model, for rewriting prompts.", "NAME", MODEL)
-    models: tuple[ModelEntry, ...] = option((), None)
 
     @property
     def reply_tokens(self) -> int:
@@ -107,15 +106,12 @@ class SolveSettings(WordSettings, RunSettings):
 
     def helpers(self) -> dict[str, ModelSpec]:
         names = {ESCALATE: self.escalate, REWRITER: None if "rewriter" in self.unused() else self.rewriter}
-        return {role: self._model_named(name) for role, name in names.items() if name}
+        return {role: self.model_named(name) for role, name in names.items() if name}
 
     def for_role(self, role: str) -> Self:
         """The settings of a search by the model in this role."""
         return self.model_copy(update=dict(self.roles()[role]))
 
-    def _model_named(self, name: str) -> ModelSpec:
-        entry = next((one for one in self.models if one.model == name), ModelEntry(model=name))
-        return entry.spec.model_copy(update={"base_url": entry.base_url or self.base_url})
 
     def word_mutator(self) -> WordMutator | None:
         return None if "vectors" in self.unused() else self.words()
@@ -129,15 +125,6 @@ class SolveSettings(WordSettings, RunSettings):
     def plugin_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         bounded = "worst_case" in cls.plugins_of(values)["method"].traits
         return ({} if bounded else {"allowance": _PLUGIN_ALLOWANCE}) | super().plugin_defaults(values)
-
-    @model_validator(mode="after")
-    def _models_are_used(self) -> Self:
-        names = {self.escalate, self.rewriter} - {None}
-        if self.models and not names & {one.model for one in self.models}:
-            raise ValueError(
-                f"[[models]] describes {self.models[0].model}, which neither --escalate nor --rewriter names."
-            )
-        return self
 
     @model_validator(mode="after")
     def _preset_fits(self) -> Self:

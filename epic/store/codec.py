@@ -1,21 +1,15 @@
 """The shared values as stored JSON, and back."""
 
 import json
-from dataclasses import fields
-from typing import Any
 
 from epic.core.calls import Message, Reply, Request, Sample, Usage
 from epic.core.ledger import Cost
 from epic.core.prompt import Demonstration, Prompt, Section
-
-
-def _by_field(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
-
+from epic.core.seeds import by_field
 
 # Both escape all but ASCII, because a reply may hold a lone surrogate, which SQLite cannot take.
 dump_json = json.JSONEncoder(separators=(",", ":")).encode
-dump_value = json.JSONEncoder(separators=(",", ":"), default=_by_field).encode
+dump_value = json.JSONEncoder(separators=(",", ":"), default=by_field).encode
 
 
 def load_request(text: str) -> Request:
@@ -29,7 +23,7 @@ def load_reply(text: str) -> Reply:
     samples = tuple(Sample(**sample) for sample in data["samples"])
     if not samples:
         raise ValueError("a reply without samples")
-    return Reply(samples, Usage(**data["usage"]), data["unread_tokens"])
+    return Reply(**data | {"samples": samples, "usage": Usage(**data["usage"])})
 
 
 def load_cost(text: str) -> Cost:

@@ -43,7 +43,8 @@ class RunLedger:
         return None if row is None else self._db.decode(_load_call, (scope, *row[1:]))
 
     def reply(self, key: str) -> Reply | None:
-        row = self._db.one("SELECT reply FROM calls WHERE key = ? AND reply IS NOT NULL LIMIT 1", key)
+        sql = "SELECT reply FROM calls WHERE key = ? AND reply IS NOT NULL AND error IS NULL LIMIT 1"
+        row = self._db.one(sql, key)
         return None if row is None else self._db.decode(load_reply, *row)
 
     def calls(self) -> Iterator[Call]:

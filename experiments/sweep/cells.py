@@ -10,6 +10,7 @@ from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, Work
 from epic.experiments.sweep.plans import Plans
 from epic.models.budget import Budget
 from epic.models.gateway import Gateway
+from epic.models.reasoning import ThinkingLimits
 from epic.runs.job import Job, Record
 from epic.runs.run import Run
 from epic.runs.settings import MAIN, RunSettings
@@ -48,7 +49,10 @@ class Cells:
     def part(self, cell: Cell, run: Run) -> Run:
         """The run as one cell sees it."""
         store, gateways = run.store.within(cell.key), self._gateways_of(cell, run)
-        return Run(store, gateways={role: one.within(store.ledger, cell.seed) for role, one in gateways})
+        limits = ThinkingLimits.of(dict(self.job(cell).plan.settings))
+        return Run(
+            store, gateways={role: one.within(store.ledger, cell.seed, limits) for role, one in gateways}
+        )
 
     def attempt(self, work: Work, run: Run, watcher: Watcher) -> tuple[Record, CellOutcome]:
         """The job's own record of a piece of work, and the study's. One cell's trouble ends no other."""

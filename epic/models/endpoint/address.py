@@ -15,9 +15,12 @@ _PARTLY_MASKED = re.compile(r"[\w-]{1,40}\*{4,}[\w-]{1,40}")
 
 
 class Address:
-    def __init__(self, base_url: str | None) -> None:
+    def __init__(self, base_url: str | None, key_variable: str | None = None) -> None:
+        """`key_variable` is None for OpenAI's own variables, and "" to send no key."""
         parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI)
-        self.key = _key()
+        self.takes_openai_variables = key_variable is None
+        self.key_variable = "OPENAI_API_KEY" if key_variable is None else key_variable
+        self.key = _key(self.key_variable, required=bool(key_variable))
         self.host = parts.hostname or ""
         self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
         self.root = self.origin + parts.path.rstrip("/").removesuffix("/chat/completions")
@@ -37,7 +40,16 @@ class Address:
 
     @property
     def lacks_key(self) -> bool:
-        return self.host == "api.openai.com" and not self.key
+        return _is_openai(self.host) and not self.key
+
+    @property
+    def how_to_give_a_key(self) -> str:
+        if self.key_variable:
+            return f"Set {self.key_variable}."
+        return (
+            "None was sent, since a key goes only to the address that it was given for. Name the key's "
+            "variable with --api-key-env, or with api_key_env in the model's [[models]] table."
+        )
 
     def clean_reply(self, text: str) -> str:
         """Hide secrets, but not stand-in keys such as "EMPTY" or "test", which code may well contain."""
@@ -52,6 +64,16 @@ class Address:
         for secret in filter(_is_stand_in, self._secrets):
             text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w|\.\w)", HIDDEN, text)
         return _PARTLY_MASKED.sub(HIDDEN, text)
+
+
+def shares_key(base_url: str, main_url: str | None, *, own_variable: bool) -> bool:
+    """Whether the main model's key may go here too: to the same server, or OpenAI's variable to OpenAI."""
+    other = Address(base_url, "")
+    return other.origin == Address(main_url, "").origin or (_is_openai(other.host) and not own_variable)
+
+
+def _is_openai(host: str) -> bool:
+    return f".{host}".endswith(".api.openai.com")
 
 
 def _is_stand_in(secret: str) -> bool:
@@ -72,10 +94,10 @@ def _split(url: str) -> SplitResult:
     )
 
 
-def _key() -> str:
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
+def _key(variable: str, *, required: bool) -> str:
+    key = os.environ.get(variable, "").strip()
+    if required and not key:
+        raise InputError(f"api_key_env names {variable}, which is not set. Put the key in that variable.")
     if not (key.isascii() and key.isprintable()):
-        raise InputError(
-            "OPENAI_API_KEY holds a line break or a character outside ASCII. Copy the key again."
-        )
+        raise InputError(f"{variable} holds a line break or a character outside ASCII. Copy the key again.")
     return key

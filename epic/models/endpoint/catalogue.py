@@ -11,7 +11,7 @@ from epic.models.endpoint.faults import key_message, read_fault
 from epic.models.endpoint.replies import member, number
 from epic.models.endpoint.wire import Response, Wire
 
-WAIT_SECONDS = 10.0
+_WAIT_SECONDS = 10.0
 _CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
@@ -24,8 +24,8 @@ class Listing:
 
 
 class Catalogue:
-    def __init__(self, wire: Wire, address: Address) -> None:
-        self._wire = wire
+    def __init__(self, wire: Wire, address: Address, timeout: float | None) -> None:
+        self._wire, self._wait = wire, min(timeout or _WAIT_SECONDS, _WAIT_SECONDS)
         self._address = address
         self._above = address.root.removesuffix("/v1")
 
@@ -48,7 +48,7 @@ class Catalogue:
         raise InputError(f"{self._address.public} has no model {name!r}. {self._address.clean_message(hint)}")
 
     def _get(self, url: str) -> Response:
-        response = self._wire.get(url, WAIT_SECONDS)
+        response = self._wire.get(url, self._wait)
         if response.status in (400, 401, 403):
             fault = read_fault(response, self._address)
             # A restricted key may complete without the right to list.
@@ -66,7 +66,7 @@ class Catalogue:
             raise InputError(
                 f"{where} redirects to {target.removesuffix('/models')}. Give that as --base-url."
             )
-        if root == self._address.origin and _models(self._wire.get("v1/models", WAIT_SECONDS)):
+        if root == self._address.origin and _models(self._wire.get("v1/models", self._wait)):
             raise InputError(f"{where} is not the root of the API. Use --base-url {root}/v1.")
 
     def _llama_cpp(self, model: dict[str, Any]) -> Listing:
@@ -79,7 +79,7 @@ class Catalogue:
 
     def _context(self, model: dict[str, Any]) -> int | None:
         if model.get("owned_by") == "library":  # Ollama tells the size only of a model that is loaded.
-            loaded = member(self._wire.get(f"{self._above}/api/ps", WAIT_SECONDS).body, "models")
+            loaded = member(self._wire.get(f"{self._above}/api/ps", self._wait).body, "models")
             entries = loaded if isinstance(loaded, list) else []
             model = next((entry for entry in entries if member(entry, "name") == model["id"]), model)
         return next(filter(None, (number(model, field) for field in _CONTEXT_FIELDS)), None)
@@ -88,7 +88,7 @@ class Catalogue:
         """Azure lists models but is called by deployment. Others resolve aliases that they do not list."""
         if self._address.host.endswith(".azure.com"):
             return True
-        response = self._wire.get(f"models/{quote(name, safe='')}", WAIT_SECONDS)
+        response = self._wire.get(f"models/{quote(name, safe='')}", self._wait)
         return response.status == 200 and bool(member(response.body, "id"))
 
 

@@ -1,42 +1,60 @@
-"""The `Model` protocol over chat completions. Retries, caching and the budget belong to the gateway."""
+"""The `Model` protocol over HTTP. Retries, caching and the budget belong to the gateway."""
 
+import json
+import re
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from epic.core.calls import Reply, Request, Usage
+from epic.core.calls import Reply, Request, Sample, Usage
 from epic.core.errors import CallFailed, InputError, Paused, TaskError
 from epic.core.notices import warn_once
 from epic.models import tokens
+from epic.models.endpoint import responses
 from epic.models.endpoint.address import Address
 from epic.models.endpoint.catalogue import Catalogue, Listing
 from epic.models.endpoint.dialect import Dialect
-from epic.models.endpoint.faults import lasting_error, other_error, read_fault
-from epic.models.endpoint.replies import ReplyChoice, number, read_choices, read_usage
-from epic.models.endpoint.wire import Wire
+from epic.models.endpoint.faults import ServerError, lasting_error, other_error, read_fault
+from epic.models.endpoint.replies import ReplyChoice, number, read_choices, read_usage, with_details
+from epic.models.endpoint.wire import Response, Wire
+from epic.models.reasoning import first_room
 
 TEMPLATE_TOKENS = 512
 """Room for what a chat template adds once, such as a default system prompt."""
 MESSAGE_TOKENS = 16
 """Room for the markers around each message."""
-_NO_KEY = "OpenAI needs a key. Set OPENAI_API_KEY, or name another server with --base-url."
+_LEAST_TIMEOUT, _SLOWEST_TOKENS_A_SECOND = 600, 10
+_LIMIT_REACHED = r"output limit was reached"
 
 
 class Endpoint:
     can_prefill = False
 
     def __init__(
-        self, name: str, base_url: str | None = None, *, context: int | None = None, timeout: float = 600
+        self,
+        name: str,
+        base_url: str | None = None,
+        *,
+        context: int | None = None,
+        timeout: float | None = None,
+        key_variable: str | None = None,
+        api: str | None = None,
+        effort: str | None = None,
+        params: Mapping[str, Any] | None = None,
     ) -> None:
         if not name.strip():
             raise InputError("The model's name is empty. Give one with --model.")
-        if not timeout > 0 or (context is not None and context < 1):
+        if (timeout is not None and not timeout > 0) or (context is not None and context < 1):
             raise InputError("An endpoint's timeout and context must be above 0.")
         tokens.first_source()  # A bad setting must not wait for the first estimate, after a call is paid for.
         self.name = name
-        self._address = Address(base_url)
-        self._wire = Wire(self._address, timeout)
-        self._dialect = Dialect(name)
+        self.reasoning_room = first_room(name, effort, params or {})
+        self._address = Address(base_url, key_variable)
+        self._wire, self._timeout = Wire(self._address), timeout
+        self._dialect = Dialect(name, api, effort, params or {})
+        chosen = {"api": api == "responses" and api, "effort": effort, "params": params}
+        self._options = {name: value for name, value in chosen.items() if value}
         self._given_context = context
         self._listing = Listing()
         self._template_tokens = TEMPLATE_TOKENS
@@ -51,7 +69,8 @@ class Endpoint:
     @property
     def identity(self) -> str:
         """Read it after `check`, which adds the loaded file for a server that answers to any name."""
-        return " ".join(filter(None, (self.name, self.base_url, self._listing.weights)))
+        options = json.dumps(self._options, sort_keys=True) if self._options else ""
+        return " ".join(filter(None, (self.name, self.base_url, self._listing.weights, options)))
 
     @property
     def context(self) -> int | None:
@@ -70,9 +89,9 @@ class Endpoint:
 
     def check(self) -> None:
         if self._address.lacks_key:
-            raise InputError(_NO_KEY)
+            raise InputError(self._no_key)
         try:
-            self._listing = Catalogue(self._wire, self._address).look_up(self.name)
+            self._listing = Catalogue(self._wire, self._address, self._timeout).look_up(self.name)
         except CallFailed as failure:
             raise InputError(f"{failure} Check that the server is running, and --base-url.") from None
         if self._listing.llama_cpp:
@@ -88,23 +107,58 @@ class Endpoint:
 
     def complete(self, request: Request) -> Reply:
         self._admit(request)
+        too_long = 0
         while True:
-            sent = self._dialect.body(request)
-            response = self._wire.post("chat/completions", sent)
-            if response.status < 300 and (choices := read_choices(response.body)):
-                return self._reply(request, sent.get("n", 1), response.body, choices)
+            as_response, sent = self._dialect.uses_responses, self._dialect.body(request)
+            response, asked = (
+                self._post(sent, request.output_limit, as_response=as_response),
+                sent.get("n", 1),
+            )
+            if response.status < 300 and (choices := read_choices(response.body, stop_sent="stop" in sent)):
+                return self._reply(request, asked, response.body, choices)
             fault = read_fault(response, self._address)
-            if error := lasting_error(fault, self.name, self._address):
+            if fault.says(_LIMIT_REACHED):  # The model ran, and the error has no count.
+                spent = asked * request.output_limit
+                usage = Usage(self.count(request), spent, estimated=True, reasoning_tokens=spent)
+                return Reply((Sample("", truncated=True, cut_thinking=True),) * asked, usage)
+            if not as_response and self._dialect.switch_api(fault):
+                continue
+            if shorter := self._fitted(request, fault, too_long):
+                request, too_long = shorter, too_long + 1
+            elif error := lasting_error(fault, self.name, self._address):
                 raise error
-            if not self._dialect.adapt(request, sent, fault):
+            elif not self._dialect.adapt(request, sent, fault):
                 raise other_error(fault, self._address)
 
     def close(self) -> None:
         self._wire.close()
 
+    @property
+    def _no_key(self) -> str:
+        advice = self._address.how_to_give_a_key
+        return f"OpenAI needs a key. {advice} For another server, give its address with --base-url."
+
+    def _post(self, body: dict[str, Any], limit: int, *, as_response: bool) -> Response:
+        timeout = self._timeout or max(_LEAST_TIMEOUT, limit // _SLOWEST_TOKENS_A_SECOND)
+        if not as_response:
+            return self._wire.post("chat/completions", body, timeout)
+        response = self._wire.post("responses", responses.from_chat(body), timeout)
+        return replace(response, body=responses.as_chat(response.body))
+
+    def _fitted(self, request: Request, fault: ServerError, refusals: int) -> Request | None:
+        """With a lower limit, if the server says that prompt and limit together pass its context."""
+        context = re.search(r"maximum context length is (\d{1,9})", fault.message)
+        if not context or not fault.says(rf"\b{request.output_limit}\b"):
+            return None
+        # vLLM stops counting the prompt at the first token too many, so its figure may be no help.
+        step = max(16, self.count(request) // 16) << refusals
+        limit = min(request.output_limit, int(context[1]) - self.count(request)) - step
+        answer = min(request.max_tokens, limit)
+        return replace(request, max_tokens=answer, thinking=limit - answer) if limit >= 16 else None
+
     def _admit(self, request: Request) -> None:
         if self._address.lacks_key:
-            raise Paused("endpoint", _NO_KEY)
+            raise Paused("endpoint", self._no_key)
         if request.prefill:
             raise TaskError(f"{self.name} cannot continue a reply that is already begun.")
         if request.max_tokens < 1:  # Some servers take 0 or -1 to mean no limit.
@@ -118,21 +172,27 @@ class Endpoint:
 
     def _reply(self, request: Request, asked: int, body: Any, choices: list[ReplyChoice]) -> Reply:
         def guess_output() -> int:
-            return sum(choice.estimate(request.max_tokens, self.estimator.count) for choice in choices)
+            return sum(choice.estimate(request.output_limit, self._count) for choice in choices)
 
         usage = read_usage(body, lambda: self.count(request), guess_output)
         if len(choices) > 1 and number(body, "timings", "predicted_n"):  # llama.cpp, which `check` missed.
             self._dialect.ask_singly()
             usage = Usage(usage.prompt_tokens, max(usage.output_tokens, guess_output()), estimated=True)
+        usage = with_details(usage, body, choices, self._count)
         self._audit(request, asked, usage, number(body, "usage", "completion_tokens"))
         cleaned = (replace(choice, text=self._address.clean_reply(choice.text)) for choice in choices[:asked])
-        samples = tuple(choice.sample(request.stop) for choice in cleaned)
+        samples = tuple(
+            one.sample(request, self._count, thought=usage.reasoning_tokens > 0) for one in cleaned
+        )
         unread = self._unread(request, usage.prompt_tokens) if number(body, "usage", "prompt_tokens") else 0
         return Reply(samples, usage, unread)
 
+    def _count(self, text: str) -> int:
+        return self.estimator.count(text)
+
     def _audit(self, request: Request, asked: int, usage: Usage, written: int) -> None:
         """Notice a bill above what the budget set aside, and keep it from recurring where we can."""
-        limit = request.max_tokens * asked
+        limit = request.output_limit * asked
         if written > limit + asked:  # Some servers count the end marker on top.
             self._dialect.limit_ignored()
         if usage.output_tokens > limit + asked:

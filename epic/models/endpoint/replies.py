@@ -1,34 +1,45 @@
 """Samples and token counts from a completion, in which any field may be missing or null."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from epic.core.calls import Sample, Usage
+from epic.core.calls import Request, Sample, Usage
+from epic.core.notices import warn_once
+from epic.models import tokens
+from epic.source.replies import split_thoughts
+
+_AT_LIMIT = ("length", "max_tokens", "model_length")
+_ABORTED = ("error", "abort", "aborted", "insufficient_system_resource")
+_UNEXPLAINED_TOKENS = 256
+"""Output that is billed beyond this and a token a byte of the text is thinking that the server hid."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReplyChoice:
     text: str
-    unseen: str
-    """Reasoning and refusals: paid for, but no part of the answer."""
+    thoughts: str
+    refusal: str
     finish: str
 
-    def sample(self, stop: tuple[str, ...]) -> Sample:
-        ends = [self.text.index(mark) for mark in stop if mark and mark in self.text]
+    def sample(self, request: Request, count: Callable[[str], int], *, thought: bool) -> Sample:
+        ends = [self.text.index(mark) for mark in request.stop if mark and mark in self.text]
         if ends:
             return Sample(self.text[: min(ends)])
-        return Sample(
-            self.text, truncated=self.finish in ("length", "max_tokens", "model_length", "content_filter")
-        )
+        if self.finish not in _AT_LIMIT:
+            return Sample(self.text, truncated=self.finish == "content_filter")
+        # An answer that had about all of its own limit was not cut short by the thinking.
+        crowded_out = not self.text.strip() or (thought and count(self.text) < 0.8 * request.max_tokens)
+        return Sample(self.text, truncated=True, cut_thinking=crowded_out)
 
     def estimate(self, limit: int, count: Callable[[str], int]) -> int:
         if self.finish == "length":
             return limit
-        return max(1, min(limit, count(self.unseen + self.text)))
+        return max(1, min(limit, count(self.thoughts + self.refusal + self.text)))
 
 
-def read_choices(body: Any) -> list[ReplyChoice]:
+def read_choices(body: Any, *, stop_sent: bool = False) -> list[ReplyChoice]:
     """The choices that hold an answer, even an empty one, as opposed to an error."""
     listed = member(body, "choices")
     choices = []
@@ -36,11 +47,57 @@ def read_choices(body: Any) -> list[ReplyChoice]:
         message, finish = member(choice, "message"), str(member(choice, "finish_reason"))
         # Gemini leaves the message out when thinking used up the limit.
         answered = isinstance(message, dict) or finish in ("length", "content_filter")
-        if answered and finish not in ("error", "abort") and not choice.get("error"):
-            reasoning = member(message, "reasoning_content") or member(message, "reasoning")
-            unseen = _text(reasoning) + _text(member(message, "refusal"))
-            choices.append(ReplyChoice(_text(member(message, "content")), unseen, finish))
+        if answered and finish not in _ABORTED and not choice.get("error"):
+            choices.append(_choice(message, finish, stop_sent=stop_sent))
     return choices
+
+
+def _choice(message: Any, finish: str, *, stop_sent: bool) -> ReplyChoice:
+    inline, text = split_thoughts(_text(member(message, "content")))
+    apart = _text(member(message, "reasoning_content") or member(message, "reasoning"))
+    choice = ReplyChoice(text, apart + inline, _text(member(message, "refusal")), finish)
+    if finish != "stop" or text.strip() or choice.refusal or not choice.thoughts.strip():
+        return choice
+    if stop_sent:  # Servers apply stop strings to the thinking too.
+        return replace(choice, finish="length")
+    if not apart.strip():
+        return choice
+    warn_once(
+        "The server puts finished answers in its reasoning field and leaves the content empty, so they are "
+        "read from there. Check the server's reasoning parser."
+    )
+    thoughts, answer = split_thoughts(apart)
+    return replace(choice, text=answer, thoughts=thoughts)
+
+
+def with_details(usage: Usage, body: Any, choices: list[ReplyChoice], count: Callable[[str], int]) -> Usage:
+    """Add the parts of the usage that matter to limits and prices."""
+    cached = number(body, "usage", "prompt_tokens_details", "cached_tokens")
+    cached = cached or number(body, "usage", "prompt_cache_hit_tokens")  # DeepSeek's name.
+    tier = member(body, "service_tier")
+    return replace(
+        usage,
+        reasoning_tokens=min(
+            usage.output_tokens, _reasoning_tokens(usage.output_tokens, body, choices, count)
+        ),
+        cached_tokens=min(usage.prompt_tokens, cached),
+        service_tier=tier if isinstance(tier, str) and tier.isidentifier() else "",
+    )
+
+
+def _reasoning_tokens(output: int, body: Any, choices: list[ReplyChoice], count: Callable[[str], int]) -> int:
+    """The server's count, or else the part of the output that the answers do not account for."""
+    if told := number(body, "usage", "completion_tokens_details", "reasoning_tokens"):
+        return told
+    if 0 < (written := number(body, "usage", "completion_tokens")) < output:
+        return output - written
+    shown = "".join(choice.text + choice.refusal for choice in choices)
+    thoughts = "".join(choice.thoughts for choice in choices)
+    if re.sub(r"</?think>|\s", "", thoughts):  # Qwen writes an empty pair of tags when it does not think.
+        return max(1, round(output * count(thoughts) / (count(thoughts) + count(shown))))
+    starved = not shown and all(choice.finish in _AT_LIMIT for choice in choices)
+    hidden = starved or output > tokens.most(shown) + _UNEXPLAINED_TOKENS * len(choices)
+    return output - count(shown) if hidden else 0
 
 
 def read_usage(body: Any, guess_prompt: Callable[[], int], guess_output: Callable[[], int]) -> Usage:
@@ -57,7 +114,7 @@ def read_usage(body: Any, guess_prompt: Callable[[], int], guess_output: Callabl
         output = max(output, total - prompt)
     if prompt and output:
         return Usage(prompt, output)
-    if prompt and total == prompt and not any(choice.text or choice.unseen for choice in read_choices(body)):
+    if prompt and total == prompt and not any(c.text or c.thoughts or c.refusal for c in read_choices(body)):
         return Usage(prompt, 0)
     if not prompt and not output and total > 1:  # Only the split is a guess.
         output = min(guess_output(), total - 1)
