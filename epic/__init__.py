@@ -11,7 +11,16 @@ from epic.core.evaluation import Evaluation
 from epic.core.prompt import Prompt, Section
 
 if TYPE_CHECKING:
-    from epic.api import repair_bugs, resume, run_sweep, solve_tasks, tune_templates, write_report
+    from epic.api import (
+        render_prompt,
+        repair_bugs,
+        resume,
+        run_sweep,
+        solve_tasks,
+        tune_prompt,
+        tune_templates,
+        write_report,
+    )
     from epic.core.registry import register
     from epic.engine.evolve import Evolved, evolve
     from epic.engine.individual import Individual
@@ -32,10 +41,12 @@ __all__ = [
     "Section",
     "evolve",
     "register",
+    "render_prompt",
     "repair_bugs",
     "resume",
     "run_sweep",
     "solve_tasks",
+    "tune_prompt",
     "tune_templates",
     "write_report",
 ]

@@ -1,6 +1,7 @@
 """The commands that make runs, as functions."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,25 @@ def repair_bugs(source: PathLike, out: PathLike, *, apply: bool = False, **setti
 def tune_templates(source: PathLike, out: PathLike, **settings: Any) -> dict[str, Any]:
     """`epic tune`, with its options as keywords. Returns and raises as `solve_tasks` does."""
     return _start("tune", source, out, settings)
+
+
+@checked
+def tune_prompt(
+    prompt: PathLike, out: PathLike, *, data: PathLike, label: str, **settings: Any
+) -> dict[str, Any]:
+    """`epic tune PROMPT.txt --data FILE --label COLUMN`. Returns and raises as `solve_tasks` does."""
+    return _start("tune", prompt, out, settings | {"data": data, "label": label})
+
+
+@checked
+def render_prompt(prompt: PathLike, row: Mapping[str, Any]) -> list[dict[str, str]]:
+    """The chat messages that a tuning sends for this row, from a `templates.toml` that it saved.
+
+    If the prompt starts the reply, the last message is the assistant's, for the model to continue.
+    """
+    from epic.tune.labelled.prompts import chat_messages, read_prompt
+
+    return chat_messages(read_prompt(expanded(prompt)), row)
 
 
 @checked

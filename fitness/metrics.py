@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from epic.core.registry import register
+
 _NUMBER = re.compile(
     r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3}(?!\d))+(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:e[-+]?\d+)?"
 )
@@ -22,11 +24,14 @@ def plain(text: str) -> str:
     )
 
 
+@register("metric", "exact")
 def exact(reply: str, label: str) -> bool:
+    """Whether the reply is the label, apart from case, spacing and a final full stop."""
     return plain(reply) == plain(label)
 
 
-def contains(reply: str, label: str, classes: Sequence[str] = ()) -> bool:
+@register("metric", "contains")
+def contains(reply: str, label: str, *, classes: Sequence[str] = ()) -> bool:
     """Whether the reply has the label as whole words, before any other of the classes.
 
     So a reply that lists every class is right no more often than a guess.
@@ -37,6 +42,7 @@ def contains(reply: str, label: str, classes: Sequence[str] = ()) -> bool:
     return first is not None and first[0] == plain(label)
 
 
+@register("metric", "number")
 def number(reply: str, label: str) -> bool:
     """Whether the last number in the reply is the label's."""
     found, wanted = numbers(reply), numbers(label)

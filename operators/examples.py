@@ -6,6 +6,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
+from epic.core.notices import counted
 from epic.core.prompt import Demonstration, Prompt
 from epic.operators.genome import Genome
 
@@ -28,6 +29,15 @@ def with_examples(
 
 def without_examples(prompt: Prompt) -> Prompt:
     return Prompt(prompt.sections, tuple(one for one in prompt.settings if one[0] not in EXAMPLE_GENES))
+
+
+def describe_examples(prompt: Prompt) -> str:
+    settings = dict(prompt.settings)
+    if not (shots := settings.get("shots", len(prompt.demonstrations))):
+        return "no examples"
+    style = "inline" if settings.get("example_style") == "inline" else "as turns"
+    noun = f"{settings.get('example_choice', 'fixed')} example"
+    return f"{counted(int(shots), noun)} {style}"
 
 
 def redraw_examples(prompt: Prompt, genome: Genome, pool: Sequence[Demonstration], rng: Random) -> Prompt:

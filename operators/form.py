@@ -9,11 +9,12 @@ from epic.core.prompt import Demonstration, Prompt, Section
 from epic.operators import structure
 from epic.operators.examples import EXAMPLE_GENES, redraw_examples, vary_examples, without_examples
 from epic.operators.genome import Genome
-from epic.operators.rewording import Reword, keeps_placeholders
+from epic.operators.rewording import Reword, keeps_placeholders, keeps_words
 from epic.operators.structure import base_name
 from epic.operators.words.data import keeps_data
 
 _WORD_TRIES = 8
+_CAPTION = re.compile(r"[A-Z][a-z]+(?=:(?:\s*\{|$))")
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,25 @@ class Breeding:
     """What went wrong on each training item that the parent failed."""
     partner: Prompt | None = None
     """A second parent."""
-
-
-PromptOperator = Callable[[Prompt, Random, Breeding], Prompt]
+    neighbours: Callable[[str], Sequence[str]] = lambda word: ()
+    """The words whose embeddings are nearest to a word's."""
+    reflect: Callable[[Prompt, Random], Prompt] = lambda prompt, rng: prompt
+    """Has a model read a few of the failures, and rewrite an instruction."""
+    cross: Callable[[Prompt, Prompt, Random], Prompt] = structure.cross
 
 
 def words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
-    """Changes words for similar ones in one section. Those nearer to the reply are chosen more often."""
+    """Changes words for similar ones in one section, and most often where they matter: near the reply.
+
+    The word of a caption, such as "Topic:", may become any of its neighbours, and not only a synonym.
+    """
     prose = [section for section in parent.sections if section.prose]
     prose.sort(key=lambda section: section.place == "reply")
     for section in rng.choices(prose, range(1, len(prose) + 1), k=_WORD_TRIES) if prose else ():
-        text = breeding.reword(section.text, rng.getrandbits(31))
+        if (caption := _CAPTION.match(section.text)) and (near := breeding.neighbours(caption[0])):
+            text = rng.choice(near).capitalize() + section.text[caption.end() :]
+        else:
+            text = breeding.reword(section.text, rng.getrandbits(31))
         if text != section.text and keeps_meaning(section.text, text, breeding.genome):
             return structure.reworded(parent, section, text)
     return parent
@@ -85,11 +94,16 @@ def settings(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     return rng.choice([structure.change_setting, structure.redraw_settings])(choices, parent, rng)
 
 
+def reflect(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
+    """Has a model read a few failures, and rewrite an instruction so as to avoid them."""
+    return breeding.reflect(parent, rng)
+
+
 def crossover(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     """Takes each section, each setting and the worked examples from either parent (uniform crossover)."""
     if (partner := breeding.partner) is None:
         return parent
-    child = structure.cross(without_examples(parent), without_examples(partner), rng)
+    child = breeding.cross(without_examples(parent), without_examples(partner), rng)
     donor = rng.choice([parent, partner])
     genes = {name: value for name, value in donor.settings if name in EXAMPLE_GENES}
     return replace(child.with_settings(**genes), demonstrations=donor.demonstrations)
@@ -109,13 +123,8 @@ def leap(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
 
 def keeps_meaning(before: str, after: str, genome: Genome) -> bool:
     """Whether a new wording has the old one's placeholders, data and protected words."""
-
-    def named(text: str) -> set[str]:
-        return {
-            w for w in genome.protected if re.search(rf"(?<!\w){re.escape(w)}(?!\w)", text, re.IGNORECASE)
-        }
-
-    return keeps_placeholders(before, after) and named(before) <= named(after) and keeps_data(before, after)
+    kept = keeps_placeholders(before, after) and keeps_words(before, after, genome.protected)
+    return kept and keeps_data(before, after)
 
 
 def _with_spare(prompt: Prompt, spare: Section) -> Prompt:

@@ -1,7 +1,8 @@
 """Applies a change of wording to a prompt, within what may change."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed
@@ -13,6 +14,12 @@ Reword = Callable[[str, int], str]
 
 def keeps_placeholders(before: str, after: str) -> bool:
     return Counter(placeholders(before)) == Counter(placeholders(after))
+
+
+def keeps_words(before: str, after: str, words: Sequence[str]) -> bool:
+    """Whether the new text still has each of these words that the old one had."""
+    patterns = (re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE) for word in words)
+    return all(pattern.search(after) for pattern in patterns if pattern.search(before))
 
 
 def mutate_prose(reword: Reword, prompt: Prompt, seed: int) -> Prompt:

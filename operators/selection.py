@@ -50,3 +50,15 @@ def select_nsga2(population: Sequence[Individual], count: int, rng: Random) -> l
     pairs = (tools.selRandom(population, 2) for _ in range(count))
     kept = [least_dominated(population, size) for size in range(1, len(population) + 1)]
     return [max(pair, key=lambda one: sum(one in survivors for survivors in kept)) for pair in pairs]
+
+
+@register("selection", "items")
+def select_by_items(population: Sequence[Individual], count: int, rng: Random) -> list[Individual]:
+    """Draw in proportion to the number of items on which each is best, as GEPA does.
+
+    An item that several are best on goes to the fittest, so the others count for what it cannot do.
+    """
+    ranked = fittest(population, len(population))
+    items = zip(*(one.score.by_item for one in ranked), strict=True)
+    winners = [ranked[scores.index(max(scores))] for scores in items if max(scores) > 0]
+    return rng.choices(winners, k=count) if winners else rng.choices(ranked, k=count)

@@ -11,6 +11,7 @@ from random import Random
 
 from epic.core.prompt import Prompt, Section, Value
 from epic.core.registry import register
+from epic.operators.examples import EXAMPLE_GENES, describe_examples
 from epic.operators.words.guards import placeholders
 
 _CLAUSE = re.compile(r"(?<=[.,;:])\s+|\n")
@@ -128,14 +129,32 @@ def cross(one: Prompt, other: Prompt, rng: Random) -> Prompt:
 def differences(before: Prompt, after: Prompt) -> list[str]:
     """What changed, in words."""
     old, new = ({section.name: section.text for section in prompt.sections} for prompt in (before, after))
-    was = dict(before.settings)
-    steps = {name: f"{was[name]} -> {value}" for name, value in after.settings if was[name] != value}
+    was, now = dict(before.settings), dict(after.settings)
+    steps = {
+        name: f"{_shown(was[name])} -> {_shown(now[name])}"
+        for name in now
+        if name not in EXAMPLE_GENES and was.get(name, now[name]) != now[name]
+    }
     found = []
     for name, step in steps.items():
         alike = all(steps.get(other) == step for other in was if base_name(other) == base_name(name))
         found.append(f"{base_name(name) if alike else name} {step}")
+    found += [
+        f"{name} {_shown(now[name])}"
+        for name in now
+        if name not in (*was, *EXAMPLE_GENES) and now[name] != ""
+    ]
     found += [f"dropped {base_name(name)}" for name in old if name not in new]
-    found += [f"restored {base_name(name)}" for name in new if name not in old]
+    found += [f"added {base_name(name)}" for name in new if name not in old]
     found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]
-    moved = [name for name in old if name in new] != [name for name in new if name in old]
-    return list(dict.fromkeys(found)) + (["reordered"] if moved else [])
+    places = {section.name: section.place or "user" for section in before.sections}
+    moved = (s for s in after.sections if s.place and s.place != places.get(s.name, "user"))
+    found += [f"{base_name(section.name)} as {section.place} text" for section in moved]
+    if before.demonstrations != after.demonstrations or any(was.get(n) != now.get(n) for n in EXAMPLE_GENES):
+        found.append(describe_examples(after))
+    reordered = [name for name in old if name in new] != [name for name in new if name in old]
+    return list(dict.fromkeys(found)) + (["reordered"] if reordered else [])
+
+
+def _shown(value: Value) -> str:
+    return repr(value) if isinstance(value, str) and not value.isalnum() else str(value)

@@ -84,9 +84,11 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
     low, high = estimate["tokens"]
     tasks = counted(estimate["tasks"], "task")
     dollars = ", or ${:,.4f} to ${:,.4f}".format(*estimate["usd"]) if estimate["usd"] else ""
+    basis = (
+        "The low end has every first answer pass; the high end has every search and reply reach its limit."
+    )
     typer.echo(
-        f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n"
-        "The low end has every first answer pass; the high end has every search and reply reach its limit.\n"
+        f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n{estimate.get('basis', basis)}\n"
         "Nothing was called. --budget-tokens or --budget-usd sets a hard cap."
     )
 

@@ -1,4 +1,4 @@
-"""`epic tune`: evolve one template for a codebase's bugs, or for a set of tasks."""
+"""`epic tune`: evolve one prompt for labelled data, a codebase's bugs or a set of tasks."""
 
 from typing import Annotated
 
@@ -9,8 +9,9 @@ from epic.cli.running import run_job
 from epic.cli.settings import with_settings
 
 _SOURCE = options.argument(
-    "PROJECT|BUGS|TASKS",
-    "A project's folder; bugs, as for `epic repair`; or tasks with tests, as for `epic solve`.",
+    "PROMPT|PROJECT|BUGS|TASKS",
+    "A text file with your prompt, where {Column} stands for a column of --data; a project's folder; "
+    "bugs, as for `epic repair`; or tasks with tests, as for `epic solve`.",
 )
 
 
@@ -24,5 +25,5 @@ def tune(
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
-    """Evolve templates that fix more for fewer tokens."""
+    """Evolve a prompt that solves more for fewer tokens."""
     run_job(context, source)

@@ -6,39 +6,41 @@ from typing import Any
 
 from epic.cli.closing_table import Figures, highlighted, print_table
 from epic.runs.ending import Ended
+from epic.tune.labelled.prompts import read_prompt
+from epic.tune.verdict import NOUNS, verdict
+
+_SOLVED = {"repair": "fixed", "prompt": "right", "solve": "solved"}
 
 
 def show_details(ended: Ended) -> None:
-    """Print each template, with the number that it solved and its tokens for each bug or task."""
+    """Print each template, with the number that it solved and its tokens for each item."""
     rows = []
     for one in ended.summary["templates"]:
-        won = one["number"] == ended.summary["winner"]
-        name = f"#{one['number']}{' front' if one['front'] else ''}{' winner' if won else ''}"
+        roles = [r for r in ("winner", "most_accurate", "cheapest") if ended.summary.get(r) == one["number"]]
+        name = ", ".join(roles or (["front"] if one["front"] else [])).replace("_", " ")
         changes = ", ".join(one["changes"]) or "the default"
-        rows.append((highlighted(name, won), _scored(one["training"]), _scored(one["validation"]), changes))
+        title = highlighted(f"#{one['number']} {name}".strip(), "winner" in roles)
+        rows.append((title, _scored(one["training"]), _scored(one["validation"]), changes))
     print_table(("template", "training", "validation", "changes"), rows)
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     s = ended.summary
-    noun, solved = ("bug", "fixed") if s["tunes"] == "repair" else ("task", "solved")
+    noun, solved = NOUNS[s["tunes"]], _SOLVED[s["tunes"]]
     if "test" not in s:
         yield from costs
         return
     test = s["test"]
     yield "test", f"{s['tasks']} {noun}s that the search never saw"
-    for side in ("default", "winner")[: 1 + s["improved"]]:
-        each = test[side]["tokens_per_solved"]
-        yield side, f"{test[side]['solved']} {solved}" + (f", at {each:,.0f} tokens for each" if each else "")
+    for side in ("default", *(["winner"] if s["improved"] else []), *test.keys() & {"sequence"}):
+        yield side, _result(test[side], s["tasks"], solved)
     if s["improved"]:
-        yield from _comparison(test, f"{solved} {noun}")
-    elif not s["unvalidated"]:
-        yield "result", "nothing beat the default, so it is kept"
+        yield from _comparison(test, f"{noun} {solved}")
+    if said := verdict(s, noun):
+        yield "choice", said
     if left := ", ".join(f"#{number}" for number in s["unvalidated"]):
         yield "warning", f"{left} beat the default in training, but --allowance left no room to validate"
-    repaid = "; the test shows no clear saving to repay them" * s["improved"]
-    if test["payback"]:
-        repaid = f"; it pays for itself after {test['payback']:,} {solved} {noun}s"
+    repaid = f"; it pays for itself after {test['payback']:,} {noun}s {solved}" if test["payback"] else ""
     yield "tuning", f"{s['tuning_tokens']:,} tokens{repaid}"
     if s["errors"]:
         counts = "{} of the default's trials and {} of the winner's".format(
@@ -46,13 +48,30 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         )
         yield "errors", f"{counts} count as not {solved}, which skews the comparison; see tasks.jsonl"
     yield from costs
-    first = " --patches 1" * (s["tunes"] == "repair")
-    yield (
-        "use",
-        f"epic {s['tunes']} ...{first} --templates {shlex.quote(str(ended.folder / 'templates.toml'))}",
-    )
+    yield from _use(ended)
+
+
+def _result(totals: dict[str, Any], count: int, solved: str) -> str:
+    if not totals["solved"]:
+        return f"0 {solved}"
+    dollars = f" (${totals['usd'] / totals['solved']:.3g})" if "usd" in totals else ""
+    each = f"{totals['tokens_per_solved']:,.0f} tokens{dollars} for each"
+    return f"{round(totals['solved'], 1):g} {solved} ({totals['solved'] / count:.0%}), at {each}"
+
+
+def _use(ended: Ended) -> Iterator[tuple[str, str]]:
+    s, file = ended.summary, ended.folder / "templates.toml"
+    if s["tunes"] == "prompt":
+        settings = dict(read_prompt(file).settings)
+        decoding = (f"{name}={settings[name]!r}" for name in ("max_tokens", "stop") if settings.get(name))
+        yield "use", f"epic.render_prompt({str(file)!r}, row), sent with temperature=0, {', '.join(decoding)}"
+    else:
+        # The first release did not tune the search for further patches.
+        first = " --patches 1" if s["tunes"] == "repair" and "margin" not in s else ""
+        yield "use", f"epic {s['tunes']} ...{first} --templates {shlex.quote(str(file))}"
     if len(s["templates"]) > 1:
-        yield "others", "templates-N.toml, beside it, holds template #N"
+        named = "most-accurate.toml, cheapest.toml and " if s.get("cheapest") is not None else ""
+        yield "others", f"{named}templates-N.toml for template #N, in the same folder"
 
 
 def exit_status(ended: Ended) -> int:
@@ -60,7 +79,11 @@ def exit_status(ended: Ended) -> int:
 
 
 def _scored(score: dict[str, Any] | None) -> str:
-    return f"{score['solved']}/{score['tasks']} at {score['tokens'] / score['tasks']:,.0f}" if score else ""
+    return (
+        f"{round(score['solved'], 1):g}/{score['tasks']} at {score['tokens'] / score['tasks']:,.0f}"
+        if score
+        else ""
+    )
 
 
 def _comparison(test: dict[str, Any], unit: str) -> Iterator[tuple[str, str]]:
@@ -69,7 +92,11 @@ def _comparison(test: dict[str, Any], unit: str) -> Iterator[tuple[str, str]]:
         yield "gain", f"{value} points (paired 95% interval {low} to {high})"
     if saving := test["saving"]:
         value, low, high = ("unbounded" if share is None else f"{share:.0%}" for share in saving)
-        yield "saving", f"{value} of the tokens for each {unit} (paired 95% interval {low} to {high})"
+        spent = "cost" if "usd" in test["default"] else "tokens"
+        if saving[0] >= 0:
+            yield "saving", f"{value} of the {spent} for each {unit} (paired 95% interval {low} to {high})"
+        else:
+            yield "dearer", f"{1 - saving[0]:.2f} times the default's {spent} for each {unit}"
     bounds = [interval[1] for interval in (gain, saving) if interval and interval[1] is not None]
     if gain and gain[2] < 0:
         yield "result", "the winner solves fewer than the default. A lower --token-weight favours solving"

@@ -36,7 +36,8 @@ class Prompt:
 
     sections: tuple[Section, ...]
     settings: tuple[tuple[str, Value], ...] = ()
-    demonstrations: tuple[Demonstration, ...] = field(default=(), metadata=UNLESS_DEFAULT)
+    demonstrations: tuple[Demonstration, ...] = field(default=(), hash=False, metadata=UNLESS_DEFAULT)
+    """There may be hundreds, which would make a hash slow."""
 
     @classmethod
     def of(cls, text: str) -> Self:

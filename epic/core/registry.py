@@ -24,6 +24,7 @@ _BUILT_INS = {
     "crossover": "epic.operators.structure",
     "selection": "epic.operators.selection",
     "fitness": "epic.fitness",
+    "metric": "epic.fitness.metrics",
 }
 """Each kind of plug-in, and the module or package whose files register its built-ins."""
 

@@ -107,20 +107,21 @@ def _row(header: Sequence[str], cells: Sequence[str], columns: Sequence[str], pl
     row = {name.strip(): text for name, text in zip(header, texts, strict=False) if name.strip()}
     for column in columns:
         exact = [n for n, name in enumerate(header) if name.strip() == column]
-        found = exact or [n for n, name in enumerate(header) if _key(name) == _key(column)]
+        found = exact or [n for n, name in enumerate(header) if column_key(name) == column_key(column)]
         if len(found) > 1:
             raise InputError(f'{place}: {len(found)} columns are named "{column}". Rename all but one.')
         row[column] = texts[found[0]] if found else ""
     return TableRow(row, place)
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """The same for all spellings of a column's name."""
     return folded(name.replace("_", " "))
 
 
 def _missing(columns: Sequence[str], header: Sequence[str]) -> list[str]:
-    present = {_key(name) for name in header}
-    return [column for column in columns if _key(column) not in present]
+    present = {column_key(name) for name in header}
+    return [column for column in columns if column_key(column) not in present]
 
 
 def _no_column(name: str, column: str, header: Sequence[str]) -> InputError:

@@ -14,6 +14,8 @@ class Score:
     objectives: Mapping[str, float]
     """By name. More is better in each. The first is the fitness, and the others break its ties."""
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    by_item: tuple[float, ...] = ()
+    """When tuning, its progress on each item that it met."""
 
     @property
     def fitness(self) -> float:

@@ -6,6 +6,7 @@ from epic.report import common, tune_search
 from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Status, Table, Tile
 from epic.report.reading import Record, RunView
 from epic.stats.significance import paired
+from epic.tune.verdict import NOUNS, verdict
 
 
 def sections(runs: Sequence[RunView]) -> list[PageSection]:
@@ -15,7 +16,7 @@ def sections(runs: Sequence[RunView]) -> list[PageSection]:
 
 def _sections(run: RunView) -> list[PageSection]:
     outcome = run.record("run", "outcome") or (run.summary if "test" in run.summary else {})
-    noun = "bug" if run.summary.get("tunes", run.identity.get("tunes")) == "repair" else "task"
+    noun = NOUNS.get(run.summary.get("tunes", run.identity.get("tunes")), "task")
     if not outcome:
         results: list[Block] = [Headline(common.cost_tiles(run)), *common.notes([run])]
         return [PageSection("Results", results), *tune_search.sections(run, outcome, noun)]
@@ -34,7 +35,11 @@ def _headline(run: RunView, outcome: Record, count: int) -> Headline:
         score = outcome["test"][side]
         cost = f", {score['tokens_per_solved']:,.0f} tokens each" if score["solved"] else ""
         tiles.append(
-            Tile(f"{side.title()}, on the test", f"{score['solved']:,} of {count:,}", f"solved{cost}")
+            Tile(
+                f"{side.title()}, on the test",
+                f"{round(score['solved'], 1):,g} of {count:,}",
+                f"solved{cost}",
+            )
         )
     return Headline([*tiles, *common.cost_tiles(run)])
 
@@ -49,8 +54,10 @@ def _verdicts(outcome: Record, rows: Sequence[Record], noun: str) -> Iterator[No
         yield Note(
             f"On {errors} {noun}s a trial ended in an error, which skews the comparison.", warning=True
         )
+    if said := verdict(outcome, noun):
+        yield Note(f"{said[0].upper()}{said[1:]}.")
     if not outcome["improved"]:
-        yield Note(f"Nothing beat the default template{' on validation' * bool(left)}, so it is kept. {cost}")
+        yield Note(cost)
         return
     # A bootstrap's interval is too narrow when few differ, so the exact test must agree with it.
     p = paired([row["solved"] for row in rows], [row["default"]["solved"] for row in rows])
@@ -76,23 +83,33 @@ def _verdicts(outcome: Record, rows: Sequence[Record], noun: str) -> Iterator[No
 
 def _test(outcome: Record, count: int, noun: str) -> Table:
     test = outcome["test"]
-    rows: list[list[Cell]] = [
-        [name, count, *(test[side][field] for field in ("solved", "tokens", "tokens_per_solved")), None, None]
-        for side, name in (("default", "default"), ("winner", f"winner, #{outcome['winner']}"))
-    ]
-    rows[1][-2:] = (
-        common.estimate(*test[name]) if test[name] else None for name in ("solved_gain", "saving")
+    names = {"default": "default"} | (
+        {"winner": f"winner, #{outcome['winner']}"} if outcome["improved"] else {}
     )
+    if "sequence" in test:
+        names["sequence"] = f"a sequence of {1 + len(outcome['sequence']['changes'])}, tried until one passes"
+    rows: list[list[Cell]] = [
+        [
+            name,
+            count,
+            *(test[side][field] for field in ("solved", "tokens", "tokens_per_solved")),
+            *(
+                common.estimate(*test[n]) if side == "winner" and test[n] else None
+                for n in ("solved_gain", "saving")
+            ),
+        ]
+        for side, name in names.items()
+    ]
     counts = [
         Column(title, ",.0f") for title in (f"{noun.title()}s", "Solved", "Tokens", "Tokens per solved")
     ]
     return Table(
         "test",
         "The test split",
-        f"{noun.title()}s that the search never saw. The saving is in tokens per solved {noun}. Brackets are "
-        "paired 95% bootstrap intervals over functions, left out where too little was solved or differs.",
+        f"{noun.title()}s that the search never saw. The saving is in the cost of each solved {noun}. "
+        "Brackets are paired 95% bootstrap intervals, left out where too little was solved or differs.",
         [Column("Template"), *counts, Column("Gain in solved", "+.1%"), Column("Saving", ".0%")],
-        rows[: 1 + outcome["improved"]],
+        rows,
     )
 
 

@@ -19,7 +19,8 @@ Scores = Mapping[int, Mapping[str, float]]
 
 def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
     raced, kept = run.individuals(_SCOPE), outcome.get("templates", [])
-    scores: Scores = {one.number: one.evidence for one in raced} or {t["number"]: t["training"] for t in kept}
+    # A template that left its race early may have been finished later, for the Pareto front.
+    scores: Scores = {one.number: one.evidence for one in raced} | {t["number"]: t["training"] for t in kept}
     if not scores:
         return []
     # The default is first, and meets the whole training split. Others may leave their race early.
@@ -27,9 +28,11 @@ def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
     prompts, winner = {one.number: one.prompt for one in raced}, outcome.get("winner")
     search: list[Block] = [_front(proven, winner, noun)]
     if len(raced) > 1:
-        search.append(_fitness([one for one in raced if one.number in proven]))
+        search.append(_fitness([one for one in raced if one.evidence == proven.get(one.number)]))
     if kept:
-        search.append(_templates(kept, winner, prompts, noun))
+        search.append(_templates(outcome, prompts, noun))
+    if "operators" in outcome:
+        search.append(_operators(outcome["operators"]))
     won = next((t for t in kept if t["number"] == winner and outcome["improved"]), None)
     nodes = [_node(one, noun) for one in raced]
     return [
@@ -65,7 +68,7 @@ def _front(scores: Scores, winner: int | None, noun: str) -> Figure:
     return Figure(
         "pareto-front",
         "Solved against tokens, in training",
-        "Each template that met the whole training split. No cheaper one solves as many as one on the front. "
+        "Each template that finished its race. No cheaper one solves as many as one on the front. "
         "The search chose them on this split, so expect less on new ones.",
         charts.plot(
             [s for s in series if s.marks or s.line],
@@ -83,7 +86,7 @@ def _fitness(proven: Sequence[IndividualRecord]) -> Figure:
     return Figure(
         "fitness-by-generation",
         "Fitness by generation",
-        "Fitness is progress on the tests, discounted by tokens. Those that left a race early are omitted.",
+        "Fitness is progress, discounted by tokens. Those that left a race early are omitted.",
         charts.plot(
             [charts.Series("templates", GREY, marks=marks), best],
             Axis("Generation", "count"),
@@ -92,14 +95,40 @@ def _fitness(proven: Sequence[IndividualRecord]) -> Figure:
     )
 
 
-def _templates(kept: Sequence[Record], winner: int | None, prompts: Mapping[int, Prompt], noun: str) -> Table:
+def _operators(records: Sequence[Record]) -> Table:
+    fields = {"children": "Children", "survived": "Survived", "led": "Took the lead", "tokens": "Tokens"}
+    return Table(
+        "operators",
+        "Operators",
+        "A child survives if no test drops it before the end of its race. The more of an operator's children "
+        "survive or take the lead, the greater its chance to make the next. The forms are tried first, once.",
+        [
+            Column("Operator"),
+            *(Column(title, ",") for title in fields.values()),
+            Column("Chance at the end", ".0%"),
+        ],
+        [[one["name"], *(one[field] for field in fields), one["share"]] for one in records],
+    )
+
+
+def _templates(outcome: Record, prompts: Mapping[int, Prompt], noun: str) -> Table:
+    kept = outcome["templates"]
+
     def cells(score: Record | None) -> list[Cell]:
         if not score:
             return [None] * 3
-        return [f"{score['solved']} of {score['tasks']}", score["tokens"] / score["tasks"], score["fitness"]]
+        return [
+            f"{round(score['solved'], 1):g} of {score['tasks']}",
+            score["tokens"] / score["tasks"],
+            score["fitness"],
+        ]
 
     def role(t: Record) -> Status:
-        roles = {"default": t is kept[0], "winner": t["number"] == winner, "front": t["front"]}
+        named = {
+            r.replace("_", " "): outcome.get(r) == t["number"]
+            for r in ("winner", "most_accurate", "cheapest")
+        }
+        roles = {"default": t is kept[0], **named, "front": t["front"]}
         return Status(", ".join(filter(roles.get, roles)) or "finalist", roles["winner"] or None)
 
     columns = [Column("Template"), Column("Role")]
@@ -141,5 +170,5 @@ def _node(one: IndividualRecord, noun: str) -> Part:
 
 def _remark(score: Mapping[str, float], noun: str) -> str:
     each = score["tokens"] / score["tasks"]
-    solved = f"solves {score['solved']} of {score['tasks']}"
+    solved = f"solves {round(score['solved'], 1):g} of {score['tasks']}"
     return f"{solved}, at {each:,.0f} tokens a {noun}; fitness {score['fitness']:.3f}"

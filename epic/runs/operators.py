@@ -14,6 +14,7 @@ from epic.core.registry import Plugin
 from epic.core.seeds import digest
 from epic.engine.evolution import Crossover, Selection
 from epic.engine.individual import Individual
+from epic.operators.form import Breeding
 from epic.operators.mutators import MutationContext
 from epic.operators.rewording import Reword, mutate_prose
 from epic.operators.words.mutator import WordMutator
@@ -31,7 +32,7 @@ def recorded_rewording(mutator: WordMutator, store: RunStore, identifiers: Seque
 
 
 def mutation(
-    mutator: Plugin, store: RunStore, similar_words: Reword, rewrite: Reword
+    mutator: Plugin, store: RunStore, similar_words: Reword, rewrite: Reword, breeding: Breeding | None = None
 ) -> Callable[[Prompt, int], Prompt]:
     """A function from a parent and a seed to a child. A mutator of text gets each prose section in turn."""
 
@@ -40,7 +41,7 @@ def mutation(
         return str(store.memo("mutation", digest(mutator.name, text, seed), compute))
 
     def mutate(prompt: Prompt, seed: int) -> Prompt:
-        context = MutationContext(seed, similar_words, rewrite)
+        context = MutationContext(seed, similar_words, rewrite, breeding)
         child: Prompt = _returning(Prompt, "a Prompt", mutator, prompt, Random(seed), context)
         return child
 

@@ -37,6 +37,14 @@ def place_of(section: Section) -> Place:
     return section.place or ("system" if is_role else "user")
 
 
+def without_reply_start(prompt: Prompt) -> Prompt:
+    """For a model whose reply cannot be started: those sections end the user's text."""
+    ordered = sorted(prompt.sections, key=lambda section: section.place == "reply")
+    return replace(
+        prompt, sections=tuple(replace(s, place="user") if s.place == "reply" else s for s in ordered)
+    )
+
+
 def messages(prompt: Prompt, mode: str, values: Mapping[str, str]) -> tuple[Message, ...]:
     """The messages alone, for a caller that starts the reply itself."""
     return render(prompt, values, mode=mode, prefill=False).messages
@@ -56,10 +64,8 @@ def render(
     A worked example repeats the prompt from its first placeholder on, and adds its answer. It is never shown
     to its own `item`. Without `prefill`, the sections that would start the reply end the user's text.
     """
-    sections = [replace(section, place=place_of(section)) for section in sections_for(prompt, mode)]
-    if not prefill:
-        sections.sort(key=lambda section: section.place == "reply")
-        sections = [replace(s, place="user") if s.place == "reply" else s for s in sections]
+    laid_out = prompt if prefill else without_reply_start(prompt)
+    sections = [replace(section, place=place_of(section)) for section in sections_for(laid_out, mode)]
     chat = sorted((s for s in sections if s.place != "system"), key=lambda section: section.place == "reply")
     first = next((n for n, section in enumerate(chat) if slots(section, placeholder)), len(chat))
     opening, repeated = chat[:first], chat[first:]
@@ -132,7 +138,8 @@ def _is_about(example: Demonstration, values: Mapping[str, str], item: str) -> b
 
 def _fill(section: Section, values: Mapping[str, str], placeholder: re.Pattern[str]) -> str:
     """The text, or "" if it has nothing to show. One pass, so that braces in a value stay plain text."""
-    names = slots(section, placeholder)
+    # In a user's own prompt, an instruction may share its section with a column that is empty.
+    names = [] if placeholder is COLUMN else slots(section, placeholder)
     if not section.text.strip() or (names and not any(values.get(name) for name in names)):
         return ""
     return placeholder.sub(lambda m: m[1] if m[1].startswith("{") else values.get(m[1], ""), section.text)

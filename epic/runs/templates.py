@@ -34,7 +34,8 @@ class TemplateKind:
 
     required: Mapping[str, tuple[str, ...]]
     """Placeholders, for each mode in which the prompt is used."""
-    optional: tuple[str, ...]
+    optional: tuple[str, ...] | None
+    """None allows any placeholder."""
     settings: Mapping[str, Any]
     """The type of each."""
     bundled: Path
@@ -62,6 +63,8 @@ class TemplateKind:
         return prompt
 
     def _check_sections(self, prompt: Prompt, place: str) -> None:
+        if self.optional is None:
+            return
         known = dict.fromkeys([*(name for names in self.required.values() for name in names), *self.optional])
         for section in prompt.sections:
             if mode_of(section) not in ("", *self.required):

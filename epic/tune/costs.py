@@ -1,20 +1,27 @@
 """What a tuning may cost, worked out without a call."""
 
 from collections.abc import Sequence
+from math import sqrt
 from statistics import fmean
 from typing import Any
 
 from epic.core.calls import Model, Request, Usage
-from epic.core.errors import InputError, TaskError
+from epic.core.errors import InputError
 from epic.models.account import SHORTEST_REPLY
 from epic.runs.job import FirstCalls
 from epic.runs.pool import ResourcePool
+from epic.tune.halving.racing import trials_needed
 from epic.tune.plan import TunePlan
-from epic.tune.racing import trials_needed
+from epic.tune.racing import RacingRule
 from epic.tune.search import FINALISTS
+from epic.tune.sizing import sample_requests, search_size
 from epic.tune.trials import most_tokens
 
-_SAMPLED = 16
+_SPREAD = 2.9
+"""The high end of an estimate, over its low end."""
+_ITEMS_MET = 0.3
+"""The share of a race's items that a template usually meets after the first block."""
+_ALLOWANCE_USED = 0.85
 
 
 def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
@@ -22,56 +29,54 @@ def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
     settings, splits = plan.settings, plan.splits
     if settings.allowance is None and not settings.budget().capped:
         return FirstCalls()
-    trials = _requests(plan, model, pool)
-    shortest = _usage(trials, model, longest=False)
-    count = len(splits.training) + trials_needed(settings.population_size, len(splits.training))
-    need = (count + 2 * len(splits.validation)) * shortest.total
-    need += max(most_tokens(requests, model) for requests in trials)
+    with plan.workload(model, None, pool) as workload:
+        trials = sample_requests(workload, workload.default, splits.training, model)
+        items = search_size(workload, splits.training, model, settings.allowance).items
+    shortest = _shortest(trials, model)
+    if settings.method == "halving":
+        count, validating = len(splits.training) + _race(plan, items), 2 * len(splits.validation)
+    else:  # Validation makes do with fewer items.
+        count, validating = items + _race(plan, items), 2 * min(items, len(splits.validation))
+    need = round(count + validating) * shortest.total + max(most_tokens(one, model) for one in trials)
     if settings.allowance is not None and settings.allowance < need:
         raise InputError(
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "
             f"{need:,} tokens or more. Raise it, or lower --limit."
         )
-    return FirstCalls(trials[0][:1], [shortest] * (count - 1))
+    return FirstCalls(trials[0][:1], [shortest] * round(count - 1))
 
 
 def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]:
-    """For templates as long as the default: from one short call a trial, to every call at its limit."""
+    """A range around the likeliest cost: the search as far as its allowance goes, and then the test."""
     settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
-    trials = _requests(plan, model, pool)
-    searching = len(splits.training) + settings.generations * trials_needed(
-        settings.population_size, len(splits.training)
-    )
-    tokens, dollars = [], []
-    for longest in (False, True):
-        usage = _usage(trials, model, longest=longest)
-        tuning = float(searching + longest * (FINALISTS + 1) * len(splits.validation))
-        count = min(tuning, (settings.allowance or float("inf")) / usage.total) + (1 + longest) * len(
-            splits.test
-        )
-        tokens.append(round(count * usage.total))
-        dollars.append(count * price.cost(usage) if price else 0.0)
-    return {"tasks": len(splits.groups), "tokens": tokens, "usd": dollars if price else None}
-
-
-def _requests(plan: TunePlan, model: Model, pool: ResourcePool) -> list[list[Request]]:
-    found, problem = [], ""
     with plan.workload(model, None, pool) as workload:
-        for item in plan.splits.training[:: max(1, len(plan.splits.training) // _SAMPLED)]:
-            try:
-                found.append(workload.requests(workload.default, item, model))
-            except TaskError as error:
-                problem = str(error)
-    if not found:
-        raise InputError(problem)
-    return found
+        size = search_size(workload, splits.training, model, settings.allowance)
+    typical = size.typical
+    trials = settings.generations * _race(plan, size.items) + FINALISTS * len(splits.validation)
+    search = size.items * size.default.total + trials * typical.total
+    if settings.method != "halving" or settings.allowance:
+        search = min(search, _ALLOWANCE_USED * size.allowance)
+    likeliest = search + len(splits.test) * (size.default.total + typical.total)
+    tokens = [round(likeliest / sqrt(_SPREAD)), round(likeliest * sqrt(_SPREAD))]
+    return {
+        "tasks": len(splits.groups),
+        "tokens": tokens,
+        "usd": [count / typical.total * price.cost(typical) for count in tokens] if price else None,
+        "basis": "That is the search and the test, with replies of a usual length. A model that reasons "
+        "takes more. --allowance sets the size of the search.",
+    }
 
 
-def _usage(trials: Sequence[list[Request]], model: Model, *, longest: bool) -> Usage:
-    """Of a mean trial."""
-    calls = [requests if longest else requests[:1] for requests in trials]
-    prompt = fmean(sum(map(model.count, requests)) for requests in calls)
-    output = fmean(
-        sum(r.n * (r.max_tokens if longest else SHORTEST_REPLY // 2) for r in requests) for requests in calls
-    )
+def _race(plan: TunePlan, items: int) -> float:
+    """The number of trials in one generation."""
+    size, block = plan.settings.population_size, min(items, RacingRule().block)
+    if plan.settings.method == "halving":
+        return trials_needed(size, len(plan.splits.training))
+    return size * (block + _ITEMS_MET * (items - block))
+
+
+def _shortest(trials: Sequence[list[Request]], model: Model) -> Usage:
+    """Of a trial that makes one call, and gets short replies."""
+    prompt = fmean(sum(map(model.count, requests[:1])) for requests in trials)
+    output = fmean(sum(r.n * (SHORTEST_REPLY // 2) for r in requests[:1]) for requests in trials)
     return Usage(round(prompt), round(output))

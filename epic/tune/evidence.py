@@ -1,35 +1,38 @@
 """What the test split says of a template, beside the default."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from epic.models.prices import Price
 from epic.stats.intervals import paired_gain
 from epic.tune.workload import Trial
 
 Rows = NDArray[np.float64]
+Cost = Callable[[Trial], float]
+_tokens: Cost = attrgetter("tokens")
 
 
-def totals(trials: Sequence[Trial]) -> dict[str, Any]:
-    solved, tokens = sum(trial.solved for trial in trials), sum(trial.tokens for trial in trials)
+def totals(trials: Sequence[Trial], price: Price | None = None) -> dict[str, Any]:
+    solved, tokens = sum(trial.worth for trial in trials), sum(trial.tokens for trial in trials)
     each, errors = tokens / solved if solved else None, sum(bool(trial.error) for trial in trials)
-    return {"solved": solved, "errors": errors, "tokens": tokens, "tokens_per_solved": each}
+    dollars = {"usd": sum(trial.usd(price) for trial in trials)} if price else {}
+    return {"solved": solved, "errors": errors, "tokens": tokens, "tokens_per_solved": each, **dollars}
 
 
 def compare(
-    default: Sequence[Trial], other: Sequence[Trial], groups: Sequence[str], seed: int
+    default: Sequence[Trial], other: Sequence[Trial], groups: Sequence[str], seed: int, cost: Cost = _tokens
 ) -> dict[str, Any]:
     """With paired 95% intervals. Bugs in one function are alike, so whole functions are resampled."""
     from scipy.stats import bootstrap  # It is slow to import.
 
     sums: dict[str, Rows] = {}
     for group, old, new in zip(groups, default, other, strict=True):
-        sums[group] = sums.get(group, 0) + np.array(
-            [1, old.solved, old.tokens, new.solved, new.tokens], float
-        )
+        sums[group] = sums.get(group, 0) + np.array([1, old.worth, cost(old), new.worth, cost(new)], float)
     columns = tuple(np.array(list(sums.values())).T)
     if len(sums) < 2:
         return {"solved_gain": None, "saving": None}
@@ -41,16 +44,23 @@ def compare(
     gain, lowest, highest = paired_gain(
         [trial.solved for trial in other], [trial.solved for trial in default]
     )
+    if any(trial.worth != trial.solved for trial in (*default, *other)):  # That interval is for counts.
+        gain = lowest = highest = float(_figures(*columns)[0])
     return {
         "solved_gain": [gain, min(low, lowest), max(high, highest)],
         "saving": _interval(_figures(*columns)[1], resampled[1]) if columns[1].any() else None,
     }
 
 
-def payback(tuning_tokens: int, default: Sequence[Trial], other: Sequence[Trial]) -> int | None:
-    """After how many fixes the saving equals what tuning took. None if it never does."""
-    old, new = totals(default)["tokens_per_solved"], totals(other)["tokens_per_solved"]
-    return math.ceil(tuning_tokens / (old - new)) if old and new and new < old else None
+def payback(
+    tuning: float, default: Sequence[Trial], other: Sequence[Trial], cost: Cost = _tokens
+) -> int | None:
+    """After how many fixes the saving equals what the `tuning` cost. None if it never does."""
+    old, new = (
+        sum(map(cost, trials)) / solved if (solved := sum(trial.worth for trial in trials)) else None
+        for trials in (default, other)
+    )
+    return math.ceil(tuning / (old - new)) if old and new and new < old else None
 
 
 def _figures(*columns: Rows, axis: int = -1) -> Rows:

@@ -15,14 +15,17 @@ from epic.runs.run import Run, default_folder
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune import costs
+from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from epic.tune.sources import with_bugs
 from epic.tune.trials import Trials
 from epic.tune.tuner import Tuner
+from epic.tune.workload import genome_of
 
 TUNING = "tuning"
 """The job's one item."""
+_ROLES = {"winner": "templates.toml", "cheapest": "cheapest.toml", "most_accurate": "most-accurate.toml"}
 
 
 class TuneJob(Job[TunePlan]):
@@ -58,10 +61,11 @@ class TuneJob(Job[TunePlan]):
         return [TUNING]
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
-        settings, reword = self.plan.settings, recorded_rewording(self.plan.settings.words(), run.store)
+        settings = self.plan.settings
         with self.plan.workload(run.gateway.account("traits"), run.store, self.pool) as workload:
+            reword = recorded_rewording(settings.words(), run.store, genome_of(workload).protected)
             trials = Trials(workload, run, settings)
-            return self.search(Tuner(trials, self.plan.splits, reword, run.store, partial(watcher.noted, "")))
+            return self.search(Tuner(trials, self.plan.splits, reword, partial(watcher.noted, "")))
 
     def search(self, tuner: Tuner) -> Record:
         """The search itself, which benchmarks replace with a rival's."""
@@ -79,6 +83,7 @@ class TuneJob(Job[TunePlan]):
         for template in found.get("templates", []):
             del template["toml"]
             template["file"] = _file(template)
+        found.get("sequence", {}).pop("toml", None)
         return run.summary(pause) | {
             "dataset": self.plan.name,
             "tunes": run.store.identity["tunes"],
@@ -94,11 +99,16 @@ class TuneJob(Job[TunePlan]):
     def files(self, run: Run) -> Files:
         if (found := self.result(run.store, TUNING)) is None:
             return {}
-        files: dict[str, Iterable[str]] = {"tasks.jsonl": (json.dumps(row) + "\n" for row in found["rows"])}
+        job = self.plan.job
+        rows = job.with_data(found["rows"]) if isinstance(job, LabelledPlan) else found["rows"]
+        files: dict[str, Iterable[str]] = {"tasks.jsonl": (json.dumps(row) + "\n" for row in rows)}
         for template in found["templates"]:
             files[_file(template)] = [template["toml"]]
-            if template["number"] == found["winner"]:
-                files["templates.toml"] = [template["toml"]]
+            for role, name in _ROLES.items():
+                if template["number"] == found.get(role):
+                    files[name] = [template["toml"]]
+        if "sequence" in found:
+            files[_ROLES["winner"]] = [found["sequence"]["toml"]]
         return files
 
     def scores(self, result: Record) -> list[TaskScore]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
@@ -29,6 +30,7 @@ from epic.solve import plan as solve
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from epic.tune.issues import Issues
+from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.repairs import Repairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
@@ -43,11 +45,13 @@ _FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit"} - {"calls"}
 @dataclass(frozen=True)
 class TunePlan:
     settings: TuneSettings
-    job: repair.RepairPlan | solve.SolvePlan | IssuePlan
+    job: repair.RepairPlan | solve.SolvePlan | IssuePlan | LabelledPlan
     splits: Splits
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
+        if settings.data:
+            return cls(settings, *LabelledPlan.read(source, settings))
         if holds_bugs(source) and (benchmark := load_bugs(source)):
             bugs = (
                 repair.benchmark_plan(benchmark, _for_repair(settings), Templates.load(settings.templates))
@@ -57,6 +61,8 @@ class TunePlan:
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
+        if Path(source).suffix.lower() in (".txt", ".md"):
+            raise InputError(f"To tune the prompt in {source}, give --data FILE and --label COLUMN.")
         tasks = solve.SolvePlan.read(source, _for_solve(settings))
         if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
             raise InputError(f"{flag(given[0])} applies to bugs, not to tasks. Leave it out.")
@@ -70,6 +76,8 @@ class TunePlan:
             store.opening("splits"),
             TuneSettings.recorded(store.opening("settings"), **changes),
         )
+        if settings.data:
+            return cls(settings, LabelledPlan.from_store(store, settings), Splits(**splits))
         if settings.strategy != "cigar":
             return cls(settings, IssuePlan.from_store(store, _for_reports(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":
@@ -99,6 +107,9 @@ class TunePlan:
         self, counter: TokenCounter, store: RunStore | None, pool: ResourcePool
     ) -> Iterator[Workload]:
         """What runs a template on an item. With no store it can only tell its requests."""
+        if isinstance(self.job, LabelledPlan):
+            yield self.job.workload(self.splits, counter, store)
+            return
         if isinstance(self.job, solve.SolvePlan):
             yield Solutions(self.job, self.splits, counter, pool.sandbox, store)
             return

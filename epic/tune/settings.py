@@ -1,40 +1,67 @@
 """The settings of `epic tune`."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from epic.core.settings import Count, Name, Share, option
-from epic.models.spec import MODEL
+from epic.core.settings import Count, Name, Share, flag, option
+from epic.models.spec import MODEL, ModelEntry, ModelSpec
 from epic.operators.words.mutator import WordMutator
 from epic.repair.settings import ProjectSettings
 from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
+from epic.solve.settings import REWRITER
 
 REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "strategy")
+DATA_ONLY = ("label", "metric", "validation_data", "test_data")
+Part = Literal[
+    "forms", "examples", "layout", "settings", "shorten", "words", "reflect", "leap", "crossover", "sequence"
+]
 _search = partial(option, group=SEARCH)
 _bugs = partial(option, group="For bugs")
+_own = partial(option, group="For your own prompt")
+_table = partial(_own, None, metavar="FILE", file=True, checksummed=True)
 
 
 class TuneSettings(ProjectSettings, RunSettings):
-    allowance: Count | None = option(None, "Tokens for the search and validation, cache hits included.")
+    allowance: Count | None = option(
+        None, "Tokens for the search and validation, cache hits included.", shown="see --dry-run"
+    )
     limit: Count | None = option(
-        None, "Bugs or tasks in all.", group=TASKS, shown="200 for a project, else all"
+        None, "Rows, bugs or tasks in all.", group=TASKS, shown="1000 rows, 200 bugs for a project, else all"
     )
     templates: str | None = option(
         None, "Start from these, and not the bundled ones.", "FILE.toml", file=True, checksummed=True
     )
     token_weight: Annotated[float, Field(ge=0, le=4)] = option(
-        0.33, "0: only fixes count. 1: fixes per token.", "W"
+        0.33, "0: only what is solved counts. 1: solved per token.", "W", shown="0.33; 0.05 with --data"
     )
-    selection: Name = _search("weighted", "By fitness, or along the Pareto front.", plugin="selection")
+    margin: Share | None = option(
+        None,
+        "The most that the winner's share solved may be below the default's.",
+        "SHARE",
+        shown="0.05, or more for a small validation split",
+    )
+    data: str | None = _table("Labelled rows, as CSV or JSON Lines.")
+    label: Name | None = _own(None, "The column with the right answers.", "COLUMN")
+    metric: Name = _own("exact", "What scores a reply against its label.", plugin="metric")
+    validation_data: str | None = _table("Your own validation split.")
+    test_data: str | None = _table("Your own test split.")
+    method: Literal["racing", "halving"] = _search(
+        "racing", "How to search. halving is the first release's way.", earlier=("halving",)
+    )
+    without: tuple[Part, ...] = _search((), "Leave out an operator, or another part of the search.", "PART")
+    selection: Name = _search("items", "What chooses the parents.", plugin="selection")
     mutator: Name | None = _search(None, "What changes a template.", shown="a mix of edits", plugin="mutator")
     crossover: Name = _search("sections", "What joins two templates.", plugin="crossover")
     fitness: Name = _search("blend", "What a template is judged by.", plugin="fitness")
     population_size: Annotated[int, Field(ge=2, le=1000)] = _search(8, "Templates in a generation.")
-    generations: Annotated[int, Field(ge=1, le=1000)] = _search(5, "The most generations after the default.")
+    generations: Annotated[int, Field(ge=1, le=1000)] = _search(30, "The most generations after the default.")
     mutation_probability: Share = _search(0.4, "The chance that a word with a synonym is replaced.", "P")
     max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
+    rewriter: Name | None = option(None, "Another model, for reflecting on failures.", "NAME", MODEL)
+    models: tuple[ModelEntry, ...] = option((), None)
     strategy: Literal["cigar", "patchpilot", "tot"] = _bugs("cigar", "Whose prompts to tune.")
     mode: Literal["infill", "function"] = _bugs("infill", "What a repair rewrites.")
     calls: Annotated[int, Field(ge=1, le=10)] = _bugs(2, "For each bug. 1 tunes the first prompt alone.")
@@ -42,6 +69,42 @@ class TuneSettings(ProjectSettings, RunSettings):
     def words(self) -> WordMutator:
         return WordMutator(self.mutation_probability)
 
+    def helpers(self) -> dict[str, ModelSpec]:
+        if not self.rewriter:
+            return {}
+        entry = next((e for e in self.models if e.model == self.rewriter), ModelEntry(model=self.rewriter))
+        return {REWRITER: entry.spec.model_copy(update={"base_url": entry.base_url or self.base_url})}
+
+    def defaults(self) -> dict[str, Any]:
+        return super().defaults() | _defaults_given(dict(self))
+
     def unused(self) -> set[str]:
-        unused = super().unused() - (set() if self.mutator else {"mutation_probability"})
-        return unused | (set() if self.strategy == "cigar" else {"mode", "calls"})
+        rules = (
+            (self.strategy != "cigar", {"mode", "calls"}),
+            (self.method == "halving", {"margin", "without"}),
+        )
+        unused = super().unused() - (set() if self.mutator else {"mutation_probability", "rewriter"})
+        return unused.union(*(names for applies, names in rules if applies))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults_given(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return _defaults_given(values) | values
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.data and not self.label:
+            raise ValueError("--data needs --label COLUMN, which names the column with the right answers.")
+        if not self.data and (given := [n for n in DATA_ONLY if getattr(self, n) != self.defaults()[n]]):
+            raise ValueError(f"{flag(given[0])} is for tuning your own prompt, which needs --data FILE.")
+        if self.data and self.method == "halving":
+            raise ValueError("--method halving cannot tune your own prompt. Leave it out.")
+        if self.method == "racing" and {*get_args(Part)} - {"forms", "sequence"} <= {*self.without}:
+            raise ValueError("--without leaves no operator.")
+        return self
+
+
+def _defaults_given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Worked examples multiply a prompt's tokens, so the usual weight would keep them out."""
+    halving = {"selection": "weighted", "generations": 5} if values.get("method") == "halving" else {}
+    return halving | ({"token_weight": 0.05} if values.get("data") else {})

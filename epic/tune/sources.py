@@ -34,7 +34,12 @@ def holds_bugs(source: str) -> bool:
 def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[str, Path | None]:
     """For a project: its bugs' file, and the run's folder, which holds it. Any other source stays."""
     project = expanded(source)
-    if not project.is_dir() or source in _TASKS_BY_NAME or (not settings.test and holds_bugs(source)):
+    if (
+        settings.data
+        or not project.is_dir()
+        or source in _TASKS_BY_NAME
+        or (not settings.test and holds_bugs(source))
+    ):
         return source, out
     Templates.load(settings.templates)  # Making the bugs takes minutes, so a bad file is refused first.
     chosen = settings_identity(settings) | {"templates": settings.templates}

@@ -1,7 +1,9 @@
 """Training, validation and test splits that share no function."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from random import Random
 
 from epic.core.errors import InputError
@@ -19,6 +21,15 @@ class Splits:
     test: list[str]
     groups: dict[str, str]
     """Each item's function."""
+
+    def interleaved(self) -> "Splits":
+        """With the functions taking turns, so that the start of a split is as varied as it can be."""
+
+        def mixed(items: list[str]) -> list[str]:
+            turns: defaultdict[str, Iterator[int]] = defaultdict(count)
+            return sorted(items, key=lambda item: next(turns[self.groups[item]]))
+
+        return Splits(mixed(self.training), mixed(self.validation), self.test, self.groups)
 
 
 def by_function(groups: Mapping[str, str], seed: int, noun: str, advice: str) -> Splits:

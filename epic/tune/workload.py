@@ -1,11 +1,13 @@
 """What the tuner needs to know of the bugs or tasks that a template is for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Protocol, runtime_checkable
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, Usage
 from epic.core.prompt import Prompt, Value
+from epic.models.prices import Price
+from epic.operators.genome import Genome
 from epic.repair.prompt_builder import TokenCounter
 
 
@@ -25,12 +27,32 @@ class Trial:
     answer: str = field(default="", compare=False)
     misleads: bool = field(default=False, compare=False)
     """It is unsolved, yet passes every check that a real run has, so that no further prompt is tried."""
-    sent: Sequence[str] = field(default=(), compare=False)
-    """The joined prompts that it sent, such as "initiation". By default, the purposes of its calls."""
     output_tokens: int = field(default=0, compare=False)
+    graded: bool = field(default=False, compare=False)
+    """Its progress is a metric's score, which is what the user wants more of."""
+
+    @property
+    def worth(self) -> float:
+        """What it adds to the number solved."""
+        return self.progress if self.graded and not self.progress.is_integer() else int(self.solved)
+
+    def usd(self, price: Price) -> float:
+        return price.cost(Usage(self.tokens - self.output_tokens, self.output_tokens))
+
+    @property
+    def ends_a_run(self) -> bool:
+        return self.solved or self.misleads
+
+
+def in_turn(tried: Sequence[Trial]) -> Trial:
+    """Several prompts on one item, as one trial: the last one's result, at the cost of all."""
+    tokens, output = sum(one.tokens for one in tried), sum(one.output_tokens for one in tried)
+    return replace(tried[-1], tokens=tokens, output_tokens=output)
 
 
 class Workload(Protocol):
+    """Runs a template on an item. With a `genome`, more than its wording and `choices` may vary."""
+
     @property
     def default(self) -> Prompt:
         """The template to beat, with only the parts that a trial uses."""
@@ -48,3 +70,21 @@ class Workload(Protocol):
     def accepts(self, template: Prompt) -> bool: ...
 
     def to_toml(self, template: Prompt) -> str: ...
+
+
+@runtime_checkable
+class Sequenced(Protocol):
+    """A workload whose job can try several prompts in turn, until its own tests pass."""
+
+    def sequence_toml(self, templates: Sequence[Prompt]) -> str: ...
+
+
+def genome_of(workload: Workload) -> Genome:
+    """Without the word vectors, examples cannot be chosen by similarity."""
+    from epic.operators.words import retrieval  # NumPy is slow to import.
+
+    genome: Genome = getattr(workload, "genome", None) or Genome(workload.default, workload.choices)
+    if "example_choice" not in genome.choices or retrieval.has_vectors():
+        return genome
+    forms = [one for one in genome.forms if ("example_choice", "nearest") not in one.settings]
+    return replace(genome, choices={**genome.choices, "example_choice": ("fixed",)}, forms=forms)

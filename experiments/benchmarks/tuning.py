@@ -1,150 +1,152 @@
-"""Compares ways to tune a repair template, at one allowance and on the same splits.
+"""Compares `epic tune` with its rivals and its own ablations, at one allowance and on the same splits.
 
-Each arm is a run of its own under --out, which the same command continues, and adds its figures to --json.
-`racing` is no rival: it scores a pool of templates exhaustively, and replays races on those scores.
+A cell is one data set, method and seed. Each is a run under --out, which the same command continues, and is
+added to --json when it ends. GEPA and DSPy are no dependencies, and DSPy's conflict with the project's:
+`pip install --target RIVALS gepa==0.1.4 dspy==3.4.1 optuna`, and give that folder as --rivals.
 """
 
 import argparse
-import itertools
 import json
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+import time
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
-from random import Random
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
-from epic.core.errors import AllowanceSpent
-from epic.core.prompt import Prompt
-from epic.core.seeds import derive_seed
-from epic.engine.individual import Individual
+from scipy.stats import rankdata
+
+from epic.api import repair_bugs
+from epic.experiments.benchmarks.labelled_data import SETS, write_set
 from epic.experiments.benchmarks.tuning_gepa import gepa
-from epic.operators.selection import fittest
+from epic.experiments.benchmarks.tuning_mipro import mipro
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
-from epic.tune import racing
+from epic.stats.intervals import paired_difference
 from epic.tune.job import TuneJob
+from epic.tune.settings import Part
 from epic.tune.tuner import Tuner
 
-_MOST_EDITS = 10
-_REPLAYS = 500
-_KEPT = (
-    "splits",
-    "seconds",
-    "tuning_tokens",
-    "search_stop",
-    "winner",
-    "templates",
-    "rewrites",
-    "test",
-    "rival",
-)
-
-
-def random_search(tuner: Tuner) -> dict[str, Any]:
-    """The same operators, races and validation, but every candidate is drawn afresh from the default."""
-    search, default, numbers = tuner.search, tuner.trials.workload.default, itertools.count(1)
-    search.race([Individual(0, 0, default, "original")])
-    with suppress(AllowanceSpent):
-        for generation in range(1, search.settings.generations + 1):
-            if not search.affords_a_race():
-                break
-            drawn = []
-            for number in itertools.islice(numbers, search.settings.population_size):
-                seed = derive_seed(search.settings.seed, "random", number)
-                drawn.append(
-                    Individual(
-                        number,
-                        generation,
-                        search.variation.mutate(default, seed, _MOST_EDITS),
-                        "random",
-                        (0,),
-                    )
-                )
-            search.race(drawn)
-    return tuner.conclude("allowance")
-
-
-def replayed_races(tuner: Tuner) -> dict[str, Any]:
-    """Each replay races the same generation, on its own order of the bugs."""
-    trials, items, default = tuner.trials, tuner.splits.training, tuner.trials.workload.default
-    trials.allowance, size = None, trials.settings.population_size
-    trials.score([default], items)
-    solvable = {item for item in items if trials.known[default, item].solved}
-    seeds = (derive_seed(derive_seed(trials.settings.seed, 1), number) for number in range(size))
-    prompts = [tuner.search.variation.mutate(default, seed, most_edits=6) for seed in seeds]
-    exhaustive = dict(zip(prompts, trials.score(prompts, items), strict=True))
-    pool = [Individual(number, 1, prompt, "first population") for number, prompt in enumerate(prompts)]
-
-    def fitness(one: Individual) -> float:
-        return exhaustive[one.prompt].fitness
-
-    def tokens(prompt: Prompt) -> int:
-        return int(exhaustive[prompt].evidence["tokens"])
-
-    quality, cost, by_chance = [], [], []
-    for seed in range(_REPLAYS):
-        generation = Random(seed).sample(pool, size)  # The order breaks ties.
-        raced = racing.race(generation, racing.telling_first(items, solvable, seed), trials.score, fittest)
-        best = max(map(fitness, generation))
-        quality.append(fitness(raced[0]) / best)
-        by_chance.append(fmean(map(fitness, generation)) / best)
-        cost.append(
-            sum(one.score.evidence["tokens"] for one in raced) / sum(tokens(one.prompt) for one in raced)
-        )
-    figures = {
-        "pool": [dict(score.evidence) for score in exhaustive.values()],
-        "replays": _REPLAYS,
-        "mean_share_of_best_fitness": fmean(quality),
-        "races_within_5_percent": fmean(share >= 0.95 for share in quality),
-        "a_random_pick": fmean(by_chance),
-        "mean_share_of_tokens": fmean(cost),
-    }
-    return {"templates": [], "rows": [], "rival": figures}
-
-
-ARMS: dict[str, Callable[[Tuner], dict[str, Any]]] = {
-    "tuned": Tuner.run,
-    "random": random_search,
-    "gepa": gepa,
-    "racing": replayed_races,
+Cell = dict[str, Any]
+RIVALS: dict[str, Callable[[Tuner], dict[str, Any]]] = {"gepa": gepa, "mipro": mipro}
+METHODS: dict[str, dict[str, Any]] = {
+    "epic": {},
+    "random": {"mutator": "epic.experiments.benchmarks.tuning_random:draw", "without": ["crossover"]},
+    "gepa": {},
+    "mipro": {},
+    "epic-half": {},
+    **{f"no-{part}": {"without": [part]} for part in get_args(Part) if part != "sequence"},
 }
+"""Each method's own settings. `epic-half` gets half the allowance."""
+RANKED = ("epic", "random", "gepa", "mipro")
+_KEPT = ("splits", "tuning_tokens", "search_stop", "winner", "operators", "rewrites", "test", "rival")
+_OF_THE_MODEL = ("model", "base_url", "cache")
 
 
 class _Printing(Watcher):
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
-        print(remark, flush=True)
+        if not detail:
+            print(f"  {remark}", flush=True)
 
 
-def main() -> None:
+def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path) -> Cell:
+    job = type(method, (TuneJob,), {"search": staticmethod(RIVALS[method])}) if method in RIVALS else TuneJob
+    allowance, start = settings["allowance"] // (2 if method == "epic-half" else 1), time.process_time()
+    invocation = Invocation(source, settings | METHODS[method] | {"allowance": allowance}, folder)
+    summary = runner.start(job, invocation, _Printing()).whole()
+    rows = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
+    cell = {name: summary[name] for name in _KEPT if name in summary} | {
+        "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
+        "changes": next(one["changes"] for one in summary["templates"] if one["number"] == summary["winner"]),
+        "solved": "".join(str(int(row["solved"])) for row in rows),
+        "default_solved": "".join(str(int(row["default"]["solved"])) for row in rows),
+        "processor_seconds": round(time.process_time() - start),
+    }
+    if summary["tunes"] == "repair" and method == "epic":
+        shared = {name: settings[name] for name in ("seed", *_OF_THE_MODEL) if name in settings}
+        shared["task"] = [row["task_id"] for row in rows]
+        for side, file in (("default", None), ("winner", folder / "templates.toml")):
+            whole = repair_bugs(source, f"{folder}-repair-{side}", templates=file, **shared)
+            cell[f"whole_repair_{side}"] = {name: whole[name] for name in ("solved", "tokens")}
+    return cell
+
+
+def table(cells: dict[str, Cell]) -> Iterator[str]:
+    """Each method's mean share solved, `epic`'s paired lead over it, and the mean ranks."""
+    by_run: dict[tuple[str, str], dict[str, list[int]]] = {}
+    for key, cell in cells.items():
+        name, method, seed = key.split()
+        own = by_run.setdefault((name, seed), {})
+        own["default"], own[method] = (list(map(int, cell[side])) for side in ("default_solved", "solved"))
+    for name, method in product(dict.fromkeys(name for name, _ in by_run), ("default", *METHODS)):
+        if runs := [own for (other, _), own in by_run.items() if other == name and method in own]:
+            line = f"{name:8} {method:13} {len(runs)} seeds {fmean(fmean(own[method]) for own in runs):6.1%}"
+            yield line + (
+                "" if method == "epic" else _lead([own for own in runs if "epic" in own], method, name)
+            )
+    ranks: dict[str, list[float]] = {}
+    for (name, _), own in by_run.items():
+        field = [method for method in RANKED if _applies(method, name)]
+        if all(method in own for method in field):
+            for method, rank in zip(field, rankdata([-sum(own[method]) for method in field]), strict=True):
+                ranks.setdefault(method, []).append(rank)
+    yield from (
+        f"mean rank of {method}: {fmean(own):.2f} in {len(own)} runs" for method, own in ranks.items()
+    )
+
+
+def _lead(runs: list[dict[str, list[int]]], method: str, name: str) -> str:
+    """Where the seeds share their test items, an item counts once, with its mean over the seeds."""
+    if not runs:
+        return ""
+    shared = name in (*SETS, "mbpp+")
+    ours, theirs = (
+        list(map(fmean, zip(*(own[side] for own in runs), strict=True)))
+        if shared
+        else [solved for own in runs for solved in own[side]]
+        for side in ("epic", method)
+    )
+    return "   epic leads by {:+.1%} ({:+.1%} to {:+.1%})".format(*paired_difference(ours, theirs, 0))
+
+
+def _applies(method: str, name: str) -> bool:
+    """MIPROv2 tunes a DSPy program, which the jobs with tests are not."""
+    return method != "mipro" or name in SETS
+
+
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bugs")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--sets", nargs="*", default=["agnews", "sst-5", "mbpp+", "toolz"])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=RANKED)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--evoprompt", type=Path, help="a checkout of beeevita/EvoPrompt")
+    parser.add_argument("--bugs", help="what `epic bugs` made of toolz")
+    parser.add_argument("--rivals", help="the folder that holds GEPA and DSPy")
+    parser.add_argument("--allowance", type=int, default=400_000)
+    parser.add_argument("--test-rows", type=int, default=200)
+    parser.add_argument("--settings", type=json.loads, default={}, help='more, as JSON: {"rewriter": "NAME"}')
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--json", type=Path, required=True)
-    parser.add_argument("--allowance", type=int, default=250_000)
-    parser.add_argument("--limit", type=int, default=180)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    settings = {name: getattr(options, name) for name in ("allowance", "limit", "seed")}
-    for arm in options.arms:
-        job = type(arm, (TuneJob,), {"search": staticmethod(ARMS[arm])})
-        invocation = Invocation(options.bugs, settings | {"calls": 1, "generations": 100}, options.out / arm)
-        ended = runner.start(job, invocation, _Printing())
-        if ended.pause:
-            raise SystemExit(str(ended.pause))
-        rows = [json.loads(line) for line in (ended.folder / "tasks.jsonl").read_text().splitlines()]
-        figures = {name: ended.summary[name] for name in _KEPT if name in ended.summary}
-        if rows:
-            figures["toml"] = (ended.folder / "templates.toml").read_text()
-            figures["bugs"] = {
-                row["task_id"]: f"{row['function']} {row['solved']:d} {row['tokens']}" for row in rows
-            }
-        earlier = json.loads(options.json.read_text()) if options.json.exists() else {}
-        options.json.write_text(
-            json.dumps(earlier | {"settings": ended.summary["settings"], arm: figures}, indent=1) + "\n"
-        )
+    options = parser.parse_args(arguments)
+    for name in options.sets:
+        if (name in SETS and not options.evoprompt) or (name == "toolz" and not options.bugs):
+            parser.error(f"{name} needs {'--evoprompt' if name in SETS else '--bugs'}")
+    sys.path += [options.rivals] if options.rivals else []
+    cells = json.loads(options.json.read_text()) if options.json.exists() else {}
+    for seed, name, method in product(options.seeds, options.sets, options.methods):
+        if (key := f"{name} {method} {seed}") in cells or not _applies(method, name):
+            continue
+        print(key, flush=True)
+        source, settings = options.bugs if name == "toolz" else name, {}
+        if name in SETS:
+            source, settings = write_set(options.evoprompt, name, options.out / "data", options.test_rows)
+        settings = settings | {"seed": seed, "allowance": options.allowance} | options.settings
+        cells[key] = run_cell(str(source), method, settings, options.out / key.replace(" ", "-"))
+        (draft := options.json.with_suffix(".part")).write_text(json.dumps(cells, indent=1) + "\n")
+        draft.replace(options.json)
+    print(*table(cells), sep="\n")
 
 
 if __name__ == "__main__":

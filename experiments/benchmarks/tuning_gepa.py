@@ -1,6 +1,6 @@
-"""GEPA as a rival tuner. It is no dependency of the project: install `gepa==0.1.4`.
+"""GEPA as a rival tuner, through `optimize_anything` with its default settings.
 
-It gets the same model, splits, trials and allowance, and may change every section and setting.
+It gets the same models, splits, trials and allowance, and may change the default's wording and settings.
 A proposal that would be invalid is mended, and a trial that it repeats is counted once.
 """
 
@@ -20,9 +20,11 @@ from epic.runs.rendering import PLACEHOLDER
 from epic.tune.tuner import Tuner
 from epic.tune.workload import Workload
 
-_OBJECTIVE = "Improve one part of a prompt template, so that a small model fixes more bugs for fewer tokens."
-_BACKGROUND = "Keep placeholders such as {code}. A setting must stay one number or word."
-_REPLY_TOKENS = 160
+_OBJECTIVE = (
+    "Improve one part of a prompt template, so that a small model solves more cases for fewer tokens."
+)
+_BACKGROUND = "Keep the placeholders in braces. A setting must stay one number or word."
+_REPLY_TOKENS = 400
 _REFUSED = -1.0
 
 
@@ -34,23 +36,26 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
     token_price = (
         trials.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
     )
-    reflections = itertools.count()
+    reflections, refused = itertools.count(), False
 
     def evaluate(pairs: Sequence[tuple[dict[str, str], str]]) -> list[tuple[float, dict[str, Any]]]:
+        nonlocal refused
         wanted = [(_template(candidate, workload), item) for candidate, item in pairs]
         try:
             trials.run(wanted)
         except AllowanceSpent:
+            refused = True
             return [(_REFUSED, {})] * len(pairs)
         return [
             (
-                t.progress - token_price * t.tokens,
-                {"fixed": t.solved, "tokens": t.tokens, "wrong patch": t.wrong},
+                t.progress - token_price * trials.cost(t),
+                {"solved": t.solved, "tokens": t.tokens, "failure": t.wrong},
             )
             for t in map(trials.known.__getitem__, wanted)
         ]
 
     def reflect(prompt: str) -> str:
+        nonlocal refused
         account = trials.rewriting_account()
         start, stop = ("```\n", ("```",)) if account.can_prefill else ("", ())
         seed = derive_seed(trials.settings.seed, next(reflections))
@@ -58,16 +63,20 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
             reply = account.ask(
                 Request((Message("user", prompt),), _REPLY_TOKENS, 0.8, 1, seed, start, stop), "rewrite"
             )
-        except (AllowanceSpent, TaskError):
+        except (AllowanceSpent, TaskError) as error:
+            refused = isinstance(error, AllowanceSpent)
             return ""
         return start + reply.samples[0].text
 
     def spent(_: object) -> bool:
-        return trials.room < -default.objectives["neg_tokens"] * 8
+        return refused
 
-    seed_candidate = {section.name: section.text for section in workload.default.sections}
+    # It takes the parts in turn, so one that has no words or cannot matter would waste its reflections.
+    worded = (s for s in workload.default.sections if PLACEHOLDER.sub("", s.text).strip())
+    settings = {n: str(v) for n, v in workload.default.settings if base_name(n) in workload.choices}
+    settings.pop("max_tokens", None)
     result = api.optimize_anything(
-        seed_candidate | {name: str(value) for name, value in workload.default.settings},
+        {section.name: section.text for section in worded} | settings,
         batch_evaluator=evaluate,
         dataset=splits.training,
         valset=splits.validation,
@@ -93,10 +102,12 @@ def _template(candidate: Mapping[str, str], workload: Workload) -> Prompt:
     """Each part that GEPA wrote replaces the default's, if the template stays valid."""
     template = workload.default
     for section in template.sections:
-        changed = template.with_text(section.name, _mended(candidate[section.name], section.text))
+        changed = template.with_text(
+            section.name, _mended(candidate.get(section.name, section.text), section.text)
+        )
         template = changed if workload.accepts(changed) else template
     for name, old in template.settings:
-        new = _value(candidate[name], old, workload.choices[base_name(name)])
+        new = _value(candidate[name], old, workload.choices[base_name(name)]) if name in candidate else old
         changed = replace(template, settings=tuple((dict(template.settings) | {name: new}).items()))
         template = changed if workload.accepts(changed) else template
     return template
@@ -105,12 +116,12 @@ def _template(candidate: Mapping[str, str], workload: Workload) -> Prompt:
 def _mended(text: str, original: str) -> str:
     """With the original's placeholders, and no others."""
     slots = PLACEHOLDER.findall(original)
-    text = PLACEHOLDER.sub(lambda found: found[0] * (found[1] in slots), text)
+    text = PLACEHOLDER.sub(lambda found: found[0] if found[1] in slots else "", text)
     return text + "".join(f"\n{{{slot}}}" for slot in slots if f"{{{slot}}}" not in text)
 
 
 def _value(text: str, old: Value, choices: Sequence[Value]) -> Value:
-    found = re.search("|".join(map(str, choices)) if isinstance(old, str) else r"\d{1,4}(\.\d+)?", text)
-    if found is None:
-        return old
-    return found[0] if isinstance(old, str) else type(old)(float(found[0]))
+    if isinstance(old, str | bool):
+        return next((choice for choice in choices if str(choice).lower() in text.lower()), old)
+    found = re.search(r"\d{1,4}(\.\d+)?", text)
+    return type(old)(float(found[0])) if found else old

@@ -34,7 +34,9 @@ class TuningSource:
         store.put("run", "plan", {"name": self.name, "path": self.path, "seen": self.seen})
 
     def read(self) -> TunePlan:
-        plan = TunePlan.read(self.path, TuneSettings.parse(self.settings.model_dump(exclude_defaults=True)))
+        defaults = self.settings.defaults()
+        given = {name: value for name, value in self.settings if value != defaults[name]}
+        plan = TunePlan.read(self.path, TuneSettings.parse(given))
         for name, now in plan.identity().items():
             if name.endswith("checksum") and name != "splits checksum" and now != self.seen[name]:
                 raise InputError(f"The {name} has changed since the study began. Give its command again.")

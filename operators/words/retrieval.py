@@ -1,4 +1,4 @@
-"""Finds the worked examples that are nearest to an item, by the mean of their words' embeddings."""
+"""Finds the worked examples that are nearest to an item, and the words nearest to a word, by embedding."""
 
 import re
 from collections import Counter
@@ -15,6 +15,7 @@ from epic.core.seeds import derive_seed
 
 Vector = NDArray[np.float64]
 _WORD = re.compile(r"[^\W_]+")
+_NEIGHBOURS = 6
 _DIGITS = 6
 """Similarities are rounded, so that two machines rank alike."""
 
@@ -26,10 +27,17 @@ def by_similarity(pool: tuple[Demonstration, ...], values: Mapping[str, str]) ->
     return [pool[n] for n in np.argsort(-(index.vectors @ query).round(_DIGITS), kind="stable")]
 
 
-def closest_words(words: Sequence[str], to: Sequence[str]) -> list[str]:
-    """The words, by their similarity to the mean of the others."""
-    centre = np.sum([_vector(word) for word in _words(" ".join(to))] or [_vector("")], axis=0)
-    return sorted(words, key=lambda word: -round(float(_vector(word.lower()) @ centre), _DIGITS))
+def has_vectors() -> bool:
+    return _table() is not None
+
+
+def neighbours(word: str) -> list[str]:
+    """The words whose embeddings are nearest to this one's, apart from its own inflections."""
+    table, word = _table(), word.lower()
+    if table is None or word not in table:
+        return []
+    nearest = (other for other, _ in table.most_similar(word, topn=4 * _NEIGHBOURS))
+    return [other for other in nearest if other.isascii() and other[:4] != word[:4]][:_NEIGHBOURS]
 
 
 class _Index:
@@ -58,7 +66,10 @@ def _words(text: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _vector(word: str) -> Vector:
     """A word that MiniLM lacks, such as a name in code, gets a random vector and so matches only itself."""
-    table = _table()
+    if (table := _table()) is None:
+        raise InputError(
+            "Choosing examples by similarity needs MiniLM's vectors, which cannot be downloaded."
+        )
     if word in table:
         return _unit(np.array(table[word], float))
     return _unit(np.random.RandomState(derive_seed(word)).standard_normal(table.vector_size))
@@ -72,8 +83,4 @@ def _unit(vector: Vector) -> Vector:
 def _table() -> Any:
     from epic.operators.words import vectors
 
-    if (table := vectors.minilm(())) is None:
-        raise InputError(
-            f"Choosing examples by similarity needs {vectors.MINILM}, which cannot be downloaded."
-        )
-    return table
+    return vectors.minilm(())

@@ -5,27 +5,21 @@ from functools import partial
 from random import Random
 
 from epic.core.prompt import Prompt
-from epic.core.seeds import derive_seed, digest
+from epic.core.seeds import derive_seed
 from epic.operators import structure
-from epic.operators.reflecting import Reflector
 from epic.operators.rewording import Reword, keeps_placeholders
 from epic.runs import operators
 from epic.tune.trials import Trials
 
 Edit = Callable[[Prompt, Random], Prompt]
 _TRIES = 20
-_PROBES = 8
-"""Templates that send the same requests for this many items are taken to be the same."""
 
 
 class Variation:
     def __init__(self, trials: Trials, training: Sequence[str], reword: Reword) -> None:
         self._trials, self._training, self._reword = trials, training, reword
-        workload, account = trials.workload, trials.rewriting_account()
-        self.reflector = Reflector(
-            account, trials.settings.max_tokens or (64 if account.can_prefill else 512)
-        )
-        self._seen = {self._behaviour(workload.default)}
+        workload = trials.workload
+        self._seen = {trials.behaviour(workload.default, training)}
         self._weights: dict[Edit, int] = {
             partial(structure.change_setting, workload.choices): 8,
             structure.drop: 4,
@@ -61,7 +55,7 @@ class Variation:
                     child = changed
             if (
                 self._trials.workload.accepts(child)
-                and (behaviour := self._behaviour(child)) not in self._seen
+                and (behaviour := self._trials.behaviour(child, self._training)) not in self._seen
             ):
                 self._seen.add(behaviour)
                 return child
@@ -89,8 +83,4 @@ class Variation:
         """A crossed parent has no failures of its own yet, so the default's serve."""
         known, default = self._trials.known, self._trials.workload.default
         trials = (known.get((parent, item)) or known[default, item] for item in self._training)
-        self.reflector.client = self._trials.rewriting_account()
-        return self.reflector.rewrite(template, [trial.wrong for trial in trials if trial.wrong], rng)
-
-    def _behaviour(self, template: Prompt) -> str:
-        return digest([self._trials.requests(template, item) for item in self._training[:_PROBES]])
+        return self._trials.reflector().rewrite(template, [t.wrong for t in trials if t.wrong], rng)

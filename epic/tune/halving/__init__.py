@@ -1,0 +1,1 @@
+"""`--method halving`: the first release's search, which its stored runs need."""

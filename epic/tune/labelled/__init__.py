@@ -1,0 +1,1 @@
+"""Tuning a user's own prompt on labelled data."""

@@ -1,0 +1,73 @@
+"""How large a racing search is, worked out before any call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import fmean
+
+from epic.core.calls import Request, Usage
+from epic.core.errors import InputError, TaskError
+from epic.core.prompt import Prompt
+from epic.models.account import SHORTEST_REPLY
+from epic.repair.prompt_builder import TokenCounter
+from epic.tune.workload import Workload, genome_of
+
+PASSES = 20
+"""An allowance is about this many passes of a typical template over the items of a race."""
+FEWEST_ITEMS, USUAL_ITEMS, MOST_ITEMS = 24, 100, 400
+_SAMPLED = 16
+
+
+@dataclass(frozen=True)
+class SearchSize:
+    items: int
+    """How many of the training items a race has."""
+    allowance: int
+    default: Usage
+    """What a trial of the default template is expected to use."""
+    typical: Usage
+    """The same, as a mean over the default and the forms that are tried first."""
+
+
+def search_size(
+    workload: Workload, training: Sequence[str], counter: TokenCounter, allowance: int | None
+) -> SearchSize:
+    templates = [workload.default, *genome_of(workload).forms]
+    each = [_expected(sample_requests(workload, one, training, counter), counter) for one in templates]
+    typical = _mean(each)
+    wanted = max(FEWEST_ITEMS, allowance // (PASSES * typical.total)) if allowance else USUAL_ITEMS
+    items = min(len(training), wanted, MOST_ITEMS)
+    return SearchSize(items, allowance or PASSES * items * typical.total, each[0], typical)
+
+
+def sample_requests(
+    workload: Workload, template: Prompt, training: Sequence[str], counter: TokenCounter
+) -> list[list[Request]]:
+    """The calls that a few of the template's trials may make."""
+    found, problem = [], ""
+    for item in training[:: max(1, len(training) // _SAMPLED)]:
+        try:
+            found.append(workload.requests(template, item, counter))
+        except TaskError as error:
+            problem = str(error)
+    if not found:
+        raise InputError(problem)
+    return found
+
+
+def _expected(trials: Sequence[Sequence[Request]], counter: TokenCounter) -> Usage:
+    """Each call is made half as often as the one before. A reply lies midway, by ratio, to its limit."""
+
+    def usage(requests: Sequence[Request]) -> Usage:
+        calls = [(request, 0.5**number) for number, request in enumerate(requests)]
+        prompt = sum(share * counter.count(request) for request, share in calls)
+        output = sum(
+            share * r.n * min(r.max_tokens, sqrt(SHORTEST_REPLY * r.max_tokens)) for r, share in calls
+        )
+        return Usage(round(prompt), round(output))
+
+    return _mean([usage(requests) for requests in trials])
+
+
+def _mean(usages: Sequence[Usage]) -> Usage:
+    return Usage(round(fmean(u.prompt_tokens for u in usages)), round(fmean(u.output_tokens for u in usages)))
