@@ -9,11 +9,13 @@ from typing import Any
 
 from epic.bugs import commits
 from epic.bugs.injecting import injected
+from epic.bugs.journal import TrialJournal
 from epic.bugs.mining import mined
 from epic.bugs.mutant_filter import MutantFilter
 from epic.bugs.subject import Subject
 from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.core.notices import counted
 from epic.datasets.bugs import made
 from epic.datasets.bugs.made import Checkout, MadeBug
 from epic.datasets.files import read_records
@@ -30,6 +32,7 @@ def make_bugs(
     """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them."""
     project, out, test = expanded(project), expanded(out), settings.command
     _require_room(out, limit)
+    progress = out.with_name(f"{out.name}.partial")
     with open_runner(project, settings) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()
@@ -40,7 +43,13 @@ def make_bugs(
                 "Give a --test command that does."
             )
         note(f"{len(baseline.passing):,} tests pass. Looking for {limit:,} bugs that they catch.")
-        mutants, bugs = MutantFilter(subject, runner), list[MadeBug]()
+        checksums = {path: made.checksum(file.text) for path, file in subject.files.items()}
+        journal = TrialJournal(
+            progress, runner, (checksums, settings.model_dump(include={*ProjectSettings.OPTIONS}))
+        )
+        if journal.earlier:
+            note(f"Going on after the {counted(journal.earlier, 'change')} tried before.")
+        mutants, bugs = MutantFilter(subject, runner, journal), list[MadeBug]()
         history = filter(None, map(mutants.attempt, mined(subject, commits.fixes(project))))
         cheap = _alternating(history, injected(subject, seed, mutants.attempt))
         for bug in islice(chain(cheap, mutants.put_off()), limit):
@@ -48,12 +57,13 @@ def make_bugs(
             if len(bugs) % _NOTE_EVERY == 0:
                 note(f"{len(bugs):,} of {limit:,} bugs, from {mutants.tried:,} changes tried")
     if not bugs:
+        progress.unlink(missing_ok=True)
         raise InputError(
             f"The tests caught none of {mutants.tried:,} changes to the code, so there is no bug to write. "
             "Add tests that check the functions' results, or choose another --test."
         )
-    checksums = {path: made.checksum(file.text) for path, file in subject.files.items()}
     _write(out, "".join(made.to_lines(out, Checkout(str(project.resolve()), test, checksums), seed, bugs)))
+    progress.unlink(missing_ok=True)
     return {"out": str(out), "tests": len(baseline.passing), "tried": mutants.tried} | _counts(bugs)
 
 

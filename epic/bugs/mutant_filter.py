@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from epic.bugs.journal import TrialJournal
 from epic.bugs.subject import Mutant, Subject
 from epic.core.suites import Failure
 from epic.datasets.bugs.made import MadeBug
@@ -14,8 +15,8 @@ _OUTDATED = ("NameError", "ImportError", "ModuleNotFoundError")
 
 
 class MutantFilter:
-    def __init__(self, subject: Subject, runner: ProjectRunner) -> None:
-        self._subject, self._runner = subject, runner
+    def __init__(self, subject: Subject, runner: ProjectRunner, journal: TrialJournal) -> None:
+        self._subject, self._runner, self._journal = subject, runner, journal
         self._seen: set[tuple[str, int, str]] = set()
         self._numbers = Counter[str]()
         self._costly: list[Mutant] = []
@@ -64,7 +65,7 @@ class MutantFilter:
         except EditFailed:
             return ()
         self.tried += 1
-        return self._runner.try_fault({candidate.path: contents}, self._subject.tests(candidate))
+        return self._journal.try_fault({candidate.path: contents}, self._subject.tests(candidate))
 
 
 def _symptom(failure: Failure) -> str:

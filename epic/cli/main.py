@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import epic
-from epic.core.errors import EpicError, Paused
+from epic.core.errors import EpicError, Paused, out_of_memory
 from epic.core.notices import log
 
 COMMANDS = (
@@ -76,6 +76,8 @@ def main() -> None:
             signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="epic")
-    except EpicError as error:
+    except Exception as raised:
+        if not (error := raised if isinstance(raised, EpicError) else out_of_memory(raised)):
+            raise
         print(f"epic: {error}", file=sys.stderr)
         sys.exit((130 if error.reason == "interrupted" else 3) if isinstance(error, Paused) else 2)

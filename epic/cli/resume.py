@@ -8,7 +8,9 @@ from epic.cli import options
 from epic.cli.settings import given, with_settings
 
 
-@with_settings("epic.experiments.sweep.job:SweepJob", only_adjustable=True)
+@with_settings(
+    "epic.experiments.sweep.job:SweepJob", "epic.repair.settings:ProjectSettings", only_adjustable=True
+)
 def resume(
     context: typer.Context,
     run: options.RunFolder,

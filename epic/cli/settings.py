@@ -36,7 +36,7 @@ class SettingsCommand(TyperCommand):
         declared: dict[str, list[type[Settings]]] = {}
         for kind in self.kinds:
             for name, one in kind.OPTIONS.items():
-                if one.help and (one.adjustable or not self.only_adjustable):
+                if one.help and (one.adjustable or one.secret or not self.only_adjustable):
                     declared.setdefault(name, []).append(kind)
         parameters = [_parameter(name, kinds) for name, kinds in declared.items()]
         holder.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_LONGEST_CHAIN = 10
+
 
 class EpicError(Exception):
     """The root of EPiC's errors."""
@@ -22,7 +24,7 @@ class Paused(EpicError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)
         self.reason = reason
-        """`stop_reason`: "budget", "endpoint", "replies", "disk", "sandbox", "scheduler", "interrupted"."""
+        """The `stop_reason`: budget, endpoint, replies, disk, memory, sandbox, scheduler or interrupted."""
 
     def __str__(self) -> str:
         return str(self.args[1])
@@ -62,3 +64,15 @@ def unknown_name(name: str, known: Iterable[str], noun: str = "setting") -> str:
     near = difflib.get_close_matches(name, known := list(known), n=1)
     advice = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
     return f"There is no {noun} {name!r}. {advice}"
+
+
+def out_of_memory(error: BaseException | None) -> Paused | None:
+    """The pause for an error that comes of a lack of memory, in any of the ways that Python reports one."""
+    signs = ("can't start new thread", "failed to map segment", "Cannot allocate memory", "bad_alloc")
+    for _ in range(_LONGEST_CHAIN):
+        if error is None or isinstance(error, EpicError):
+            break
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
+            return Paused("memory", "EPiC ran out of memory. Free some, or lower --workers.")
+        error = error.__cause__ or error.__context__
+    return None

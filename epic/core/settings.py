@@ -42,6 +42,10 @@ class Option:
     """It may name a file, which is first sought beside the config file or study."""
     checksummed: bool = False
     """A run's identity holds a checksum of what it names, and not the path."""
+    secret: bool = False
+    """A run stores it with its secrets hidden, so it may be given again when the run resumes."""
+    grant: bool = False
+    """It loosens the sandbox, so a project's own file may not set it."""
     earlier: tuple[Any, ...] = ()
     """The defaults of earlier releases, oldest first. Runs that lack the setting had the first."""
     plugin: str = ""

@@ -94,7 +94,7 @@ class RepairPlan:
                 yield made
         elif self.project:
             with _project_validator(Path(self.project), self.settings, pool) as validator:
-                if validator.checksum != self.checksum:
+                if not validator.has_checksum(self.checksum):
                     raise InputError(
                         f"{self.project} has changed since the run began. Undo that, or start a new repair."
                     )

@@ -1,6 +1,6 @@
 """The settings of `epic repair`, for failing tests. Those for bug reports are in `issues/settings.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator
 
 from epic.core.home import expanded
+from epic.core.redaction import Redacted
 from epic.core.settings import Count, Name, Settings, option
 from epic.models.spec import MODEL
 from epic.runs.settings import TASKS, ReplyTokens, RunSettings
 
-PROJECT_ONLY = ("test", "at", "allow_network", "allow_path")
+PROJECT_ONLY = ("test", "at", "allow_network", "allow_path", "allow_env")
 NOT_FOR_MADE_BUGS = ("at",)
 BENCHMARK_ONLY = ("location", "task", "every", "limit")
 _tests = partial(option, group="Running the tests")
@@ -22,16 +23,25 @@ _failing = partial(option, group="From failing tests")
 class ProjectSettings(Settings):
     """How a project's tests are run."""
 
-    test: Name | None = option(None, "The project's test command.", "CMD", shown="pytest -q")
+    test: Name | None = option(None, "The project's test command.", "CMD", shown="pytest -q", secret=True)
     test_timeout: Annotated[float, Field(gt=0, le=86_400)] | None = _tests(
         None, "Seconds for each test; for the whole command if it is not Python.", "S"
     )
-    allow_network: bool = _tests(False, "Let the tests use the network.")
-    allow_path: tuple[str, ...] = _tests((), "Let the tests use this path.", "PATH")
+    allow_network: bool = _tests(False, "Let the tests use the network.", grant=True)
+    allow_path: tuple[str, ...] = _tests((), "Let the tests use this path.", "PATH", grant=True)
+    allow_env: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = _tests(
+        (), "Let the tests read this environment variable.", "NAME", grant=True
+    )
 
     @property
     def command(self) -> str:
         return self.test or "pytest -q"
+
+    @field_validator("test", mode="wrap")
+    @classmethod
+    def _without_secrets(cls, value: object, check: Callable[[object], str | None]) -> str | None:
+        command = check(value)
+        return command and Redacted(value if isinstance(value, str) else command)
 
     @field_validator("allow_path", mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -29,6 +29,10 @@ PROJECT = "project"
 """The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
 CORES = threading.Semaphore(usable_cores())
 """Held while a project's tests run. More suites at once than cores would run into their time limits."""
+
+
+class NothingToRepair(InputError):
+    """The project's tests pass."""
 
 
 class PatchValidator(Protocol):
@@ -84,6 +88,9 @@ class ProjectValidator:
     def checksum(self) -> str:
         return project_checksum(self._runner)
 
+    def has_checksum(self, checksum: str) -> bool:
+        return checksum == self.checksum or has_checksum(self._runner, checksum)
+
     def case(self, bug_id: str = PROJECT) -> Case:
         return self._case
 
@@ -98,12 +105,12 @@ class ProjectValidator:
     @cached_property
     def _baseline(self) -> Baseline:
         log.info("Running the tests on a copy of the project.")
-        baseline = self._runner.baseline()
+        baseline = self._runner.baseline(to_repair=True)
         if baseline.flaky:
             log.warning("Flaky tests, which will not count: %s", ", ".join(baseline.flaky))
         if not baseline.failures:
             steady = " that are not flaky" if baseline.flaky else ""
-            raise InputError(
+            raise NothingToRepair(
                 f"The tests{steady} already pass, so there is nothing to repair. "
                 "Add a test that fails because of the bug, or check --test."
             )
@@ -135,15 +142,31 @@ class ProjectValidator:
 
 def project_checksum(runner: ProjectRunner) -> str:
     """A checksum of the project's files. Those in a run's folder are no part of it."""
-    root, files = runner.root, sorted(runner.files)
+    return _checksum({name: runner.root / name for name in runner.files})
+
+
+def has_checksum(runner: ProjectRunner, checksum: str) -> bool:
+    """A run of the first release also counted large ignored files."""
+    files = {name: runner.root / name for name in runner.files}
+    return checksum == _checksum(files) or checksum == _checksum(files | runner.data_files())
+
+
+def _checksum(files: Mapping[str, Path]) -> str:
     runs = tuple(name.removesuffix(FILE_NAME) for name in files if name.endswith(f"/{FILE_NAME}"))
-    return digest([(name, _file_digest(root / name)) for name in files if not name.startswith(runs)])[:16]
+    return digest([(name, _file_digest(files[name])) for name in sorted(files) if not name.startswith(runs)])[
+        :16
+    ]
 
 
 def open_runner(root: Path, settings: ProjectSettings) -> ProjectRunner:
     paths = [Path(path) for path in settings.allow_path]
     return ProjectRunner(
-        root, settings.command, network=settings.allow_network, paths=paths, timeout=settings.test_timeout
+        root,
+        settings.command,
+        network=settings.allow_network,
+        paths=paths,
+        variables=settings.allow_env,
+        timeout=settings.test_timeout,
     )
 
 

@@ -19,7 +19,7 @@ _SUMMARY = "summary.json"
 _RESULTS = (
     *(_SUMMARY, "tasks.jsonl", "samples.jsonl", "predictions.jsonl", "results.csv", "report.html"),
     *("templates.toml", "templates-[0-9]*.toml", "patch.diff", "patch-[0-9]*.diff", "closest.diff"),
-    "reproduce.py",
+    *("reproduce.py", "summary.md"),
 )
 Files = Mapping[str, Iterable[str] | bytes]
 """Each file's name, and its text or its exact bytes."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from epic.core.errors import HarnessError, InputError, Paused, unknown_name
+from epic.core.redaction import restores
 from epic.core.seeds import digest
 from epic.runs.ending import Ended, end_replay, end_run, holds_run, require_free
 from epic.runs.invocation import Invocation
@@ -81,7 +82,10 @@ def replay(folder: Path, out: Path | None) -> Ended:
 def _recorded(store: RunStore, pool: ResourcePool, changes: Mapping[str, Any]) -> Job[Any]:
     kind = job_named(str(store.identity.get("job")))
     adjustable = sorted({name for settings in kind.SETTINGS for name in settings.ADJUSTABLE})
+    secret = {name for settings in kind.SETTINGS for name, one in settings.OPTIONS.items() if one.secret}
     for name in changes.keys() - adjustable:
+        if name in secret and restores(changes[name], store.opening("settings").get(name)):
+            continue
         if any(name in settings.OPTIONS for settings in kind.SETTINGS):
             raise InputError(f"{name} cannot change when a run resumes. These can: {', '.join(adjustable)}.")
         raise InputError(f"This run cannot resume with {name}. {unknown_name(name, adjustable)}")

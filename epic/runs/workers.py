@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed
 
-from epic.core.errors import Paused
+from epic.core.errors import Paused, out_of_memory
 
 T = TypeVar("T")
 
@@ -33,14 +33,14 @@ def work_through(
             if not failures:
                 work(item)
         except BaseException as error:
-            failures.append(error)
+            failures.append(out_of_memory(error) or error)
             wind_down()
 
     def run_all() -> None:
         try:
             Parallel(workers, backend="threading", batch_size=1)(delayed(guarded)(item) for item in items)
         except BaseException as error:
-            failures.append(error)
+            failures.append(out_of_memory(error) or error)
         finally:
             finished.set()
 

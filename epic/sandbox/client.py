@@ -10,8 +10,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from epic.core import removal
 from epic.core.errors import EpicError, HarnessError, Paused
-from epic.sandbox import environment, scratch, wire
+from epic.sandbox import environment, wire
 
 _START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.server import serve; serve(sys.argv[2])"
 
@@ -23,6 +24,10 @@ def interrupted() -> Paused:
 def fault(code: int | None, message: str) -> EpicError:
     if code in (errno.ENOSPC, errno.EDQUOT):
         return Paused("disk", "The disk for temporary files is full. Free some space, or set TMPDIR.")
+    if code == errno.ENOMEM:
+        return Paused(
+            "memory", "No memory is left for the tests. Free some, or lower --workers."
+        )
     return HarnessError(f"The sandbox failed: {message}. Run `epic doctor` to check it.")
 
 
@@ -103,4 +108,4 @@ class Client:
         assert self._process.stderr
         self._process.stderr.close()
         with contextlib.suppress(OSError):
-            scratch.remove(self._folder)
+            removal.remove(self._folder)

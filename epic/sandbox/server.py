@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from epic.core import removal
 from epic.sandbox import scratch, wire
 from epic.sandbox.builtins_snapshot import BUILTINS
 from epic.sandbox.confinement import Confinement
@@ -89,7 +90,7 @@ class Server:
             else:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)
-        scratch.empty(self._folder)
+        removal.empty(self._folder)
         # A child may get further between being judged and being killed.
         posted = buffer.results()[:step]
         if not posted or posted[-1][0] != "memory":
@@ -132,7 +133,7 @@ def serve(folder: str) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
             _answer(channel, Path(folder))
     finally:
-        scratch.remove(Path(folder))
+        removal.remove(Path(folder))
     os._exit(0)
 
 

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar, cast
 from epic.core.errors import InputError
 from epic.core.ledger import Ledger
 from epic.core.prompt import Prompt
+from epic.core.redaction import Redacted
 from epic.store.codec import dump_json, dump_value, load_prompt
 from epic.store.database import Database, Row, write_error
 from epic.store.folder import sole_writer, write_atomically
@@ -187,6 +188,8 @@ class RunStore:
 
 
 def _differences(recorded: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
+    if recorded.get("test"):  # The first release stored a command's secrets.
+        recorded = {**recorded, "test": Redacted(recorded["test"])}
     for name in sorted(recorded.keys() | wanted.keys()):
         if name not in recorded or name not in wanted or recorded[name] != wanted[name]:
             was, now = (_brief(side[name]) if name in side else "not set" for side in (recorded, wanted))

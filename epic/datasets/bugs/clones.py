@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.temporary import temporary_folder
 
 
 def is_clone(folder: Path) -> bool:
@@ -21,7 +21,7 @@ def exported(clone: Path, commit: str, name: str, patch: bytes = b"") -> Iterato
     `git archive` would not do, as it drops and rewrites files marked for export.
     """
     objects = os.fsdecode(git(clone, "rev-parse", "--git-path", "objects")).rstrip("\n")
-    with tempfile.TemporaryDirectory(prefix="epic-instance-") as folder:
+    with temporary_folder() as folder:
         root = Path(folder, "tree", name)
         root.mkdir(parents=True)
         # A repository of our own, so that none of the clone's settings, such as a sparse checkout, apply.

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from epic.core.bug import Bug
 from epic.core.errors import InputError
+from epic.core.redaction import Redacted
 from epic.core.seeds import digest
 from epic.core.suites import Failure, load_failure
 from epic.datasets.bugs.solved import SolvedBug
@@ -111,7 +112,7 @@ def _checkout(path: Path, head: Record) -> Checkout:
         raise head.wrong("files", "an object of checksums by paths within the project")
     if "\0" in (project := head.text("project")):
         raise head.wrong("project", "a folder's path")
-    return Checkout(str((path.resolve().parent / project).resolve()), head.text("test"), files)
+    return Checkout(str((path.resolve().parent / project).resolve()), Redacted(head.text("test")), files)
 
 
 def _solved(record: Record, texts: Mapping[str, str]) -> SolvedBug:

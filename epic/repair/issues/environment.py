@@ -68,7 +68,9 @@ class RepoEnvironment:
         # A script must not be able to run or print the tests that will judge the result.
         tests = (path for path in self.runner.files if self.hidden and is_test(path) and path.endswith(".py"))
         files = {**dict.fromkeys(tests, b""), **self.fault, **patch}
-        run = partial(self.runner.run_script, script, files, self.timeout or _SCRIPT_SECONDS)
+        run = partial(
+            self.runner.run_script, script, files, self.timeout or _SCRIPT_SECONDS, history=not self.fault
+        )
         with self.room:
             first = run(traced=not patch)
             if patch or first.status is not None:

@@ -1,7 +1,6 @@
 """Opens each report's environment when it is first needed, and closes them all."""
 
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,13 +13,14 @@ from epic.core.errors import HarnessError, InputError
 from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.core.suites import Baseline, PatchVerdict
+from epic.core.temporary import temporary_folder
 from epic.datasets.bugs import swebench
 from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, without
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.values import Issue
 from epic.repair.settings import ProjectSettings
-from epic.repair.validators import CORES, open_runner, project_checksum
+from epic.repair.validators import CORES, has_checksum, open_runner
 from epic.runs.pool import ResourcePool
 from epic.sandbox.client import interrupted
 from epic.sandbox.project.runner import ProjectRunner
@@ -130,7 +130,7 @@ class IssueValidator:
         if not root.is_dir():
             raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
         runner = project_copy(root, self._settings, self._pool)
-        if project_checksum(runner) != self._plan.checksum:
+        if not has_checksum(runner, self._plan.checksum):
             raise InputError(f"{root} has changed since the run began. Undo that, or start a new repair.")
         own = self._environment(runner, self._baseline(runner), root)
         if not own.overview()[0]:
@@ -182,7 +182,7 @@ def _fault(bug: Bug, healthy: RepoEnvironment) -> Files:
 
 def _with_bug(bug: Bug, healthy: RepoEnvironment, stack: ExitStack) -> RepoEnvironment:
     """Its index holds neither the true fix nor any test."""
-    root, fault = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="epic-"))), _fault(bug, healthy)
+    root, fault = stack.enter_context(temporary_folder()), _fault(bug, healthy)
     for path in {bug.path, *(path for path in healthy.index.paths if not is_test(path))}:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(healthy.runner.root / path, root / path)

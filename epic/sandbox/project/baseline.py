@@ -3,8 +3,11 @@
 import os
 from dataclasses import dataclass, replace
 
+from epic.core.errors import InputError
+from epic.core.notices import warn_once
 from epic.core.suites import Baseline, Coverage
 from epic.sandbox.project import reports
+from epic.sandbox.project.denials import DenialFinder, advice, options
 from epic.sandbox.project.diagnosis import examine
 from epic.sandbox.project.executor import Executor, RunPlan
 from epic.sandbox.project.results import WHOLE, Lines, Result, SuiteRun
@@ -48,14 +51,18 @@ class BaselineRunner:
 
     def measure(self, coverage: bool, most_events: int = 0) -> BaselineRun:
         first = self._complete(RunPlan(self._limit, self._patience, modules=True))
-        examine(first, self._command, self._executor.workspace, self._patience)
+        try:
+            examine(first, self._command, self._executor.workspace, self._patience)
+        except InputError as error:
+            said = "\n".join([first.output, *(result.message for result in first.failed().values())])
+            if denials := dict.fromkeys(DenialFinder(self._executor).in_text(said), WHOLE):
+                raise InputError(f"{error}\nThe sandbox stood in its way:{advice(denials)}") from None
+            raise
         if first.status and not first.failed():
             first.results[WHOLE] = reports.whole_failure(first, self._executor.workspace.files)
-        # A test that hung need not be waited for again.
-        brief = {
-            name: self._limit / 10 for name, result in first.results.items() if result.outcome == "timeout"
-        }
-        again = RunPlan(self._limit, self._patience, brief, most_events=most_events, seeded=bool(most_events))
+        again = self._hurried(
+            first, RunPlan(self._limit, self._patience, most_events=most_events, seeded=bool(most_events))
+        )
         traced = coverage and first.recorded
         second = self._complete(self._traced(again, first) if traced else again)
         flaky = _differences(first, second)
@@ -78,6 +85,28 @@ class BaselineRunner:
             baseline, first, *self._plans(first), tuple(name for name in alike if name not in flaky)
         )
 
+    def require_access(self, baseline_run: BaselineRun) -> None:
+        """Raises InputError if a test fails because of the copy or the sandbox."""
+        failing = [failure.test for failure in baseline_run.baseline.failures]
+        if not failing:
+            return
+        finder = DenialFinder(self._executor)
+        denials = finder.of_suite(
+            baseline_run.run, self._hurried(baseline_run.run, baseline_run.whole), failing
+        )
+        if not denials and self._limit == _TEST_SECONDS and not self._timeout:
+            denials = finder.of_time_limit(baseline_run.run, baseline_run.whole)
+        if denials:
+            raise InputError(
+                f"`{self._command}` needs more than the sandbox gives, so no patch could pass:"
+                f"{advice(denials)}"
+            )
+        if finder.on_import:
+            warn_once(
+                f"While it loads, the project {finder.on_import[0].action}, which the sandbox withholds. "
+                f"If the failing tests need that, stop and add: {options(finder.on_import)}"
+            )
+
     def warm(self, baseline_run: BaselineRun) -> None:
         """With no failing test to go by, choose the quickest way to run tests that lets one pass."""
         plan = replace(baseline_run.partial, only=baseline_run.baseline.passing[:1])
@@ -85,6 +114,11 @@ class BaselineRunner:
             self._executor.preload(libraries, project)
             if self._executor.run(plan, {}).passed():
                 return
+
+    def _hurried(self, first: SuiteRun, plan: RunPlan) -> RunPlan:
+        """A test that hung need not be waited for again."""
+        hung = (name for name, result in first.results.items() if result.outcome == "timeout")
+        return replace(plan, limits={**plan.limits, **dict.fromkeys(hung, self._limit / 10)})
 
     def _complete(self, plan: RunPlan) -> SuiteRun:
         """A run in which every test has its turn, even after one that takes the process with it."""

@@ -18,7 +18,7 @@ _CANNOT_START = re.compile(
     re.MULTILINE,
 )
 _REQUIREMENTS = re.compile(r"pyproject\.toml|setup\.(py|cfg)|Pipfile|.*requirements.*\.(txt|in)")
-_SANDBOX = "If it needs the network, a variable or a path outside the project, grant that."
+_SANDBOX = "--allow-network, --allow-env NAME and --allow-path PATH grant what the sandbox withholds."
 
 
 def examine(run: SuiteRun, command: str, workspace: Workspace, patience: float) -> None:

@@ -3,20 +3,22 @@
 import contextlib
 import os
 import select
-import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from epic.core.notices import warn_once
 from epic.sandbox import wire
-from epic.sandbox.client import fault
+from epic.sandbox.client import fault, interrupted
 from epic.sandbox.profile import Profile
 
 _START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.project.supervisor import keep; keep()"
+TICK = 0.05
 _KEPT_BYTES = 32_768
 _CONSEQUENCES = {
     "network namespace": "use the network",
@@ -32,6 +34,8 @@ class Launch(NamedTuple):
     variables: Mapping[str, str]
     profile: Profile
     network: bool
+    tmp: tuple[str, list[str]] | None = None
+    """The mounts of a private /tmp."""
 
 
 class Process:
@@ -63,10 +67,10 @@ class Process:
         assert self._process.stdout
         self._pipe = self._process.stdout
         os.set_blocking(self._pipe.fileno(), False)
-        self._sources = [self._pipe.fileno(), self._supervisor.fileno()] + [self._server.fileno()] * bool(
-            preload
-        )
-        self._send((launch.script, str(launch.folder), variables, tuple(launch.profile), launch.network))
+        self._sources = [self._pipe.fileno(), self._supervisor.fileno()]
+        self._sources += [self._server.fileno()] if preload else []
+        profile = tuple(launch.profile)
+        self._send((launch.script, str(launch.folder), variables, profile, launch.network, launch.tmp))
 
     @property
     def output(self) -> str:
@@ -74,12 +78,13 @@ class Process:
         return (self._head + self._tail).decode(errors="replace")
 
     @property
-    def overran(self) -> bool:
-        """The last run was killed by the limit on its processor time."""
-        return signal.SIGVTALRM in (self._fork_signal, -(self.status or 0), (self.status or 0) - 128)
+    def killed_by(self) -> int:
+        """The signal that ended the last run, or 0."""
+        status = self.status or 0
+        return self._fork_signal or max(0, -status, status - 128)
 
     def fork(self) -> None:
-        self.forked = True
+        self.forked, self._fork_signal = True, 0
         with contextlib.suppress(OSError):  # `poll` will find that it has ended.
             self._server.send(b"\0")
 
@@ -99,6 +104,14 @@ class Process:
             else:
                 self._end_fork()
                 break
+
+    def wait(self, seconds: float, stopping: threading.Event) -> None:
+        """Wait up to so long for the end of the command."""
+        end = time.monotonic() + seconds
+        while self.status is None and time.monotonic() < end:
+            if stopping.is_set():
+                raise interrupted()
+            self.poll(TICK)
 
     def close(self) -> None:
         """Kill whatever still runs."""

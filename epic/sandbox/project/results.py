@@ -1,6 +1,7 @@
 """What one run of the tests showed, and how it is read from the agent's events."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -55,6 +56,12 @@ class SuiteRun:
     cut: bool = False
     """It was killed, or ended, in a test."""
     longest_wait: float = 0.0
+    killed_by: int = 0
+    """The signal that ended it, unless EPiC sent that."""
+    least_room: float = math.inf
+    """The fewest bytes that were free on the disk."""
+    accesses: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """In a watched run, the kind and target of what each test reached for. "" is outside any test."""
 
     def failed(self, ignoring: Iterable[str] = ()) -> dict[str, Result]:
         ignored = set(ignoring)
@@ -112,6 +119,8 @@ class Events:
             if event.get("long") and self.test:
                 run.long.add(self.test)
             self.test = None
+        elif kind == "access":
+            run.accesses.setdefault(self.test or "", []).append((str(event["kind"]), str(event["target"])))
         elif kind == "finish":
             run.modules |= event["modules"]
         run.recorded = True

@@ -1,15 +1,15 @@
 """Runs a project's own tests on a private copy, before a patch and with one."""
 
 import contextlib
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from epic.core.errors import InputError
+from epic.core.redaction import HIDDEN, Redacted
 from epic.core.suites import Baseline, Failure, PatchVerdict
-from epic.sandbox import scratch
+from epic.core.temporary import temporary_folder
 from epic.sandbox.client import fault, interrupted
 from epic.sandbox.project.baseline import BaselineRunner
 from epic.sandbox.project.diagnosis import require_health
@@ -17,6 +17,7 @@ from epic.sandbox.project.executor import Executor
 from epic.sandbox.project.judge import PatchJudge
 from epic.sandbox.project.regressions import Comparison, Regressions
 from epic.sandbox.project.scripts import ScriptRun, run_script
+from epic.sandbox.project.surroundings import Grants
 from epic.sandbox.project.trials import FaultTrials
 from epic.sandbox.project.wording import Wording
 from epic.sandbox.project.workspace import Workspace
@@ -29,8 +30,8 @@ _MOST_EVENTS = 200_000
 class ProjectRunner:
     """Calls from several threads take turns.
 
-    `paths` may be read and written. `timeout` is the seconds of processor time that one test may take,
-    or, for a command whose tests cannot be watched, the seconds for all of it.
+    `paths` may be read and written, and `variables` are passed on. `timeout` is the seconds of processor
+    time that one test may take, or, for a command whose tests cannot be watched, the seconds for all.
     """
 
     def __init__(
@@ -40,9 +41,10 @@ class ProjectRunner:
         *,
         network: bool = False,
         paths: Sequence[Path] = (),
+        variables: Sequence[str] = (),
         timeout: float | None = None,
     ) -> None:
-        _validate(root, paths, timeout)
+        _validate(root, command := Redacted(command), paths, timeout)
         self._turn = threading.RLock()
         self._busy = False
         self._judge: PatchJudge | None = None
@@ -50,18 +52,21 @@ class ProjectRunner:
         self._regressions: Regressions | None = None
         self._command, self._timeout = command, timeout
         with _faults(), contextlib.ExitStack() as undo:
-            self._folder = Path(tempfile.mkdtemp(prefix="epic-")).resolve()
-            undo.callback(scratch.remove, self._folder)
-            workspace = Workspace(root.resolve(), self._folder)
-            granted = [path.resolve() for path in paths]
-            self._executor = Executor(workspace, self._folder / "scratch", command, network, granted)
-            undo.pop_all()
+            folder = undo.enter_context(temporary_folder())
+            # Tests may know a granted link by either name.
+            granted = [
+                named for path in paths for named in (path.resolve(), path.parent.resolve() / path.name)
+            ]
+            grants = Grants(network, sorted({path for path in granted if path.name != ".."}), variables)
+            workspace = Workspace(root.resolve(), folder, grants.paths)
+            self._executor = Executor(workspace, folder, command.revealed, grants)
+            self._cleanup = undo.pop_all()
         self.root = workspace.pristine
         """The private copy as it was made. No patch or test changes it."""
         self.files = workspace.files
         self.long_tests = frozenset[str]()
         """Set by `healthy`. They are told by their steps, not the clock, so every machine agrees."""
-        self._wording = Wording(workspace.pristine, workspace.work, self._executor.scratch.root)
+        self._wording = Wording(workspace, self._executor.scratch.root)
         self._baseline_runner = BaselineRunner(self._executor, self._wording, command, timeout)
 
     def __enter__(self) -> Self:
@@ -70,10 +75,22 @@ class ProjectRunner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def baseline(self, *, coverage: bool = True) -> Baseline:
-        """Raises InputError if the suite collects nothing, cannot start, hangs or imports another copy."""
+    def data_files(self) -> dict[str, Path]:
+        """The files that were too large to copy, by their relative paths."""
+        workspace = self._executor.workspace
+        found = (path for top in workspace.contents.data for path in (top, *top.rglob("*")))
+        plain = (path for path in found if path.is_file() and not path.is_symlink())
+        return {path.relative_to(workspace.original).as_posix(): path for path in plain}
+
+    def baseline(self, *, coverage: bool = True, to_repair: bool = False) -> Baseline:
+        """Raises InputError if the suite collects nothing, cannot start, hangs or imports another copy.
+
+        With `to_repair`, also if a test fails for want of something that no patch can give it.
+        """
         with self._call():
             baseline_run = self._baseline_runner.measure(coverage)
+            if to_repair:
+                self._baseline_runner.require_access(baseline_run)
             self._judge = PatchJudge(self._executor, self._wording, baseline_run)
             self._regressions = Regressions(self._executor, self._wording, baseline_run, self._timeout)
             return baseline_run.baseline
@@ -94,6 +111,7 @@ class ProjectRunner:
                 self._executor, self._wording, self._command, self._timeout, healthy=True
             )
             baseline_run = baseline_runner.measure(coverage=True, most_events=_MOST_EVENTS)
+            baseline_runner.require_access(baseline_run)
             require_health(baseline_run.baseline, self._command)
             baseline_runner.warm(baseline_run)
             self.long_tests = frozenset(baseline_run.run.long)
@@ -135,10 +153,16 @@ class ProjectRunner:
         *,
         traced: bool = False,
         readable: Sequence[str] = (),
+        history: bool = True,
     ) -> ScriptRun:
-        """Run Python code in the copy's top folder, for so many seconds of processor time."""
+        """Run Python code in the copy's top folder, for so many seconds of processor time.
+
+        Without `history` it cannot read git's objects, which hold the true fix of a bug that was made.
+        """
         with self._call():
-            return run_script(self._executor, script, files, seconds, traced=traced, readable=readable)
+            return run_script(
+                self._executor, script, files, seconds, traced=traced, readable=readable, history=history
+            )
 
     def close(self) -> None:
         """Kill whatever runs and delete the copy. Calls that are running raise Paused("interrupted")."""
@@ -146,8 +170,7 @@ class ProjectRunner:
         with self._turn:
             if not self._busy:  # Else a signal handler has cut into a call, which will clean up.
                 self._executor.stop_server()
-                with contextlib.suppress(OSError):
-                    scratch.remove(self._folder)
+                self._cleanup.close()
 
     @contextlib.contextmanager
     def _call(self) -> Iterator[None]:
@@ -171,9 +194,14 @@ def _faults() -> Iterator[None]:
         raise fault(error.errno, str(error)) from error
 
 
-def _validate(root: Path, paths: Sequence[Path], timeout: float | None) -> None:
+def _validate(root: Path, command: Redacted, paths: Sequence[Path], timeout: float | None) -> None:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the folder of the project.")
+    if HIDDEN in command.revealed:
+        raise InputError(
+            f"The test command `{command}` had a secret, which EPiC does not store. "
+            "Give it again with --test, in full, or repeat the command that began the run."
+        )
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} cannot be granted to the tests: it does not exist.")

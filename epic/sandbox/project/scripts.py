@@ -39,14 +39,16 @@ def run_script(
     *,
     traced: bool,
     readable: Sequence[str],
+    history: bool,
 ) -> ScriptRun:
     notes = executor.scratch.exchange / "reach.json"
     arguments = ["-u", "-m", "_epic_agent.script", NAME, str(seconds), str(notes), str(traced)]
     command = f"exec env {_interpreter(executor.command)} {shlex.join(arguments)}"
     contents = {**files, NAME: script.encode(errors="replace")}
-    status, output = executor.run_other(command, contents, 3 * seconds + _START_SECONDS, readable)
+    status, output = executor.run_other(command, contents, 3 * seconds + _START_SECONDS, readable, history)
     output = output.replace(f"{executor.workspace.work}/", "").replace(str(executor.workspace.work), ".")
     output = _CHANCE.sub("", output.replace(str(executor.scratch.root), "")).strip()
+    output = output.replace(str(executor.workspace.mirror), "")
     return ScriptRun(None if status == TIMED_OUT else status, output, *_reach(notes, executor))
 
 

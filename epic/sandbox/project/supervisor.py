@@ -44,9 +44,11 @@ class _ProjectConfinement(Confinement):
 
 def keep() -> None:
     """Standard input is a socket. Each message on it asks for a sweep, and its end ends everything."""
-    script, folder, variables, fields, network = wire.receive(_CHANNEL)
+    script, folder, variables, fields, network, tmp = wire.receive(_CHANNEL)
     profile = Profile(*fields)
-    missing = _isolate(profile, network)
+    missing = _isolate(profile, network, tmp)
+    if tmp and "read-only mounts" not in missing:
+        profile = profile._replace(writable=(*profile.writable, "/tmp"))
     confinement = _ProjectConfinement(profile)
     ended, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -72,11 +74,11 @@ def _say(*message: object) -> None:
     os.write(_CHANNEL, wire.encode(message))
 
 
-def _isolate(profile: Profile, network: bool) -> dict[str, str]:
+def _isolate(profile: Profile, network: bool, tmp: tuple[str, list[str]] | None) -> dict[str, str]:
     steps: dict[str, Callable[[], object]] = (
         {} if network else {"network namespace": namespaces.leave_network}
     )
-    steps["read-only mounts"] = partial(namespaces.freeze_disk, profile.writable)
+    steps["read-only mounts"] = partial(namespaces.freeze_disk, profile.writable, tmp)
     prctl = syscalls.numbers(os.uname().machine).get("prctl")
     if sys.platform != "linux" or prctl is None:
         return dict.fromkeys([*steps, "subreaper"], "Linux on 64-bit x86 and Arm only")

@@ -5,11 +5,13 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from epic.sandbox.profile import MB, Profile
+from epic.sandbox.project import git
 from epic.sandbox.project.command import Command
-from epic.sandbox.project.workspace import Workspace
+from epic.sandbox.project.workspace import Workspace, link
 
 _SYSTEM = (
     "/usr",
@@ -58,7 +60,7 @@ _TOOL_FOLDERS = (
 _SEARCH_PATHS = ("PYTHONPATH", "CLASSPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _SETTINGS = re.compile(
     r"LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|CI|PYENV_VERSION|PYTHON(HASHSEED|UTF8|WARNINGS)"
-    r"|PYTEST_(ADDOPTS|DISABLE_PLUGIN_AUTOLOAD)|DJANGO_SETTINGS_MODULE|SSL_CERT_(FILE|DIR)"
+    r"|PYTEST_(ADDOPTS|PLUGINS|DISABLE_PLUGIN_AUTOLOAD)|DJANGO_SETTINGS_MODULE|SSL_CERT_(FILE|DIR)"
 )
 _SITECUSTOMIZE = """import sys
 if sys.version_info >= (3, 8):
@@ -67,10 +69,19 @@ if sys.version_info >= (3, 8):
 """
 
 
+@dataclass(frozen=True)
+class Grants:
+    """What the user lets the tests have beyond the sandbox's own."""
+
+    network: bool = False
+    paths: Sequence[Path] = ()
+    variables: Sequence[str] = ()
+
+
 class Scratch:
     """The folders, beside the copy, that tests may write in."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, project: Path, granted: Sequence[Path]) -> None:
         self.root = folder
         self.home, self.temporary, self.lent = folder / "home", folder / "tmp", folder / "lent"
         self.exchange = folder / "exchange"
@@ -80,10 +91,15 @@ class Scratch:
             each.mkdir(parents=True)
         shutil.copytree(Path(__file__).with_name("agent"), self.lent / "_epic_agent")
         (self.lent / "sitecustomize.py").write_text(_SITECUSTOMIZE)
-        for name in _HOME_TOOLS:
-            if os.access(Path.home() / name, os.F_OK):
-                (self.home / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.home / name).symlink_to(Path.home() / name)
+        (plugin := self.lent / "epic_agent-0.dist-info").mkdir()
+        (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: epic-agent\nVersion: 0\n")
+        (plugin / "entry_points.txt").write_text("[tox]\nepic = _epic_agent.tox_hooks\n")
+        home = Path.home().resolve()
+        for path in (*granted, *(home / name for name in _HOME_TOOLS)):
+            if path.is_relative_to(home) and os.access(path, os.F_OK):
+                link(self.home / path.relative_to(home), path)
+        if not os.path.lexists(settings := self.home / ".gitconfig"):
+            settings.write_bytes(git.identity(project))
 
 
 def project_profile(
@@ -100,11 +116,13 @@ def project_profile(
         for path in found
         if not (home.is_relative_to(path) or original.is_relative_to(path) or path.is_relative_to(original))
     ]
-    apart = [path for path in granted if not (original.is_relative_to(path) or path.is_relative_to(original))]
+    real = [path.resolve() for path in granted]
+    apart = [path for path in real if not (original.is_relative_to(path) or path.is_relative_to(original))]
+    in_place = (*workspace.contents.environments, *workspace.contents.history, *workspace.contents.data)
     readable = (*_SYSTEM, *_RESOLVER, *(home / name for name in _HOME_TOOLS), *narrow, *granted)
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return Profile(
-        readable=tuple(map(str, (*readable, *workspace.environments, workspace.work.parent))),
+        readable=tuple(map(str, (*readable, *in_place, workspace.mirror))),
         writable=tuple(map(str, (workspace.work, scratch.root, *apart, *_DEVICES, "/dev/shm"))),
         syscalls=frozenset(),
         memory_bytes=max(2048 * MB, memory // 2),
@@ -112,15 +130,19 @@ def project_profile(
     )
 
 
-def variables(workspace: Workspace, scratch: Scratch, command: Command) -> dict[str, str]:
-    """Only variables that are known to be harmless pass. The command can set others itself."""
+def variables(
+    workspace: Workspace, scratch: Scratch, command: Command, granted: Sequence[str]
+) -> dict[str, str]:
+    """Only variables that are granted or known to be harmless pass. The command can set others itself."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if name in _TOOL_FOLDERS or name in _SEARCH_PATHS or _SETTINGS.fullmatch(name)
+        if name in (*_TOOL_FOLDERS, *_SEARCH_PATHS, *granted) or _SETTINGS.fullmatch(name)
     }
     if command.environment:
         kept["VIRTUAL_ENV"] = str(command.environment)
+    if any(path.parent.name == ".tox" for path in workspace.contents.environments):
+        kept["TOX_SKIP_PKG_INSTALL"] = "true"  # Its environments are read-only, and imports lead to the copy.
     return {
         "PYTHONHASHSEED": "0",
         **kept,
@@ -128,9 +150,9 @@ def variables(workspace: Workspace, scratch: Scratch, command: Command) -> dict[
         "HOME": str(scratch.home),
         "TMPDIR": str(scratch.temporary),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(scratch.lent), kept.get("PYTHONPATH")])),
-        "PYTEST_ADDOPTS": f"{kept.get('PYTEST_ADDOPTS', '')} -p no:randomly",
         "JAVA_TOOL_OPTIONS": f'"-Djava.io.tmpdir={scratch.temporary}" -XX:-UsePerfData',
         "UV_NO_SYNC": "1",
+        "npm_config_update_notifier": "false",
         "NO_COLOR": "1",
         "EPIC_ORIGINAL": str(workspace.original),
         "EPIC_COPY": str(workspace.work),

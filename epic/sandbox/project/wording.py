@@ -10,6 +10,7 @@ from epic.core.suites import Failure, Frame
 from epic.sandbox.details import tidy
 from epic.sandbox.project.protected import named_as_test
 from epic.sandbox.project.results import Result
+from epic.sandbox.project.workspace import Workspace
 from epic.source.regions import statement_at
 from epic.source.textfile import TextFile
 
@@ -18,12 +19,14 @@ _LONGEST_STATEMENT = 400
 
 
 class Wording:
-    def __init__(self, pristine: Path, work: Path, scratch: Path) -> None:
-        self._pristine, self._work, self._scratch = pristine, str(work), str(scratch)
+    def __init__(self, workspace: Workspace, scratch: Path) -> None:
+        self._pristine, self._work, self._scratch = workspace.pristine, str(workspace.work), str(scratch)
+        self._mirror = str(workspace.mirror)
         self._statement = lru_cache(maxsize=1024)(self._read_statement)
 
     def text(self, message: str) -> str:
-        message = message.replace(self._work + "/", "").replace(self._scratch, "")
+        message = message.replace(self._work + "/", "").replace(self._work, ".")
+        message = message.replace(self._scratch, "").replace(self._mirror, "")
         return tidy(re.sub(r"\s*\n\s*", "\n", _CHANCE.sub("", message)).strip(), self._work)
 
     def failures(self, results: Mapping[str, Result]) -> tuple[Failure, ...]:

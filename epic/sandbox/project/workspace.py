@@ -5,50 +5,47 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from epic.core.notices import warn_once
-from epic.sandbox import scratch
+from epic.core import removal
+from epic.sandbox.project import git
+from epic.sandbox.project.contents import LEFT_OUT, Contents
 
-_LEFT_OUT = frozenset(
-    {".git", ".hg", ".svn", ".tox", ".nox", ".gradle", ".hypothesis", ".cache", "__pycache__"}
-    | {".pytest_cache", ".mypy_cache", ".ruff_cache"}
-)
 _SECOND = 10**9
 
 Stamp = tuple[int, ...]
 
 
-def is_environment(folder: Path) -> bool:
-    return any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-
-
 class Workspace:
-    def __init__(self, original: Path, folder: Path) -> None:
+    def __init__(self, original: Path, folder: Path, granted: Sequence[Path] = ()) -> None:
         self.original = original
         self.pristine = folder / "pristine" / (original.name or "project")
-        self.work = folder / "work" / self.pristine.name
-        self.environments: list[Path] = []
-        """Installed packages in the original. The working copy links to them."""
-        self._folder = folder
-        self._links: dict[str, Path] = {}
-        self._folders: set[str] = set()
-        self._patched: list[str] = []
-        self._stamps: dict[str, Stamp] = {}
+        self.mirror = folder / "work"
+        """Stands for the root folder, so that a relative path out of the copy can lead where it should."""
+        self.work = self.mirror / original.relative_to("/")
         self.pristine.mkdir(parents=True)
         self.work.mkdir(parents=True)
-        self.files = tuple(sorted(self._copy(original)))
+        self.contents = Contents(original, self.pristine, self.work, folder, granted)
+        self.files = tuple(sorted(self.contents.files))
+        self._links, self._folders = self.contents.links, self.contents.folders
+        self._patched: list[str] = []
+        self._stamps: dict[str, Stamp] = {}
         self._newest = max(((self.pristine / path).stat().st_mtime_ns for path in self.files), default=0)
-        self._wanted = sorted({*self._folders, *self._links, *self.files})
+        self._wanted = sorted({*self._folders, *self._links, *self.contents.sources})
         self.restore()
+        if top := git.enclosing_repository(original):
+            self.contents.history += git.borrow_history(top, self.mirror / top.relative_to("/") / ".git")
+        for path in granted:
+            if not path.is_relative_to(original):
+                link(self.mirror / path.relative_to("/"), path, self.work)
 
     def can_hold(self, path: str) -> bool:
         """Whether this is a plain path to a file, old or new, within the project and through no link."""
         pure = PurePosixPath(path)
         if pure.is_absolute() or str(pure) != path or not pure.parts or "\0" in path or path in self._folders:
             return False
-        if {"..", *_LEFT_OUT} & set(pure.parts) or path in self._links:
+        if {"..", "node_modules", *LEFT_OUT} & set(pure.parts) or path in self._links:
             return False
         return not any(str(up) in self._stamps and str(up) not in self._folders for up in pure.parents)
 
@@ -81,36 +78,6 @@ class Workspace:
             if path not in intact:
                 self._place(path)
 
-    def _copy(self, folder: Path) -> Iterator[str]:
-        for source in folder.iterdir():
-            path = source.relative_to(self.original).as_posix()
-            if source.name in _LEFT_OUT or source == self._folder:
-                continue
-            try:
-                if source.is_symlink():
-                    self._copy_link(source, path)
-                elif source.is_dir() and (source.name == "node_modules" or is_environment(source)):
-                    self.environments.append(source)
-                    self._links[path] = source
-                elif source.is_dir():
-                    (self.pristine / path).mkdir()
-                    self._folders.add(path)
-                    yield from self._copy(source)
-                elif source.is_file():
-                    shutil.copy2(source, self.pristine / path)
-                    yield path
-            except (PermissionError, FileNotFoundError) as error:
-                warn_once(f"{source} is left out of the copy that the tests run in: {error.strerror}.")
-
-    def _copy_link(self, source: Path, path: str) -> None:
-        """A link into the project leads into the copy. One that would lead back to it is dropped."""
-        target = Path(os.path.realpath(source))
-        if target.is_relative_to(self.original):
-            self._links[path] = Path(os.path.relpath(target, source.parent))
-            (self.pristine / path).symlink_to(self._links[path])
-        elif not self.original.is_relative_to(target):
-            self._links[path] = target
-
     def _scan(self, folder: Path, prefix: str, *, prune: bool) -> Iterator[tuple[str, os.stat_result]]:
         """With `prune`, what is new or altered is deleted instead of listed."""
         for entry in list(os.scandir(folder)):
@@ -138,7 +105,7 @@ class Workspace:
             self._drop_bytecode(target)
             if target.is_dir() and not target.is_symlink():
                 target.chmod(0o700)
-                scratch.remove(target)
+                removal.remove(target)
             else:
                 target.unlink()
 
@@ -159,7 +126,7 @@ class Workspace:
         elif path in self._links:
             target.symlink_to(self._links[path])
         else:
-            shutil.copy2(self.pristine / path, target)
+            shutil.copy2(self.contents.sources[path], target)
         self._stamps[path] = _stamp(target.lstat())
 
     def _write(self, path: str, content: bytes) -> None:
@@ -169,10 +136,22 @@ class Workspace:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(content)
         if path in self._stamps:
-            shutil.copymode(self.pristine / path, target)
+            shutil.copymode(self.contents.sources[path], target)
         # Build tools must see it as newer than anything that was built from the old content.
         moment = max(time.time_ns(), self._newest + _SECOND)
         os.utime(target, ns=(moment, moment))
+
+
+def link(place: Path, target: Path, spared: Path | None = None) -> None:
+    """Make `place` lead to `target`. Where a folder is there already, its missing entries are linked."""
+    if place == spared or place.is_symlink() or place.parent.resolve() != place.parent:
+        return
+    if not place.exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(target)
+    elif place.is_dir() and target.is_dir() and place.name != ".git":
+        for entry in target.iterdir():
+            link(place / entry.name, entry, spared)
 
 
 def _stamp(status: os.stat_result) -> Stamp:

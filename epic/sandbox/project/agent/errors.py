@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import reprlib
 import traceback
 from typing import Any
@@ -40,6 +41,16 @@ def parameters(values: dict[str, Any]) -> str:
         return ", ".join(f"{name} = {short.repr(value)}" for name, value in values.items())
     except Exception:
         return ""
+
+
+def causes(error: Any) -> str:
+    """The message of each error in a chain, and the output of a process that failed."""
+    texts: list[str] = []
+    while error is not None and len(texts) < _MOST_FRAMES:
+        outputs = (getattr(error, name, None) for name in ("stderr", "output"))
+        texts += [_message(error), *(os.fsdecode(one) for one in outputs if isinstance(one, (str, bytes)))]
+        error = error.__cause__ or error.__context__
+    return "\n".join(text[-_LONGEST:] for text in texts)
 
 
 def _unwrap(error: Any) -> BaseException:

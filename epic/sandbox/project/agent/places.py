@@ -48,11 +48,16 @@ def redirect_imports() -> None:
 
 
 def _add_source_folder() -> None:
-    """A `src` layout goes before installed packages, which may hold an older release of the project."""
+    """A `src` layout goes before installed packages, which may hold an older release of the project.
+
+    In an environment of tox they always do, so there the top folder goes before them too.
+    """
     source = Path(COPY, "src")
-    if source.is_dir() and not (source / "__init__.py").exists() and str(source) not in sys.path:
-        installed = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
-        sys.path.insert(next(installed, len(sys.path)), str(source))
+    folders = [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []
+    if "TOX_ENV_NAME" in os.environ and not folders:
+        folders = [COPY]
+    installed = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
+    sys.path[installed:installed] = [folder for folder in folders if folder not in sys.path]
 
 
 def _redirect(finder: Any) -> None:

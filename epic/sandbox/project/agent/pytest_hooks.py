@@ -43,6 +43,8 @@ class Hooks:
         option.stepwise = option.usepdb = False
         if hasattr(option, "numprocesses"):
             option.numprocesses, option.dist, option.tx = 0, "no", []
+        if getattr(option, "randomly_seed", None) in ("default", "last"):  # A seed of the user's is steady.
+            option.randomly_seed, option.randomly_reorganize = 0, False
         yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -87,6 +89,7 @@ class Hooks:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             self._outcome, self._message = "failed", str(report.longrepr)[-1000:]
+            self._recorder.note_access("error", report.capstderr[-4000:])
         elif report.when == "call" and self._outcome != "failed":
             self._outcome = "passed" if report.passed else "skipped"
 

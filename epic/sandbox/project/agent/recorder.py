@@ -62,6 +62,7 @@ class Recorder:
         self._began = 0.0
         self._failures = 0
         self._hung: set[str] = set()
+        self._noted: set[tuple[str | None, str, str]] = set()
 
     def emit(self, event: str, **fields: Any) -> None:
         if _pid() == self._pid:  # Not in a child that a test forked.
@@ -79,6 +80,15 @@ class Recorder:
         if self.tracer:
             os.environ["EPIC_TRACE"] = self._plan["events"]
         self.emit("begin")
+        if self._plan["watch"]:
+            from .accesses import AccessWatcher
+
+            AccessWatcher(self.note_access)
+
+    def note_access(self, kind: str, target: str) -> None:
+        if self._plan["watch"] and (self._test, kind, target) not in self._noted:
+            self._noted.add((self._test, kind, target))
+            self.emit("access", kind=kind, target=target)
 
     def select(self, tests: list[tuple[str, Any]]) -> list[Any]:
         """Those that the plan asks for, by their own name or that of their file or class."""
@@ -108,6 +118,8 @@ class Recorder:
         """The running test's first failure is its result."""
         if self._test is not None and not self._settled:
             self._settled = True
+            if self._plan["watch"]:
+                self.note_access("error", errors.causes(error))
             details = {**errors.describe(error), "parameters": errors.parameters(parameters or {})}
             self._report(self._test, "failed", details)
 
