@@ -50,6 +50,13 @@ def search_replace(text: str, search: str, new: str) -> str:
     return _joined([*lines[: place[0]], *moved, *lines[place[-1] + 1 :]], text)
 
 
+def find_lines(lines: Sequence[str], search: str) -> list[range]:
+    """The indices of each run of whole lines that matches: exactly, or else but for spacing."""
+    wanted = _trimmed(search)
+    places = (_find(lines, wanted, str.rstrip) or _find(lines, wanted, str.strip)) if wanted else []
+    return [range(place[0], place[-1] + 1) for place in places]
+
+
 def _find(lines: Sequence[str], wanted: Sequence[str], key: Callable[[str], str]) -> list[list[int]]:
     """For each match, the indices of its lines. Blank lines do not count."""
     indices = [index for index, line in enumerate(lines) if line.strip()]

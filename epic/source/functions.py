@@ -51,7 +51,7 @@ def is_unwritten(body: Sequence[ast.stmt]) -> bool:
     return all(is_text(s) or is_placeholder(s) or isinstance(s, ast.Import | ast.ImportFrom) for s in body)
 
 
-def docstring(function: Function) -> ast.stmt | None:
+def docstring(function: Function | ast.ClassDef) -> ast.stmt | None:
     """The string that describes the function, even if imports come before it."""
     first = next((s for s in function.body if not isinstance(s, ast.Import | ast.ImportFrom)), None)
     return first if first and is_text(first) else None

@@ -50,6 +50,32 @@ def functions(path: str, text: str) -> list[Region]:
     return sorted(_braced(language, text), key=lambda r: (r.first, -r.last)) if language else []
 
 
+def named(path: str, text: str) -> list[Region]:
+    """Every function, and in Python every class and every name that is assigned outside a function."""
+    if not (tree := parse(text) if is_python(path) else None):
+        return functions(path, text)
+    found = list(definitions(tree))
+    scopes = [
+        ("", tree.body),
+        *((f"{r.name}.", node.body) for r, node in found if isinstance(node, ast.ClassDef)),
+    ]
+    constants = (
+        Region(prefix + name, *span(node))
+        for prefix, body in scopes
+        for node in body
+        if (name := assigned(node))
+    )
+    return [*(region for region, _ in found), *constants]
+
+
+def assigned(node: ast.stmt) -> str:
+    """The one name that the statement assigns, or ""."""
+    match node:
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return name
+    return ""
+
+
 def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[Region, Function | ast.ClassDef]]:
     """Every function and class, outer ones first."""
     for child in ast.iter_child_nodes(node):

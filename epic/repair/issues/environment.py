@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from epic.core.suites import Baseline
-from epic.repair.issues.values import Place
 from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.runner import ProjectRunner
@@ -18,6 +17,7 @@ from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index import ranking, tools
 from epic.source.index.files import is_test
 from epic.source.index.project import Index
+from epic.source.places import Place
 
 Files = Mapping[str, bytes]
 NO_TESTS = Baseline((), ())

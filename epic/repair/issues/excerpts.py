@@ -7,10 +7,11 @@ from itertools import groupby
 from epic.repair.issues.localizing import is_long
 from epic.repair.issues.reproducing import fenced
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Place, Texts
+from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
 from epic.source.languages import is_python
+from epic.source.places import Place
 
 _SUSPECTED, _IMPORT_LINES = 3, 25
 

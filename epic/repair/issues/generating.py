@@ -10,8 +10,9 @@ from epic.repair.issues.excerpts import excerpts
 from epic.repair.issues.reproducing import shown
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.spans import Span
-from epic.repair.issues.values import Place, Texts
+from epic.repair.issues.values import Texts
 from epic.source.edits import EditFailed
+from epic.source.places import Place
 
 EDIT_TRIES = 2
 _STARTED_SAMPLES = 8

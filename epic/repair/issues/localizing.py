@@ -8,7 +8,7 @@ from epic.core.errors import TaskError
 from epic.repair.issues import reading
 from epic.repair.issues.reproducing import shown
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Place
+from epic.source.places import Place
 
 STAGE = "localization"
 _QUERIES, _LINES = 5, 3

@@ -7,9 +7,10 @@ from textwrap import dedent
 
 from epic.repair.issues import reading
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Place, Texts
+from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.edits import EditFailed, replace_lines, search_replace, split_lines
+from epic.source.places import Place
 from epic.source.trees import tree_digest
 
 _EDIT = re.compile(r"^ *<{5,9} ?SEARCH *\n(.*?)^ *={5,9} *\n(.*?)^ *>{5,9}[^\n]*", re.M | re.S)

@@ -9,9 +9,10 @@ from epic.core.errors import HarnessError, TaskError
 from epic.core.seeds import digest
 from epic.core.suites import load_failure
 from epic.repair.issues.environment import RepoEnvironment
-from epic.repair.issues.values import Place, Texts
+from epic.repair.issues.values import Texts
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
+from epic.source.places import Place
 from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 

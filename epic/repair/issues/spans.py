@@ -6,11 +6,11 @@ from itertools import takewhile
 from typing import Self
 
 from epic.core.calls import Sample
-from epic.repair.issues.values import Place
 from epic.source import regions, syntax
 from epic.source.edits import EditFailed, split_lines
 from epic.source.functions import is_text
 from epic.source.languages import is_python
+from epic.source.places import Place
 from epic.source.trees import tree_digest
 
 _MOST_LINES, _LEAD_LINES = 12, 20

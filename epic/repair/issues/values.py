@@ -1,13 +1,10 @@
 """What the stages hand to each other."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
-from epic.source.diffs import changes
-from epic.source.edits import split_lines
 
 Texts = Mapping[str, str]
 """A patch: the new text of each file that it changes."""
@@ -21,33 +18,6 @@ class Issue:
     report: str
     project: str
     commit: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    """A function, or a block of lines outside any."""
-
-    path: str
-    name: str
-    first: int
-    last: int
-    lines: Sequence[int] = field(default=(), compare=False)
-    """The suspected ones, best first."""
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.first}-{self.last} {self.name}"
-
-    def moved(self, old: str, new: str) -> Self:
-        """Where it lies once its file is edited."""
-        found, size = changes(split_lines(old), split_lines(new)), len(split_lines(new))
-
-        def after(line: int, reach: int = 0) -> int:
-            shift = sum(len(added) - len(removed) for removed, added in found if removed.stop < line + reach)
-            return max(1, min(size, line + shift))
-
-        first = after(self.first)
-        lines = [after(line) for line in self.lines]
-        return replace(self, first=first, last=max(first, after(self.last, 1)), lines=lines)
 
 
 @dataclass(frozen=True, slots=True)

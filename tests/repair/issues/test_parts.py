@@ -13,12 +13,12 @@ from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
 from epic.repair.issues.spans import Span
 from epic.repair.issues.validators import validator_of
-from epic.repair.issues.values import Place
 from epic.repair.issues.verifying import verify
 from epic.repair.settings import RepairSettings
 from epic.runs.pool import ResourcePool
 from epic.sandbox.project.protected import named_as_test
 from epic.source.edits import EditFailed
+from epic.source.places import Place
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST, block
 

@@ -15,8 +15,8 @@ from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
 from epic.repair.issues.strategies.patchpilot import patchpilot
 from epic.repair.issues.validators import validator_of
-from epic.repair.issues.values import Place
 from epic.runs.pool import ResourcePool
+from epic.source.places import Place
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST
 

@@ -11,7 +11,8 @@ from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.settings import SEARCHING
 from epic.repair.issues.templates import AIMS
 from epic.repair.issues.validating import findings, majority_vote, validate
-from epic.repair.issues.values import Candidate, Place
+from epic.repair.issues.values import Candidate
+from epic.source.places import Place
 
 _NO_PROGRESS = (0, 0, 0, 0)
 
