@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from epic.cli import repair_table
+from epic.cli import repair_advice, repair_table
 from epic.cli.closing_table import Figures, highlighted, print_table, task_rows
 from epic.cli.progress import printable
 from epic.repair.issues.results import OFFERED
@@ -72,8 +72,7 @@ def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     elif status == "unvalidated":
         yield "unproven", f"the patch is unvalidated: nothing shows that it fixes the bug, and {tests}"
     else:
-        spent = "the allowance is spent: raise --allowance, or " * (result["stop_reason"] == "allowance")
-        yield "no fix", f"{spent}try a stronger --model, a fuller report or your own --script"
+        yield "no fix", repair_advice.for_report(result)
         if status != "no patch":
             why = "It breaks tests" if status == "regression" else "The script still shows a fault"
             yield "closest", f"{folder / 'closest.diff'}, shown above. {why}"

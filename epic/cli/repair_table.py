@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from epic.cli import repair_advice
 from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
 from epic.cli.progress import printable
 from epic.core.calls import Request
@@ -15,7 +16,7 @@ from epic.runs.ending import Ended
 
 _LOCATIONS = {
     "given": "given",
-    "hidden": "not given: whole functions were rewritten",
+    "hidden": "not given",
     "found": "not given: found from the failing tests",
 }
 
@@ -55,7 +56,7 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     if not s["project"]:
         yield from _benchmark(s)
     elif results:
-        yield from _project(results[0], ended.folder)
+        yield from _project(results[0], ended.folder, located=s["location"] == "given")
     yield "location", _LOCATIONS[s["location"]]
     if s["solved"]:
         summed = "" if s["project"] else ", summed over the fixed bugs"
@@ -66,7 +67,7 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     ):
         yield "note", "Most replies were cut off. Raise --max-tokens, as a reasoning model needs."
     if s.get("applied"):
-        yield "applied", printable(str(Path(s["project"], s["applied"])))
+        yield "applied", printable(f"{s['applied']} in {s['project']}")
     elif s["project"] and ended.pause and (ended.folder / "patch.diff").exists():
         yield "patch", f"{ended.folder / 'patch.diff'} passes the tests, and is the best so far"
     elif s["project"] and s["solved"]:
@@ -92,15 +93,12 @@ def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "errors", f"{s['errors']}; see tasks.jsonl"
 
 
-def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
+def _project(result: dict[str, Any], folder: Path, *, located: bool) -> Iterator[tuple[str, str]]:
     if count := len(result["patches"]):
         passing = "1 patch passes" if count == 1 else f"{count} distinct patches pass"
         yield "fixed", f"{passing} the tests. Tests can miss things, so read the diff"
     else:
-        spent = (
-            "the allowance is spent: raise --allowance, or" if result["stop_reason"] == "allowance" else "try"
-        )
-        yield "no fix", f"{spent} a stronger --model or --at FILE:LINES"
+        yield "no fix", repair_advice.for_failing_tests(result, located=located)
     if result["closest"]:
         yield "closest", f"{folder / 'closest.diff'}, shown above. {printable(result['closest_failure'])}"
     if result["error"]:

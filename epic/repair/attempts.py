@@ -1,12 +1,13 @@
 """A patch, and what came of trying it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any, Self
 
 from epic.core.records import rebuilt
 from epic.core.suites import Failure, PatchVerdict, load_failure
-from epic.source.diffs import changes
+from epic.source.diffs import changes, grouped
 from epic.source.edits import split_lines
 
 _COMPLAINTS = {
@@ -27,6 +28,26 @@ class Patch:
     first: int
     last: int
     lines: tuple[str, ...]
+    more: tuple["Patch", ...] = ()
+    """Its further parts, in this file or in others. Their lines are numbered as before any change."""
+
+    @classmethod
+    def of(cls, texts: Mapping[str, tuple[str, str]]) -> "Patch":
+        """From each file's old and new text. Changes that lie far apart are parts of their own."""
+        parts = list[Patch]()
+        for path, (old, new) in texts.items():
+            lines = split_lines(new)
+            for group in grouped(changes(split_lines(old), lines)):
+                (old_start, new_start), (old_end, new_end) = group[0], group[-1]
+                parts.append(
+                    cls(path, old_start.start + 1, old_end.stop, tuple(lines[new_start.start : new_end.stop]))
+                )
+        return replace(parts[0], more=tuple(parts[1:]))
+
+    @classmethod
+    def load(cls, record: Mapping[str, Any]) -> "Patch":
+        more = tuple(map(cls.load, record.get("more", ())))
+        return rebuilt(cls, record, lines=tuple(record["lines"]), more=more)
 
     @classmethod
     def between(cls, path: str, old: str, new: str) -> Self:
@@ -35,12 +56,24 @@ class Patch:
         (old_start, new_start), (old_end, new_end) = found[0], found[-1]
         return cls(path, old_start.start + 1, old_end.stop, tuple(lines[new_start.start : new_end.stop]))
 
+    @property
+    def parts(self) -> tuple["Patch", ...]:
+        return self, *self.more
+
+    def texts(self, text_of: Callable[[str], str]) -> dict[str, str]:
+        """The new text of each file that it changes."""
+        texts = {part.path: text_of(part.path) for part in self.parts}
+        for part in reversed(self.parts):
+            texts[part.path] = part.applied(texts[part.path])
+        return texts
+
     def applied(self, text: str) -> str:
+        """With this part alone."""
         lines = split_lines(text)
         return "\n".join([*lines[: self.first - 1], *self.lines, *lines[self.last :], ""])
 
     def size(self, text: str) -> int:
-        """How many characters it removes and adds."""
+        """How many characters this part removes and adds."""
         old, new = "\n".join(split_lines(text)[self.first - 1 : self.last]), "\n".join(self.lines)
         kept = sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
         return len(old) + len(new) - 2 * kept
@@ -51,7 +84,7 @@ class Attempt:
     code: str
     """As the model wrote it."""
     status: str
-    """A verdict's status, or "truncated" or "invalid" for a reply that was never run."""
+    """A verdict's status. For a reply that was never run: truncated, invalid, request or declined."""
     patch: Patch | None = None
     failures: tuple[Failure, ...] = ()
     fixed: int = 0

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,15 +27,15 @@ class Clue:
     """The share of failures whose test or assertion names its function."""
 
 
-def gather(root: Path, baseline: Baseline) -> list[Clue]:
-    return list(_Evidence(root, baseline).clues()) if baseline.failures else []
+def gather(root: Path, baseline: Baseline, fault: Mapping[str, bytes]) -> list[Clue]:
+    return list(_Evidence(root, baseline, fault).clues()) if baseline.failures else []
 
 
 class _Evidence:
     """A set of tests is an integer with a bit for each, which keeps thousands of tests cheap."""
 
-    def __init__(self, root: Path, baseline: Baseline) -> None:
-        self._root, self._baseline = root, baseline
+    def __init__(self, root: Path, baseline: Baseline, fault: Mapping[str, bytes]) -> None:
+        self._root, self._baseline, self._fault = root, baseline, fault
         tests = dict.fromkeys([*(failure.test for failure in baseline.failures), *baseline.passing])
         self._bits = {test: 1 << index for index, test in enumerate(tests)}
         self._failing = sum({self._bits[failure.test] for failure in baseline.failures})
@@ -94,9 +94,14 @@ class _Evidence:
                     readers[name] |= tests
         paths = {statement.path for statement in self._tests}
         for outline in filter(None, map(self._outline, paths)):
-            for name, setting in outline.settings:
-                if name in readers and setting not in self._raised:
-                    self._tests[setting] = readers[name]
+            for setting in reversed(outline.settings):  # One may be built from those above it.
+                tests = readers.get(setting.name, 0)
+                # What a single test reads may have been kept for all the others, as by a cache.
+                kept = tests.bit_count() == 1 and not tests & self._failing
+                if tests and not kept and setting not in self._raised:
+                    self._tests[setting] = tests
+                    for name in setting.words:
+                        readers[name] |= tests
             for signature in outline.defaults:
                 self._tests[signature] |= callers[signature.path, signature.region]
 
@@ -108,7 +113,9 @@ class _Evidence:
         if is_protected(path, self._baseline):
             return None
         try:
-            return FileOutline(path, TextFile.of((self._root / path).read_bytes()).text)
+            return FileOutline(
+                path, TextFile.of(self._fault.get(path) or (self._root / path).read_bytes()).text
+            )
         except OSError:  # Such as a file that the tests generate.
             return None
 

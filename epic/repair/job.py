@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +14,9 @@ from epic.repair.issues.job import IssueJob
 from epic.repair.issues.settings import IssueSettings, asks_for_report
 from epic.repair.patch_job import PatchJob
 from epic.repair.plan import RepairPlan, read_plan
+from epic.repair.recorded_bug import RecordedBug
 from epic.repair.rehearsal import Rehearsal
-from epic.repair.results import BugResult, recorded_case, repair_bug
+from epic.repair.results import BugResult, repair_bug
 from epic.repair.search import RepairSearch
 from epic.repair.settings import RepairSettings
 from epic.runs.ending import Ended, Files
@@ -28,7 +29,7 @@ from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 
 MOST_DIFFS = 10
-_NO_NEW_PATCH = ("repeated", "invalid", "truncated")
+_NO_NEW_PATCH = ("repeated", "invalid", "truncated", "request", "declined")
 
 
 class RepairJob(PatchJob[RepairPlan]):
@@ -52,15 +53,15 @@ class RepairJob(PatchJob[RepairPlan]):
     def first_request(self, item: str) -> tuple[str, Request]:
         plan, client = self.plan, Rehearsal(self.model, 1)
         with plan.validator(self.pool) as validator:
-            judge = partial(validator.check, item)
-            search = RepairSearch(validator.case(item), plan.settings, plan.templates, client, judge)
+            bug = RecordedBug(None, validator, item)
+            search = RepairSearch(bug.case(), plan.settings, plan.templates, client, bug.check, codebase=bug)
             [request] = client.run(partial(plan.settings.plugins()["strategy"], search))
         room = max(SHORTEST_REPLY, plan.settings.allowance - client.count(request))
         return str(search.site), replace(request, max_tokens=min(request.max_tokens, room))
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
         with nullcontext() if run.store.read_only else self.plan.validator(self.pool) as validator:
-            return asdict(repair_bug(item, self.plan, run, validator, watcher))
+            return repair_bug(item, self.plan, run, validator, watcher).record()
 
     def remark(self, result: Record) -> str:
         return BugResult.load(result).remark()
@@ -82,7 +83,7 @@ class RepairJob(PatchJob[RepairPlan]):
         so_far = [BugResult.load(record) for record in records if record]
 
         def diff(result: BugResult, patch: Patch) -> bytes:
-            return make_diff(patch.path, *_contents(store, result, patch))
+            return b"".join(make_diff(path, *pair) for path, pair in _contents(store, result, patch).items())
 
         if best := b"".join(diff(result, result.patches[0]) for result in so_far if result.patches):
             files["patch.diff"] = best
@@ -95,9 +96,9 @@ class RepairJob(PatchJob[RepairPlan]):
 
     def apply(self, ended: Ended, store: RunStore) -> Ended:
         [result] = map(BugResult.load, self.results(store))
-        if patch := next(iter(result.patches), None):
-            self.write_into_project({patch.path: _contents(store, result, patch)}, store.folder)
-        return replace(ended, summary=ended.summary | {"applied": patch and patch.path})
+        files = _contents(store, result, result.patches[0]) if result.patches else {}
+        self.write_into_project(files, store.folder)
+        return replace(ended, summary=ended.summary | {"applied": ", ".join(files) or None})
 
     def scores(self, result: Record) -> list[TaskScore]:
         distinct = sum(count for fate, count in result["samples"].items() if fate not in _NO_NEW_PATCH)
@@ -110,7 +111,8 @@ class RepairJob(PatchJob[RepairPlan]):
         return ["A bug counts as solved if a patch passes its tests."]
 
 
-def _contents(store: RunStore, result: BugResult, patch: Patch) -> tuple[bytes, bytes]:
-    old = recorded_case(store, result.task_id).sources[patch.path]
-    file = TextFile.of(old)
-    return old, file.encode(patch.applied(file.text))
+def _contents(store: RunStore, result: BugResult, patch: Patch) -> dict[str, tuple[bytes, bytes]]:
+    """The old and new contents of each file that the patch changes."""
+    old = {part.path: RecordedBug(store, None, result.task_id).contents(part.path) for part in patch.parts}
+    texts = patch.texts(lambda path: TextFile.of(old[path]).text)
+    return {path: (old[path], TextFile.of(old[path]).encode(text)) for path, text in texts.items()}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,12 @@ from epic.core.errors import InputError
 from epic.core.suites import Baseline
 from epic.repair.evidence import Clue, gather
 from epic.repair.outlines import LocatedStatement
+from epic.source.places import Place
 from epic.source.regions import Region, enclosing
 from epic.source.textfile import TextFile
+
+_Key = tuple[str, Region]
+_CALLEE_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +29,24 @@ class Suspect:
     lines: tuple[int, ...]
     """Where its suspicious statements start, best first."""
 
+    @property
+    def place(self) -> Place:
+        return Place(self.path, self.name, self.first, self.last, self.lines)
 
-def locate(root: Path, baseline: Baseline) -> list[Suspect]:
-    """Functions and module-level statements, best first: never tests or their configuration."""
+
+def locate(root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> list[Suspect]:
+    """Functions and module-level statements, best first: never tests or their configuration.
+
+    `fault` has the contents that put a bug into a healthy project.
+    """
     failing = len({failure.test for failure in baseline.failures})
-    groups: dict[tuple[str, Region], list[tuple[float, LocatedStatement]]] = {}
-    for clue in gather(root, baseline):
+    groups: dict[_Key, list[tuple[float, LocatedStatement]]] = {}
+    for clue in gather(root, baseline, fault):
         statement = clue.statement
         groups.setdefault((statement.path, statement.region), []).append((_weight(clue, failing), statement))
     # Several suspicious statements count for more than one, but mere length should not win.
     scores = {key: math.hypot(*sorted(weight for weight, _ in group)) for key, group in groups.items()}
+    scores = _with_callees(groups, scores)
     total = math.fsum(scores.values())
     suspects = [
         Suspect(
@@ -47,8 +60,26 @@ def locate(root: Path, baseline: Baseline) -> list[Suspect]:
 def _weight(clue: Clue, failing: int) -> float:
     """Ochiai's two ratios, with more stress on explaining every failure, raised by the other evidence."""
     spectrum = clue.failed / (clue.failed + clue.passed) * (clue.failed / failing) ** 3
-    prior = 1 if clue.statement.role == "body" else 0.2
+    prior = 1 if clue.statement.role == "body" or clue.statement.is_table else 0.2
     return prior * spectrum * (1 + 3 * clue.raised) * (1 + clue.named)
+
+
+def _with_callees(
+    groups: Mapping[_Key, list[tuple[float, LocatedStatement]]], scores: Mapping[_Key, float]
+) -> dict[_Key, float]:
+    """Many passing tests may use a helper or a table, so it borrows suspicion from its users."""
+    by_name: dict[str, list[_Key]] = {}
+    for key, group in groups.items():
+        by_name.setdefault(group[0][1].name, []).append(key)
+    raised = dict(scores)
+    for key, group in groups.items():
+        for name in {
+            word for _, statement in group if statement.role != "signature" for word in statement.words
+        }:
+            for callee in by_name.get(name, ()):
+                share = _CALLEE_SHARE * scores[key] / len(by_name[name])
+                raised[callee] = max(raised[callee], share)
+    return raised
 
 
 def _best_lines(group: list[tuple[float, LocatedStatement]]) -> tuple[int, ...]:

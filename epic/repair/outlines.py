@@ -13,6 +13,7 @@ from epic.source.regions import MODULE, Region
 from epic.source.syntax import Function, mask, parse
 
 Role = Literal["body", "signature", "setting", "declaration"]
+_TARGET = re.compile(r"\s*(\w+)[^=(]*=(?!=)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,18 @@ class LocatedStatement:
     """With strings and comments blanked."""
 
     @property
+    def name(self) -> str:
+        """What other code calls it by: its function, the class that it builds, or the name it assigns."""
+        if self.role == "setting":
+            return target[1] if (target := _TARGET.match(self.code)) else ""
+        return self.region.name.removesuffix(".__init__").rpartition(".")[2]
+
+    @property
+    def is_table(self) -> bool:
+        """A setting of several lines, which has as much room for a fault as a function."""
+        return self.role == "setting" and self.code.count("\n") > 2
+
+    @property
     def words(self) -> list[str]:
         """Its names, keywords and literals."""
         return re.findall(r"\w+", self.code)
@@ -39,8 +52,8 @@ class FileOutline:
         self._tree = parse(text) if is_python(path) else None
         self._by_line: dict[int, LocatedStatement] = {}
         self._length = len(split_lines(text))
-        self.settings: list[tuple[str, LocatedStatement]] = []
-        """Assignments outside any function, each with the name that it assigns."""
+        self.settings: list[LocatedStatement] = []
+        """Assignments outside any function."""
         self.defaults: list[LocatedStatement] = []
         """Signatures that give a default value."""
         if self._tree:
@@ -77,8 +90,8 @@ class FileOutline:
     def _add(self, first: int, last: int, code: str, region: Region, owner: ast.stmt) -> None:
         statement = LocatedStatement(self._path, first, region, _role(owner, last), code)
         self._by_line.update(dict.fromkeys(range(first, last + 1), statement))
-        if statement.role == "setting" and (target := re.match(r"\s*(\w+)[^=(]*=(?!=)", code)):
-            self.settings.append((target[1], statement))
+        if statement.role == "setting" and statement.name:
+            self.settings.append(statement)
         elif statement.role == "signature" and "=" in code:
             self.defaults.append(statement)
 

@@ -1,8 +1,8 @@
 """All that a repair works from. It is recorded, so a replay needs no other file."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
@@ -13,14 +13,18 @@ from epic.core.errors import InputError
 from epic.core.home import expanded
 from epic.core.seeds import digest
 from epic.core.settings import flag
+from epic.datasets.bugs import revisions
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.made import Checkout
+from epic.datasets.bugs.revisions import Revision
 from epic.datasets.bugs.solved import SolvedBug
 from epic.datasets.files import read_records
 from epic.datasets.ids import TaskIds
 from epic.repair.made_bug_validator import MadeBugValidator
+from epic.repair.revision_validator import RevisionValidator
 from epic.repair.settings import (
     BENCHMARK_ONLY,
+    EXPLORE,
     NOT_FOR_MADE_BUGS,
     PROJECT_ONLY,
     PatchSettings,
@@ -31,6 +35,7 @@ from epic.repair.templates import Templates
 from epic.repair.validators import PROJECT, FunctionValidator, PatchValidator, ProjectValidator
 from epic.runs.identity import settings_identity
 from epic.runs.pool import ResourcePool
+from epic.source.trees import tree_digest
 from epic.store.run import RunStore
 
 
@@ -45,10 +50,17 @@ class RepairPlan:
     bugs: Sequence[SolvedBug] = ()
     checkout: Checkout | None = None
     """The healthy project, for a benchmark that `epic bugs` made."""
+    revisions: Sequence[Revision] = ()
+    """The bugs of BugsInPy or Defects4J."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "templates", self.templates.for_strategy(self.settings.strategy))
 
     @property
     def ids(self) -> list[str]:
-        return [PROJECT] if self.project else [solved.bug.id for solved in self.bugs]
+        return (
+            [PROJECT] if self.project else [one.id for one in (*(s.bug for s in self.bugs), *self.revisions)]
+        )
 
     @property
     def location(self) -> str:
@@ -66,6 +78,7 @@ class RepairPlan:
         templates = Templates.parse(tomllib.loads(plan["templates"]), str(store.folder))
         checkout = Checkout(**plan["checkout"]) if plan.get("checkout") else None
         typed = {"templates": templates, "bugs": recorded_bugs(store), "checkout": checkout}
+        typed["revisions"] = [Revision(**fields) for fields in plan.get("revisions", ())]
         if checkout:
             settings = settings.model_copy(update={"test": settings.test or checkout.test})
         return cls(settings, **plan | typed)
@@ -73,6 +86,7 @@ class RepairPlan:
     def record(self, store: RunStore) -> None:
         record_bugs(store, self.bugs)
         plan = {"name": self.name, "checksum": self.checksum, "project": self.project}
+        plan |= {"revisions": list(map(asdict, self.revisions))}
         checkout = self.checkout and asdict(self.checkout)
         store.put("run", "plan", plan | {"templates": self.templates.to_toml(), "checkout": checkout})
 
@@ -80,9 +94,15 @@ class RepairPlan:
         return {
             "job": "repair",
             **settings_identity(self.settings),
+            "at": self.settings.at if self.settings.at[1:] else "".join(self.settings.at) or None,
             "templates checksum": digest(self.templates.to_toml())[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,
         }
+
+    def true_fix(self, bug_id: str) -> Mapping[str, str | None]:
+        """The syntax tree of each file with the true fix, if that is known."""
+        own = {s.bug.path: tree_digest(s.bug.path, s.fix) for s in self.bugs if s.bug.id == bug_id}
+        return next((revision.fix for revision in self.revisions if revision.id == bug_id), own)
 
     @contextmanager
     def validator(self, pool: ResourcePool) -> Iterator[PatchValidator]:
@@ -92,6 +112,9 @@ class RepairPlan:
             key = digest(self.checksum, _sharing(self.settings))
             with pool.borrowed(key, partial(MadeBugValidator, self.checkout, bugs, self.settings)) as made:
                 yield made
+        elif self.revisions:
+            with closing(RevisionValidator(self.revisions, self.settings)) as own:
+                yield own
         elif self.project:
             with _project_validator(Path(self.project), self.settings, pool) as validator:
                 if not validator.has_checksum(self.checksum):
@@ -115,7 +138,9 @@ def read_plan(source: str, settings: RepairSettings, pool: ResourcePool) -> Repa
     root = expanded(source)
     if holds_instances(root):
         raise InputError(f"{source} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
-    if benchmark := None if settings.test and root.is_dir() else load_bugs(source):
+    if (numbers := revisions.bug_numbers(root)) is not None:
+        plan = _revisions_plan(root, numbers, settings, templates)
+    elif benchmark := None if settings.test and root.is_dir() else load_bugs(source):
         plan = benchmark_plan(benchmark, settings, templates)
     else:
         refuse(settings, BENCHMARK_ONLY, "a project")
@@ -141,11 +166,30 @@ def _sharing(settings: RepairSettings) -> dict[str, Any]:
 def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> RepairPlan:
     checkout = benchmark.checkout
     refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
+    refuse(settings, ("repository",), "this benchmark")
     bugs = _picked(benchmark, settings)
+    if not checkout and settings.strategy == EXPLORE:  # A lone program has nothing to explore.
+        settings = settings.model_copy(update={"strategy": "cigar"})
     if checkout:
         settings = settings.model_copy(update={"test": settings.test or checkout.test})
     checksum = digest(bugs, checkout.files) if checkout else digest(bugs)
     return RepairPlan(settings, benchmark.name, templates, checksum[:16], bugs=bugs, checkout=checkout)
+
+
+def _revisions_plan(
+    folder: Path, numbers: Sequence[str], settings: RepairSettings, templates: Templates
+) -> RepairPlan:
+    refuse(settings, ("at",), "a benchmark")
+    if not settings.repository:
+        raise InputError(
+            f"{folder} lists a project's bugs. Name that project's git clone with --repository FOLDER."
+        )
+    if not numbers:
+        raise InputError(f"{folder} holds no bug. Check the path.")
+    clone = expanded(settings.repository).resolve()
+    bugs = [revisions.read(folder, number, clone, settings.test) for number in picked(numbers, settings)]
+    checksum = digest([replace(bug, clone="") for bug in bugs])[:16]
+    return RepairPlan(settings, folder.resolve().name, templates, checksum, revisions=bugs)
 
 
 def refuse(settings: PatchSettings, names: Sequence[str], kind: str) -> None:

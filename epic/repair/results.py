@@ -1,25 +1,20 @@
 """Takes one bug from its search to its result. The true fix is looked at only after the search has ended."""
 
-import base64
-import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
 from epic.core.errors import AllowanceSpent, HarnessError, Paused, TaskError
 from epic.core.records import rebuilt
-from epic.core.seeds import digest
-from epic.core.suites import PatchVerdict, load_failure
-from epic.repair.attempts import Patch, load_verdict
+from epic.repair.attempts import Patch
 from epic.repair.plan import RepairPlan
-from epic.repair.search import Case, RepairSearch
-from epic.repair.sites import Site
+from epic.repair.recorded_bug import RecordedBug
+from epic.repair.search import RepairSearch
 from epic.repair.validators import PatchValidator
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
-from epic.source.textfile import TextFile
 from epic.source.trees import tree_digest
-from epic.store.run import RunStore
 
 
 @dataclass(frozen=True)
@@ -47,11 +42,12 @@ class BugResult:
 
     @classmethod
     def load(cls, record: dict[str, Any]) -> Self:
-        def patch(fields: dict[str, Any]) -> Patch:
-            return rebuilt(Patch, fields, lines=tuple(fields["lines"]))
+        closest = record["closest"] and Patch.load(record["closest"])
+        return rebuilt(cls, record, patches=list(map(Patch.load, record["patches"])), closest=closest)
 
-        closest = record["closest"] and patch(record["closest"])
-        return rebuilt(cls, record, patches=list(map(patch, record["patches"])), closest=closest)
+    def record(self) -> dict[str, Any]:
+        """A patch of one part has no `more`, as in the first release."""
+        return asdict(self, dict_factory=lambda fields: {k: v for k, v in fields if k != "more" or v})
 
     def remark(self) -> str:
         if self.error:
@@ -61,40 +57,21 @@ class BugResult:
         return f"{'correct' if self.correct_rank else 'plausible'} after {self.tokens_to_first:,} tokens"
 
 
-def recorded_case(store: RunStore, bug_id: str, validator: PatchValidator | None = None) -> Case:
-    """Tests may be flaky, so their results are recorded: a resumed search must see what the first one saw."""
-
-    def examine() -> dict[str, Any]:
-        assert validator  # A finished bug has its record.
-        try:
-            case = validator.case(bug_id)
-        except HarnessError:
-            raise
-        except TaskError as error:
-            return {"error": str(error)}
-        return asdict(case) | {"sources": {k: base64.b64encode(v).decode() for k, v in case.sources.items()}}
-
-    record = store.memo("case", bug_id, examine)
-    if "error" in record:
-        raise TaskError(record["error"])
-    sources = {path: base64.b64decode(data) for path, data in record["sources"].items()}
-    sites = [Site(**site) for site in record["sites"]]
-    return Case(bug_id, sources, sites, load_failure(record["failure"]), record["guessed"], record["failing"])
-
-
 def repair_bug(
     bug_id: str, plan: RepairPlan, run: Run, validator: PatchValidator | None, watcher: Watcher
 ) -> BugResult:
     """With no validator, every verdict must be on record. A HarnessError is no result, so it is raised."""
     account = run.gateway.account(bug_id, plan.settings.allowance)
+    bug = RecordedBug(run.store, validator, bug_id)
     try:
-        case = recorded_case(run.store, bug_id, validator)
+        case = bug.case()
     except HarnessError:
         raise
     except TaskError as error:
         return BugResult(bug_id, error=str(error))
-    judge = partial(recorded_verdict, run.store, validator, bug_id)
-    search = RepairSearch(case, plan.settings, plan.templates, account, judge, partial(watcher.noted, bug_id))
+    search = RepairSearch(
+        case, plan.settings, plan.templates, account, bug.check, partial(watcher.noted, bug_id), bug
+    )
     reason, problem = "limit", ""
     try:
         plan.settings.plugins()["strategy"](search)
@@ -102,11 +79,11 @@ def repair_bug(
         reason, problem = "allowance", "" if account.calls else str(spent)
     except (Paused, HarnessError):
         if search.plausible:  # Whoever stops a search for alternatives should still get the patch.
-            run.store.put("so far", bug_id, asdict(_describe(search, None)))
+            run.store.put("so far", bug_id, _describe(search, {}).record())
         raise
     except TaskError as error:
         reason, problem = "error", str(error)
-    result = _describe(search, next((solved.fix for solved in plan.bugs if solved.bug.id == bug_id), None))
+    result = _describe(search, plan.true_fix(bug_id))
     return replace(
         result,
         stop_reason=reason,
@@ -117,29 +94,10 @@ def repair_bug(
     )
 
 
-def recorded_verdict(
-    store: RunStore, validator: PatchValidator | None, bug_id: str, path: str, data: bytes
-) -> PatchVerdict:
-    def check() -> dict[str, Any]:
-        assert validator  # A replay's store is read-only, and refuses to add a record.
-        try:
-            verdict = validator.check(bug_id, path, data)
-        except HarnessError:
-            raise
-        except TaskError as error:
-            return {"error": str(error)}
-        return asdict(replace(verdict, failures=verdict.failures[:1]))
-
-    record = store.memo("verdict", digest(bug_id, path, hashlib.sha256(data).hexdigest()), check)
-    if "error" in record:
-        raise TaskError(record["error"])
-    return load_verdict(record)
-
-
-def _describe(search: RepairSearch, fix: str | None) -> BugResult:
+def _describe(search: RepairSearch, fix: Mapping[str, str | None]) -> BugResult:
     def is_correct(patch: Patch) -> bool:
-        text = patch.applied(TextFile.of(search.case.sources[patch.path]).text)
-        return fix is not None and tree_digest(patch.path, text) == tree_digest(patch.path, fix)
+        texts = {path: search.text(path) for path in fix} | patch.texts(search.text)
+        return bool(fix) and {path: tree_digest(path, text) for path, text in texts.items()} == fix
 
     patches = search.ranked()
     result = BugResult(

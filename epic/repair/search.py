@@ -1,23 +1,31 @@
-"""One bug's search: the patches that it has tried, and what they cost. Both strategies work through it."""
+"""One bug's search: the patches that it has tried, and what they cost. Every strategy works through it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from epic.core.calls import ModelClient, Request, Sample
 from epic.core.seeds import derive_seed
 from epic.core.suites import Failure, PatchVerdict
 from epic.repair.attempts import Attempt, Patch
+from epic.repair.codebase import Codebase
+from epic.repair.locating import Suspect
 from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter, TooLong
+from epic.repair.reading import INFILL
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site
 from epic.repair.templates import Templates
 from epic.source.edits import EditFailed
+from epic.source.patching.elisions import CodeLeftOut, restored
+from epic.source.patching.reply import read_edits
+from epic.source.patching.unused import without_unused
+from epic.source.places import Place
 from epic.source.textfile import TextFile
 from epic.source.trees import tree_digest
 
-Judge = Callable[[str, bytes], PatchVerdict]
-"""Runs the tests with new contents for one file."""
+Judge = Callable[[Mapping[str, bytes]], PatchVerdict]
+"""Runs the tests with new contents for some files."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,10 @@ class Case:
     """The sites come from a ranking, so most of them are wrong."""
     failing: int = 1
     """How many tests fail with the bug. 1 where the validator stops at the first."""
+    given: Sequence[Place] = ()
+    """Where the fault is said to be. Their `lines` are those that were named."""
+    suspects: Sequence[Suspect] = ()
+    """Best first."""
 
     def builders(
         self, templates: Templates, counter: TokenCounter, max_tokens: int | None
@@ -70,22 +82,44 @@ class RepairSearch:
     judge: Judge
     note: Callable[[str, bool], None] = lambda remark, detail: None
     """Takes a remark, and whether it is a detail."""
+    codebase: Codebase | None = None
+    """None for a lone program."""
 
     def __post_init__(self) -> None:
         self.plausible: list[Attempt] = []
         self.closest: Attempt | None = None
         self.tokens_to_first: int | None = None
         self.rounds = 0
-        self.site: Site | None = None
+        self.site: Site | str | None = None
         """Where the present round is."""
         self.counts = Counter[str]()
         """Samples by what became of them."""
         self._calls = 0
+        self.tried: dict[object, Attempt] = {}
+        """Each distinct patch that was run, by its files' syntax trees."""
         self._files = {path: TextFile.of(data) for path, data in self.case.sources.items()}
-        self._seen = {
-            (path, tree_digest(path, file.text)): Attempt("", "failing", None, (self.case.failure,))
-            for path, file in self._files.items()
-        }
+        self._tests: dict[str, str | None] = {}
+        self._tree = cache(lambda path: tree_digest(path, self.text(path)))
+
+    def text(self, path: str) -> str:
+        """Of a source file with the bug, or of a test. Empty if there is no such file."""
+        return self.editable(path) or self._tests.get(path) or ""
+
+    def editable(self, path: str) -> str | None:
+        """The text of a file that a patch may change."""
+        if path not in self._files and path not in self._tests:
+            found = self.codebase.read(path) if self.codebase else None
+            if found and not found.protected:
+                self._files[path] = TextFile.of(found.contents)
+            else:
+                self._tests[path] = TextFile.of(found.contents).text if found else None
+        return self._files[path].text if path in self._files else None
+
+    def test_text(self, path: str) -> str | None:
+        return None if self.editable(path) is not None else self._tests[path]
+
+    def find(self, name: str) -> list[Place]:
+        return self.codebase.find(name) if self.codebase else []
 
     @property
     def satisfied(self) -> bool:
@@ -116,28 +150,67 @@ class RepairSearch:
         return [self.attempt(builder, request, sample) for sample in samples if not self.satisfied]
 
     def attempt(self, builder: RepairPromptBuilder, request: Request, sample: Sample) -> Attempt:
-        """Run the tests, unless the patch does not parse or its syntax tree was seen."""
-        path = builder.site.path
+        """Read a reply about one site, and try its patch."""
         code, text = builder.read(request, sample)
-        if sample.truncated or text is None:
-            return self._count(Attempt(code, "truncated" if sample.truncated else "invalid"))
-        file, key = self._files[path], (path, tree_digest(path, text))
-        if seen := self._seen.get(key):
+        if sample.truncated:
+            return self.count(Attempt(code, "truncated"))
+        path = builder.site.path
+        files = None if text is None else {path: text}
+        if not self.settings.legacy_repair:
+            try:
+                files = self._beyond_the_site(builder.site, request, sample) or (
+                    files and {path: restored(self.text(path), files[path])}
+                )
+            except EditFailed:
+                files = None
+        return self.propose(files, code) if files else self.count(Attempt(code, "invalid"))
+
+    def propose(self, files: Mapping[str, str], code: str) -> Attempt:
+        """Run the tests with these new texts, unless their syntax trees were seen."""
+        trees = {path: tree_digest(path, text) for path, text in sorted(files.items())}
+        key = tuple((path, tree) for path, tree in trees.items() if tree != self._tree(path))
+        if seen := self.tried.get(key) if key else Attempt("", "failing", None, (self.case.failure,)):
             self.counts["repeated"] += 1
             return replace(seen, code=code)
         try:
-            verdict = self.judge(path, file.encode(text))
+            verdict = self.judge({path: self._files[path].encode(files[path]) for path, _ in key})
         except EditFailed:
-            return self._count(Attempt(code, "invalid"))
-        patch = Patch.between(path, file.text, text)
-        self._seen[key] = Attempt(code, verdict.status, patch, verdict.failures[:1], verdict.fixed)
-        self._keep(self._seen[key])
-        return self._count(self._seen[key])
+            return self.count(Attempt(code, "invalid"))
+        texts = {path: (self.text(path), files[path]) for path, _ in key}
+        patch = (
+            Patch.between(key[0][0], *texts[key[0][0]])
+            if self.settings.legacy_repair and len(key) == 1
+            else Patch.of(texts)
+        )
+        self.tried[key] = Attempt(code, verdict.status, patch, verdict.failures[:1], verdict.fixed)
+        self._keep(self.tried[key])
+        return self.count(self.tried[key])
+
+    def count(self, attempt: Attempt) -> Attempt:
+        """Note what became of a sample."""
+        self.counts[attempt.status] += 1
+        self.note(f"{attempt.status}: {' '.join(attempt.code.split())[:100]}", True)
+        return attempt
 
     def ranked(self) -> list[Patch]:
         """The plausible patches: the smallest change first, and of equals the earliest."""
         patches = (attempt.patch for attempt in self.plausible if attempt.patch)
-        return sorted(patches, key=lambda patch: patch.size(self._files[patch.path].text))
+        return sorted(patches, key=lambda patch: sum(part.size(self.text(part.path)) for part in patch.parts))
+
+    def _beyond_the_site(self, site: Site, request: Request, sample: Sample) -> dict[str, str] | None:
+        """The edits of a reply that does more than fill the hole. A reply that was started cannot."""
+        if request.prefill or INFILL in sample.text:
+            return None
+        try:
+            files = read_edits(
+                sample.text, self.editable, [Place(site.path, site.name, site.top, site.bottom)]
+            )
+        except CodeLeftOut:
+            raise
+        except EditFailed:
+            return None
+        failure = self.case.failure
+        return without_unused(files, self.editable, f"{failure.assertion} {failure.message}")
 
     def _keep(self, attempt: Attempt) -> None:
         if attempt.status != "plausible":
@@ -148,8 +221,3 @@ class RepairSearch:
             self.tokens_to_first = self.client.tokens
             self.note(f"a patch passes the tests, after {self.client.tokens:,} tokens", False)
         self.plausible.append(attempt)
-
-    def _count(self, attempt: Attempt) -> Attempt:
-        self.counts[attempt.status] += 1
-        self.note(f"{attempt.status}: {' '.join(attempt.code.split())[:100]}", True)
-        return attempt

@@ -13,9 +13,10 @@ from epic.core.settings import Count, Name, Settings, option
 from epic.models.spec import MODEL
 from epic.runs.settings import TASKS, ReplyTokens, RunSettings
 
+EXPLORE = "explore"
 PROJECT_ONLY = ("test", "at", "allow_network", "allow_path", "allow_env")
 NOT_FOR_MADE_BUGS = ("at",)
-BENCHMARK_ONLY = ("location", "task", "every", "limit")
+BENCHMARK_ONLY = ("location", "task", "every", "limit", "repository")
 _tests = partial(option, group="Running the tests")
 _failing = partial(option, group="From failing tests")
 
@@ -53,7 +54,14 @@ class ProjectSettings(Settings):
         return value
 
 
-class PatchSettings(ProjectSettings, RunSettings):
+class RepairRules(Settings):
+    """What a repair shares with a tuning of its prompts."""
+
+    legacy_repair: bool = option(False, None, earlier=(True,))
+    """Read replies, and work from a report, as the first release did. Its stored runs need that."""
+
+
+class PatchSettings(ProjectSettings, RepairRules, RunSettings):
     """What both kinds of repair have. They share a command, so each ignores the other's own settings."""
 
     strategy: str
@@ -89,12 +97,36 @@ class PatchSettings(ProjectSettings, RunSettings):
 
 
 class RepairSettings(PatchSettings):
-    strategy: Name = option("cigar", "How to search from failing tests.", plugin="strategy")
-    at: str | None = option(None, "Where the fault is.", "FILE:LINES", shown="found by coverage")
+    strategy: Name = option(
+        EXPLORE,
+        "How to search from failing tests.",
+        shown="explore; for lone programs, cigar",
+        plugin="strategy",
+        earlier=("cigar",),
+    )
+    at: tuple[str, ...] = option(
+        (), "Where the fault is. Repeat it for each place.", "FILE:LINES", shown="found by coverage"
+    )
     mode: Literal["auto", "infill", "function"] = _failing(
         "auto", "What is rewritten. auto: lines, then the function."
     )
-    rounds: Annotated[int, Field(ge=1, le=1000)] = _failing(12, "CigaR's fresh starts, and the most places.")
+    rounds: Annotated[int, Field(ge=1, le=1000)] = _failing(
+        12, "The most fresh starts, and CigaR's most places."
+    )
     location: Literal["given", "hidden"] = option(
         "given", "Whether a benchmark tells the faulty lines.", group=TASKS
     )
+    repository: str | None = option(
+        None,
+        "The project's git clone, for BugsInPy or Defects4J.",
+        "FOLDER",
+        TASKS,
+        file=True,
+        checksummed=True,
+    )
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _none_is_nowhere(cls, value: object) -> object:
+        """The first release had one place, or None."""
+        return value or ()

@@ -1,7 +1,7 @@
 """The repair prompts as data: what each must hold, and their worked examples."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -27,6 +27,16 @@ _FAILURE = {
     "failure_characters": Annotated[int, Field(ge=20)],
 }
 _HISTORY = {"history_tokens": Annotated[int, Field(ge=0)]}
+_EXPLORING = {
+    **dict.fromkeys(("temperature", "retry_temperature"), _SAMPLING["temperature"]),
+    **dict.fromkeys(
+        ("code_characters", "most_code_characters", "place_characters"), Annotated[int, Field(ge=200)]
+    ),
+    **dict.fromkeys(("test_characters", "traceback_frames"), Annotated[int, Field(ge=0)]),
+    "failure_characters": _FAILURE["failure_characters"],
+    "reply_tokens": Annotated[int, Field(ge=16)],
+    "tries": Annotated[int, Field(ge=1)],
+}
 
 
 def _kind(required: tuple[str, ...], optional: tuple[str, ...], settings: Mapping[str, Any]) -> TemplateKind:
@@ -40,6 +50,12 @@ _KINDS = {
     "improvement": _kind(("code", "attempts"), ("faulty", "failure"), _SAMPLING | _FAILURE | _HISTORY),
     "multiplication": _kind(("code", "patches"), ("faulty",), _SAMPLING | _HISTORY),
     "feedback": _kind(("failure",), (), _FAILURE),
+    "explore": TemplateKind(
+        {"any": ("code",)},
+        ("name", "test", "parameters", "failure", "traceback", "hint", "feedback"),
+        _EXPLORING,
+        BUNDLED,
+    ),
 }
 
 
@@ -72,9 +88,15 @@ class Templates:
             raise InputError(
                 f"{place} holds prompts for bug reports. Use it with --issue or their --strategy."
             )
-        require_names(table, ("format", *_KINDS, "examples"), place, "table", BUNDLED)
-        prompts = {name: kind.parse(name, table[name], place) for name, kind in _KINDS.items()}
+        kinds = {name: kind for name, kind in _KINDS.items() if name in table or name != "explore"}
+        require_names(table, ("format", *kinds, "examples"), place, "table", BUNDLED)
+        prompts = {name: kind.parse(name, table[name], place) for name, kind in kinds.items()}
         return cls(prompts, _examples(table["examples"], place))
+
+    def for_strategy(self, strategy: str) -> Self:
+        """CigaR and ChatRepair leave out the prompt that they never send, as their runs' checksums do."""
+        unused = "explore" if strategy in ("cigar", "chatrepair") else ""
+        return replace(self, prompts={name: one for name, one in self.prompts.items() if name != unused})
 
     def example_for(self, function: str) -> Example | None:
         """The smallest example that is not about this function."""

@@ -2,10 +2,10 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Protocol
 
@@ -15,6 +15,8 @@ from epic.core.notices import log
 from epic.core.seeds import digest
 from epic.core.suites import Baseline, Failure, PatchVerdict
 from epic.repair import locating
+from epic.repair.codebase import Codebase, FolderCodebase
+from epic.repair.locating import Suspect
 from epic.repair.search import Case
 from epic.repair.settings import ProjectSettings, RepairSettings
 from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
@@ -27,6 +29,7 @@ from epic.store.run import FILE_NAME
 
 PROJECT = "project"
 """The id of a project's one bug. Seeds come from it, so the folder's name cannot change a result."""
+_MOST_SUSPECTS = 80
 CORES = threading.Semaphore(usable_cores())
 """Held while a project's tests run. More suites at once than cores would run into their time limits."""
 
@@ -39,7 +42,10 @@ class PatchValidator(Protocol):
     def case(self, bug_id: str) -> Case:
         """The bug as a search sees it. This may run the tests on the buggy code."""
 
-    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict: ...
+    def check(self, bug_id: str, files: Mapping[str, bytes]) -> PatchVerdict: ...
+
+    def codebase(self, bug_id: str) -> Codebase | None:
+        """The project with the bug. None for a lone program."""
 
 
 class FunctionValidator:
@@ -53,9 +59,12 @@ class FunctionValidator:
         sites = in_mode(bug_sites(bug), self._settings)
         return Case(bug.id, {bug.path: bug.program.encode()}, sites, self._baseline(bug)[1])
 
-    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
+    def codebase(self, bug_id: str) -> None:
+        return None
+
+    def check(self, bug_id: str, files: Mapping[str, bytes]) -> PatchVerdict:
         bug = self._bugs[bug_id]
-        if (found := self._first_failure(bug, contents.decode())) is None:
+        if (found := self._first_failure(bug, files[bug.path].decode())) is None:
             return PatchVerdict("plausible", fixed=1)
         (index, failure, hung), (original, *_) = found, self._baseline(bug)
         if index < original:
@@ -94,10 +103,13 @@ class ProjectValidator:
     def case(self, bug_id: str = PROJECT) -> Case:
         return self._case
 
-    def check(self, bug_id: str, path: str, contents: bytes) -> PatchVerdict:
+    def codebase(self, bug_id: str) -> Codebase:
+        return FolderCodebase(self._runner.root, self._baseline)
+
+    def check(self, bug_id: str, files: Mapping[str, bytes]) -> PatchVerdict:
         baseline = self._baseline
         with CORES:
-            return self._runner.check(baseline, {path: contents})
+            return self._runner.check(baseline, files)
 
     def close(self) -> None:
         self._runner.close()
@@ -118,26 +130,50 @@ class ProjectValidator:
 
     @cached_property
     def _case(self) -> Case:
-        root, at = self._runner.root, self._settings.at
-        given = locating.parse_at(root, at) if at else None
-        if given and is_protected(given.path, self._baseline):
-            raise InputError(f"--at: {given.path} is a test or configures tests. Name the code under test.")
-        suspects = [given] if given else locating.locate(root, self._baseline)[: self._settings.rounds]
-        if not suspects:
+        root, baseline = self._runner.root, self._baseline
+        given = [locating.parse_at(root, place) for place in self._settings.at]
+        if tests := [place.path for place in given if is_protected(place.path, baseline)]:
+            raise InputError(f"--at: {tests[0]} is a test or configures tests. Name the code under test.")
+        suspects = locating.locate(root, baseline)
+        if not given and not suspects:
             raise InputError(
                 "The failing tests do not show where the fault is. Name it with --at FILE:LINES."
             )
-        sources = {suspect.path: (root / suspect.path).read_bytes() for suspect in suspects}
-        texts = {path: TextFile.of(data).text for path, data in sources.items()}
-        if given:
-            region = Region(given.name, given.first, given.last)
-            sites = given_sites(given.path, texts[given.path], region, min(given.lines), max(given.lines))
-        else:
-            sites = list(suspected_sites(suspects, texts))
-        sites = in_mode(sites, self._settings)
-        sources = {site.path: sources[site.path] for site in sites}
-        failures = self._baseline.failures
-        return Case(PROJECT, sources, sites, failures[0], guessed=not given, failing=len(failures))
+        return project_case(
+            PROJECT,
+            given,
+            suspects,
+            baseline.failures,
+            self._settings,
+            lambda path: (root / path).read_bytes(),
+        )
+
+
+def project_case(
+    bug_id: str,
+    given: Sequence[Suspect],
+    suspects: Sequence[Suspect],
+    failures: Sequence[Failure],
+    settings: RepairSettings,
+    read: Callable[[str], bytes],
+) -> Case:
+    """Holes are filled at the given places in turn, or else at the suspects."""
+    suspects = suspects[:_MOST_SUSPECTS]
+    sources = {path: read(path) for path in dict.fromkeys(one.path for one in (*given, *suspects))}
+    texts = {path: TextFile.of(data).text for path, data in sources.items()}
+    each = (
+        in_mode(
+            given_sites(
+                one.path, texts[one.path], Region(one.name, one.first, one.last), one.lines[0], one.lines[-1]
+            ),
+            settings,
+        )
+        for one in given
+    )
+    sites = [site for turn in zip_longest(*each) for site in turn if site]
+    sites = sites or in_mode(list(suspected_sites(suspects[: settings.rounds], texts)), settings)
+    places = [one.place for one in given]
+    return Case(bug_id, sources, sites, failures[0], not given, len(failures), places, suspects)
 
 
 def project_checksum(runner: ProjectRunner) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from epic.repair.attempts import Patch
+from epic.repair.recorded_bug import source_key
 from epic.report import parts
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
@@ -64,12 +65,17 @@ def _closest(repair: BugView) -> Iterator[Part]:
 
 
 def _diff(repair: BugView, title: str, record: Record) -> Part:
-    patch = Patch(record["path"], record["first"], record["last"], tuple(record["lines"]))
-    if not (source := repair.case.get("sources", {}).get(patch.path)):
-        return parts.code(f"{title}: for {patch.path}:{patch.first}-{patch.last}", "\n".join(patch.lines))
-    old = TextFile.of(base64.b64decode(source)).text.removesuffix("\n") + "\n"
-    diff = make_diff(patch.path, old.encode(), patch.applied(old).encode(errors="backslashreplace"))
-    return parts.patch(f"{title}: {patch.path}", diff.decode())
+    patch, old = Patch.load(record), {}
+    for path in dict.fromkeys(part.path for part in patch.parts):
+        read = repair.run.record("source", source_key(repair.id, path)) or {}
+        if not (source := repair.case.get("sources", {}).get(path) or read.get("contents")):
+            return parts.code(f"{title}: for {patch.path}:{patch.first}-{patch.last}", "\n".join(patch.lines))
+        old[path] = TextFile.of(base64.b64decode(source)).text.removesuffix("\n") + "\n"
+    diffs = (
+        make_diff(path, old[path].encode(), text.encode(errors="backslashreplace"))
+        for path, text in patch.texts(old.__getitem__).items()
+    )
+    return parts.patch(f"{title}: {', '.join(old)}", b"".join(diffs).decode())
 
 
 _EVIDENCE: tuple[Callable[[BugView], Iterator[Part]], ...] = (_facts, _failure, _patches, _closest)

@@ -25,9 +25,7 @@ def fault(code: int | None, message: str) -> EpicError:
     if code in (errno.ENOSPC, errno.EDQUOT):
         return Paused("disk", "The disk for temporary files is full. Free some space, or set TMPDIR.")
     if code == errno.ENOMEM:
-        return Paused(
-            "memory", "No memory is left for the tests. Free some, or lower --workers."
-        )
+        return Paused("memory", "No memory is left for the tests. Free some, or lower --workers.")
     return HarnessError(f"The sandbox failed: {message}. Run `epic doctor` to check it.")
 
 

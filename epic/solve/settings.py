@@ -112,7 +112,6 @@ class SolveSettings(WordSettings, RunSettings):
         """The settings of a search by the model in this role."""
         return self.model_copy(update=dict(self.roles()[role]))
 
-
     def word_mutator(self) -> WordMutator | None:
         return None if "vectors" in self.unused() else self.words()
 

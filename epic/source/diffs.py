@@ -35,7 +35,7 @@ def kept_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 def make_diff(path: str, old: bytes, new: bytes) -> bytes:
     """A unified diff of one file, empty if nothing changed. Diffs of several files can be joined."""
     before, after = _git_lines(old), _git_lines(new)
-    hunks = [b"".join(_hunk(group, before, after)) for group in _grouped(changes(before, after))]
+    hunks = [b"".join(_hunk(group, before, after)) for group in grouped(changes(before, after))]
     if not hunks:
         return b""
     # With a `diff --git` line, git would silently skip the patch in a project below its repository's root.
@@ -57,7 +57,8 @@ def _git_lines(data: bytes) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", data)
 
 
-def _grouped(found: list[Change]) -> list[list[Change]]:
+def grouped(found: list[Change]) -> list[list[Change]]:
+    """The changes that a diff shows in one hunk each."""
     groups: list[list[Change]] = []
     for change in found:
         if groups and change[0].start - groups[-1][-1][0].stop <= 2 * _CONTEXT:

@@ -33,3 +33,10 @@ class Place:
         first = after(self.first)
         lines = [after(line) for line in self.lines]
         return replace(self, first=first, last=max(first, after(self.last, 1)), lines=lines)
+
+
+def edited(path: str, old: str, new: str) -> list[Place]:
+    """The lines of `new` that differ from `old`, each run with a line on either side."""
+    lines = split_lines(new)
+    found = changes(split_lines(old), lines)
+    return [Place(path, "", max(1, added.start), min(len(lines), added.stop + 1)) for _, added in found]

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.settings import flag
-from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.catalog import load_bugs
 from epic.models.spec import ModelSpec
 from epic.repair import plan as repair
@@ -20,8 +19,7 @@ from epic.repair.issues.sources import bugs_plan
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import validator_of
 from epic.repair.prompt_builder import TokenCounter
-from epic.repair.results import recorded_case, recorded_verdict
-from epic.repair.search import Case
+from epic.repair.recorded_bug import RecordedBug
 from epic.repair.settings import RepairSettings
 from epic.repair.templates import Templates
 from epic.runs.identity import settings_identity
@@ -39,7 +37,7 @@ from epic.tune.splits import Splits, by_function
 from epic.tune.workload import Workload
 
 _SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
-_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit"} - {"calls"}
+_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit", "legacy_repair"} - {"calls"}
 
 
 @dataclass(frozen=True)
@@ -120,18 +118,7 @@ class TunePlan:
             yield Issues(self.job, training, store, validator_of(self.job, pool))
             return
         with nullcontext() if store and store.read_only else self.job.validator(pool) as validator:
-
-            def case(bug_id: str) -> Case:
-                if store:
-                    return recorded_case(store, bug_id, validator)
-                assert validator
-                return validator.case(bug_id)
-
-            def judge(bug_id: str, path: str, contents: bytes) -> PatchVerdict:
-                assert store
-                return recorded_verdict(store, validator, bug_id, path, contents)
-
-            yield Repairs(self.job, self.settings, training, cache(case), judge)
+            yield Repairs(self.job, self.settings, training, partial(RecordedBug, store, validator))
 
 
 def _for_repair(settings: TuneSettings) -> RepairSettings:

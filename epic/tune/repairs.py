@@ -3,13 +3,12 @@
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from textwrap import dedent
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt, Value
-from epic.core.suites import PatchVerdict
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import bug_progress, patch_progress
 from epic.operators.structure import base_name, part, with_section
@@ -17,7 +16,8 @@ from epic.repair.attempts import Attempt, Patch
 from epic.repair.plan import RepairPlan
 from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
 from epic.repair.reading import head_of
-from epic.repair.search import Case, RepairSearch
+from epic.repair.recorded_bug import RecordedBug
+from epic.repair.search import RepairSearch
 from epic.repair.sites import bug_sites
 from epic.repair.strategies.cigar import cigar_round
 from epic.repair.templates import Example, Templates
@@ -51,10 +51,10 @@ class Repairs:
         plan: RepairPlan,
         settings: TuneSettings,
         training: Sequence[SolvedBug],
-        case: Callable[[str], Case],
-        judge: Callable[[str, str, bytes], PatchVerdict],
+        bug: Callable[[str], RecordedBug],
     ) -> None:
-        self._given, self._case, self._judge = plan.templates, case, judge
+        self._given, self._bug = plan.templates, bug
+        self._case = cache(lambda item: bug(item).case())
         self._mode, self._calls = settings.mode, settings.calls
         self._settings = plan.settings.model_copy(update={"patches": 1, "allowance": _UNLIMITED})
         self._kinds = ("initiation", "improvement")[: settings.calls]
@@ -87,7 +87,7 @@ class Repairs:
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         case, templates = self._case(item), self.templates(template)
         search = RepairSearch(
-            case, self._settings, templates, client, partial(self._judge, item), lambda *_: None
+            case, self._settings, templates, client, self._bug(item).check, codebase=self._bug(item)
         )
         attempts = cigar_round(search, self._builder(templates, item, client), self._calls)
         if search.plausible:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from epic.core.settings import Count, Name, Share, flag, option
-from epic.models.spec import MODEL, ModelEntry, ModelSpec
+from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
-from epic.repair.settings import ProjectSettings
+from epic.repair.settings import ProjectSettings, RepairRules
 from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
@@ -24,7 +24,7 @@ _own = partial(option, group="For your own prompt")
 _table = partial(_own, None, metavar="FILE", file=True, checksummed=True)
 
 
-class TuneSettings(ProjectSettings, RunSettings):
+class TuneSettings(ProjectSettings, RepairRules, RunSettings):
     allowance: Count | None = option(
         None, "Tokens for the search and validation, cache hits included.", shown="see --dry-run"
     )
@@ -61,7 +61,6 @@ class TuneSettings(ProjectSettings, RunSettings):
     mutation_probability: Share = _search(0.4, "The chance that a word with a synonym is replaced.", "P")
     max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
     rewriter: Name | None = option(None, "Another model, for reflecting on failures.", "NAME", MODEL)
-    models: tuple[ModelEntry, ...] = option((), None)
     strategy: Literal["cigar", "patchpilot", "tot"] = _bugs("cigar", "Whose prompts to tune.")
     mode: Literal["infill", "function"] = _bugs("infill", "What a repair rewrites.")
     calls: Annotated[int, Field(ge=1, le=10)] = _bugs(2, "For each bug. 1 tunes the first prompt alone.")
@@ -70,10 +69,7 @@ class TuneSettings(ProjectSettings, RunSettings):
         return WordMutator(self.mutation_probability)
 
     def helpers(self) -> dict[str, ModelSpec]:
-        if not self.rewriter:
-            return {}
-        entry = next((e for e in self.models if e.model == self.rewriter), ModelEntry(model=self.rewriter))
-        return {REWRITER: entry.spec.model_copy(update={"base_url": entry.base_url or self.base_url})}
+        return {REWRITER: self.model_named(self.rewriter)} if self.rewriter else {}
 
     def defaults(self) -> dict[str, Any]:
         return super().defaults() | _defaults_given(dict(self))

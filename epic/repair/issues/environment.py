@@ -1,6 +1,7 @@
 """One bug's private copy of its project: its index, its tests and its sandbox."""
 
 import json
+import re
 import sysconfig
 import threading
 from collections.abc import Mapping, Sequence
@@ -15,14 +16,14 @@ from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.runner import ProjectRunner
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index import ranking, tools
-from epic.source.index.files import is_test
+from epic.source.index.files import is_aside, is_test
 from epic.source.index.project import Index
 from epic.source.places import Place
 
 Files = Mapping[str, bytes]
 NO_TESTS = Baseline((), ())
 _SCRIPT_SECONDS, _EXPLORING_SECONDS = 10.0, 120.0
-_RANKED, _MATCHES = 60, 3
+_RANKED, _MATCHES, _MODULES = 60, 3, 12
 _TOOLS = {"class": tools.search_class, "function": tools.search_function, "string": tools.search_string}
 
 
@@ -60,6 +61,19 @@ class RepoEnvironment:
     def search(self, kind: str, text: str) -> list[Place]:
         found = [match for match in _TOOLS[kind](self.index, text) if self._may_change(match.path)]
         return [Place(m.path, m.name, m.first, m.last, m.lines) for m in found[:_MATCHES]]
+
+    def public_names(self) -> dict[str, list[str]]:
+        """The functions and classes of each Python file that users may import, nearest the top first."""
+        paths = (path for path in self.index.paths if path.endswith(".py") and not is_aside(path))
+        ordered = sorted(
+            filter(self._may_change, paths), key=lambda p: (p.count("/"), "__init__" not in p, p)
+        )
+        return {
+            path: [
+                part.name for part in self.index.entries[path].parts if re.fullmatch(r"[^\W_]\w*", part.name)
+            ]
+            for path in ordered[:_MODULES]
+        }
 
     def contents(self, path: str) -> bytes | None:
         return (self.index.root / path).read_bytes() if self._may_change(path) else None

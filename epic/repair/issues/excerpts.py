@@ -11,13 +11,13 @@ from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
 from epic.source.languages import is_python
-from epic.source.places import Place
+from epic.source.places import Place, edited
 
 _SUSPECTED, _IMPORT_LINES = 3, 25
 
 
 def excerpts(search: IssueSearch, places: Sequence[Place], files: Texts) -> str:
-    """The places as they are with `files`, best first, and then their files' imports."""
+    """What `files` has changed elsewhere, the places as they now are, and then their files' imports."""
     parts, context = [], search.settings.context_lines
     seen: dict[str, set[int]] = {}
     for place in places:
@@ -29,6 +29,11 @@ def excerpts(search: IssueSearch, places: Sequence[Place], files: Texts) -> str:
             numbers &= {now.first}.union(*around)
         parts.append(_excerpt(place.path, text, numbers - seen.setdefault(place.path, set())))
         seen[place.path] |= numbers
+    for path, text in () if search.settings.legacy_repair else files.items():
+        runs = (range(p.first, p.last + 1) for p in edited(path, search.text(path, {}), text))
+        numbers = set[int]().union(*runs)
+        parts.insert(0, _excerpt(path, text, numbers - seen.setdefault(path, set())))
+        seen[path] |= numbers
     for path, numbers in seen.items():
         text = search.text(path, files)
         parts.append(_excerpt(path, text, _imports(path, text) - numbers))

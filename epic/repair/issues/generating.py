@@ -12,6 +12,7 @@ from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Texts
 from epic.source.edits import EditFailed
+from epic.source.patching.elisions import restored
 from epic.source.places import Place
 
 EDIT_TRIES = 2
@@ -126,7 +127,10 @@ class Writer:
 
     def _placed(self, span: Span, sample: Sample, files: Texts) -> Edited:
         try:
-            return patching.checked(self.search, {**files, span.path: span.filled(sample)}, files)
+            text = span.filled(sample)
+            if not self.search.settings.legacy_repair:
+                text = restored(self.search.text(span.path, files), text)
+            return patching.checked(self.search, {**files, span.path: text}, files)
         except EditFailed as error:
             return error
 

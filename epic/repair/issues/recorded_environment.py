@@ -48,6 +48,9 @@ class RecordedEnvironment:
         found = self._recorded("matches", (kind, text), lambda w: list(map(asdict, w.search(kind, text))))
         return [Place(**place) for place in found]
 
+    def public_names(self) -> list[tuple[str, list[str]]]:
+        return list(self._recorded("names", (), lambda w: list(w.public_names().items())))
+
     def contents(self, path: str) -> bytes | None:
         """None unless a patch may change this file."""
 

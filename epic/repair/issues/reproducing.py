@@ -1,7 +1,7 @@
 """PatchPilot's first stage: a script that shows the bug."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from epic.repair.issues import reading
@@ -15,6 +15,7 @@ STAGE = "reproduction"
 SLIPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "UnboundLocalError")
 """Unless the report names one, these are the fault of a script or a patch."""
 _PAPERS_FILES, _FILES_FOR_ONE_MORE = 3, 20
+_RANKED_NAMES, _NAMES_A_MODULE = 3, 12
 _SHARE = 3
 """A bug that cannot be reproduced must leave most of the allowance to the other stages."""
 _OUTPUT_CHARACTERS, _AT_ONCE = 2000, 4
@@ -90,14 +91,25 @@ def _behaviour(search: IssueSearch) -> str:
 
 
 def _imports(search: IssueSearch) -> list[str]:
-    """Of the best-ranked names, so that a script need not guess the project's layout."""
-    lines = []
-    for place in search.environment.rank(search.issue.report)[1]:
-        path, name = PurePosixPath(place.path.removeprefix("src/")), place.name.partition(".")[0]
-        parts = [part for part in path.with_suffix("").parts if part != "__init__"]
-        if path.suffix == ".py" and parts and all(map(str.isidentifier, [*parts, name])):
-            lines.append(f"from {'.'.join(parts)} import {name}")
-    return list(dict.fromkeys(lines))[:3]
+    """So that a script need not guess the layout: the best-ranked names, and then the top modules' own."""
+    places = search.environment.rank(search.issue.report)[1]
+    ranked = (_import(place.path, [place.name.partition(".")[0]]) for place in places)
+    lines = list(dict.fromkeys(filter(None, ranked)))[:_RANKED_NAMES]
+    # A report in a user's own words matches few names, or the wrong ones.
+    named = set(re.findall(r"\w+", search.issue.report))
+    if search.settings.legacy_repair or any(line.rpartition(" ")[2] in named for line in lines):
+        return lines
+    public = (_import(path, names[:_NAMES_A_MODULE]) for path, names in search.environment.public_names())
+    return list(dict.fromkeys([*lines, *filter(None, public)]))
+
+
+def _import(path: str, names: Sequence[str]) -> str:
+    """Empty if Python cannot import these."""
+    pure = PurePosixPath(path.removeprefix("src/"))
+    parts = [part for part in pure.with_suffix("").parts if part != "__init__"]
+    if pure.suffix != ".py" or not parts or not all(map(str.isidentifier, [*parts, *names])):
+        return ""
+    return f"from {'.'.join(parts)} import {', '.join(names)}" if names else f"import {'.'.join(parts)}"
 
 
 def _broken_rule(search: IssueSearch, script: str, run: ScriptRun, behaviour: str) -> str:

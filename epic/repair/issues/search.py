@@ -14,6 +14,7 @@ from epic.repair.issues.templates import EVERY, IssueTemplates
 from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
 from epic.runs.rendering import messages
 from epic.source.diffs import make_diff
+from epic.source.patching.unused import without_unused
 from epic.source.replies import clean
 from epic.source.trees import tree_digest
 
@@ -93,8 +94,17 @@ class IssueSearch:
     def text(self, path: str, files: Texts) -> str:
         return files[path] if path in files else self.environment.file(path).text
 
+    def editable(self, path: str, files: Texts) -> str | None:
+        """None unless a patch may change this file."""
+        return None if self.environment.contents(path) is None else self.text(path, files)
+
     def propose(self, files: Texts, origin: str) -> Candidate | None:
         """The new candidate. None if its syntax trees are those of the bug, or of an earlier one."""
+        if not self.settings.legacy_repair:  # Not before, as a later step may use what an earlier one adds.
+            script = self.reproduction.script if self.reproduction else ""
+            files = without_unused(
+                files, lambda path: self.editable(path, {}), f"{self.issue.report}\n{script}"
+            )
         trees = {path: tree_digest(path, text) for path, text in sorted(files.items())}
         trees = {path: tree for path, tree in trees.items() if tree != tree_digest(path, self.text(path, {}))}
         key = tuple(trees.items())

@@ -23,7 +23,16 @@ _IN_CODE = re.compile(rf"[(,{{\[=:]\s*{_DOTS}\s*(?:[,)}}\]]|$)")
 _SUBSCRIPT = re.compile(r"\w\[.*\]")
 _HEAD = re.compile(r"\s*(?:return\b|([\w.\[\]]+)\s*[-+*/|&]?=(?!=))")
 _MOST_WORDS, _ALIKE = 10, 0.6
-_REFUSAL = "It leaves code out at `{}`. Write every line, or use SEARCH and REPLACE on the lines that change."
+
+
+class CodeLeftOut(EditFailed):
+    """It is in doubt which code a mark stands for."""
+
+    def __init__(self, mark: str) -> None:
+        super().__init__(
+            f"It leaves code out at `{mark.strip()}`. Write every line, "
+            "or use SEARCH and REPLACE on the lines that change."
+        )
 
 
 def is_elision(line: str) -> bool:
@@ -37,7 +46,7 @@ def is_elision(line: str) -> bool:
 
 
 def restored(old: str, new: str, *, rewritten: bool = False) -> str:
-    """`new`, with what each of its marks stands for. Raises EditFailed where that is in doubt.
+    """`new`, with what each of its marks stands for. Raises CodeLeftOut where that is in doubt.
 
     In code that was `rewritten` whole, a deleted line is not spelled out, so any comment may be a mark.
     """
@@ -69,7 +78,7 @@ def restored(old: str, new: str, *, rewritten: bool = False) -> str:
                 *new_code[first - 1 : first],
                 *new_code[last + 1 : last + 2],
             }:
-                raise EditFailed(_REFUSAL.format(new_code[first].strip()))
+                raise CodeLeftOut(new_code[first])
             head = _replaced(gone, new_code[added.start : first], new_code[first])
             tail = _replaced(gone[head:][::-1], new_code[last + 1 : added.stop][::-1], new_code[last])
             kept = old_at[removed.start + head : removed.stop - tail]
@@ -98,9 +107,9 @@ def _require_written(gone: Sequence[str], come: Sequence[str], *, rewritten: boo
             "..." in old for old in gone
         )
         if not is_elision(line) and (dots or (shrinks and comment and _says_so(comment[1]))):
-            raise EditFailed(_REFUSAL.format(line.strip()))
+            raise CodeLeftOut(line)
     if rewritten and shrinks and come and come[-1] not in written:
-        raise EditFailed(_REFUSAL.format(come[-1].strip()))
+        raise CodeLeftOut(come[-1])
 
 
 def _replaced(gone: Sequence[str], written: Sequence[str], mark: str) -> int:
@@ -110,7 +119,7 @@ def _replaced(gone: Sequence[str], written: Sequence[str], mark: str) -> int:
         if count < len(gone) and _is_version_of(line, gone[count]):
             count += 1
         elif any(SequenceMatcher(None, line.strip(), old.strip()).ratio() > _ALIKE for old in gone[count:]):
-            raise EditFailed(_REFUSAL.format(mark.strip()))
+            raise CodeLeftOut(mark)
     return count
 
 

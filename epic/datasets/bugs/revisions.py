@@ -1,0 +1,174 @@
+"""BugsInPy and Defects4J. Each lists a project's bugs by commit, and the code comes from a git clone."""
+
+import csv
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from epic.core.errors import InputError
+from epic.datasets.bugs import clones
+from epic.datasets.files import read_text
+from epic.source.index.files import is_test
+from epic.source.textfile import TextFile
+from epic.source.trees import tree_digest
+
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_ACTIVE = "active-bugs.csv"
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A project as it was with one bug. A search gets its files, and never this."""
+
+    id: str
+    clone: str
+    commit: str
+    patch: str
+    """What turns the commit into the buggy project with its failing tests. Bytes, as Latin-1."""
+    test: str
+    at: list[str]
+    """The lines that the true fix changes, as for `--at`."""
+    fix: Mapping[str, str | None]
+    """The digest of each fixed file's syntax tree."""
+
+    def exported(self) -> AbstractContextManager[Path]:
+        return clones.exported(Path(self.clone), self.commit, "project", self.patch.encode("latin-1"))
+
+
+def bug_numbers(folder: Path) -> list[str] | None:
+    """None unless this is one project's folder in BugsInPy or Defects4J."""
+    if (folder / _ACTIVE).is_file():
+        return list(_active(folder))
+    if (folder / "project.info").is_file() and (folder / "bugs").is_dir():
+        return sorted(
+            (path.parent.name for path in folder.glob("bugs/*/bug.info")), key=lambda n: (len(n), n)
+        )
+    for pattern in (f"framework/projects/*/{_ACTIVE}", "projects/*/project.info"):
+        if found := sorted(folder.glob(pattern)):
+            raise InputError(
+                f"{folder} lists the bugs of many projects. Name one, such as {found[0].parent}."
+            )
+    return None
+
+
+def read(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
+    """`test` replaces the benchmark's own command, where it has one."""
+    if not clones.is_clone(clone):
+        raise InputError(f"--repository {clone} is no git clone. Clone the project that {folder} is about.")
+    try:
+        return (_defects4j if (folder / _ACTIVE).is_file() else _bugsinpy)(folder, number, clone, test)
+    except InputError as error:
+        raise InputError(f"Bug {number} of {folder.name}: {error}") from None
+
+
+def _bugsinpy(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
+    """The buggy commit, with the fixed commit's tests and their data."""
+    own = folder / "bugs" / number
+    info = dict(re.findall(r"""^\s*(\w+)\s*=\s*["']?(.*?)["']?\s*$""", read_text(own / "bug.info"), re.M))
+    buggy, fixed = (
+        _commit(clone, info.get(f"{name}_commit_id", ""), own / "bug.info") for name in ("buggy", "fixed")
+    )
+    named = [path for path in info.get("test_file", "").split(";") if path]
+    tests = clones.difference(
+        clone, buggy, fixed, *named, *filter(is_test, clones.changed_files(clone, buggy, fixed))
+    )
+    commands = (line.strip() for line in read_text(own / "run_test.sh").splitlines())
+    test = (test or " && ".join(line for line in commands if line and not line.startswith("#"))).replace(
+        "{tests}", shlex.join(named)
+    )
+    return _revision(number, clone, buggy, tests, test, _faulty(own / "bug_patch.txt", "-"), fixed)
+
+
+def _defects4j(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
+    """The fixed commit, with the patch that puts the bug back."""
+    if not test:
+        raise InputError(
+            "Defects4J needs --test, with a command that compiles the project and runs its tests. In it, "
+            "{sources} and {tests} stand for their folders, and {classes} for the bug's test classes."
+        )
+    fixed = _commit(clone, _active(folder)[number], folder / _ACTIVE)
+    layouts = {row[0]: row[1:] for row in _rows(folder / "dir-layout.csv") if len(row) == 3}
+    if fixed not in layouts:
+        raise InputError(f"{folder / 'dir-layout.csv'} has no row for {fixed}. Restore the file.")
+    # A class with a test that fails even with the fix could never pass.
+    broken = _classes(folder / "failing_tests" / fixed) - _classes(folder / "trigger_tests" / number)
+    classes = [name for name in read_text(folder / "relevant_tests" / number).split() if name not in broken]
+    for name, words in (("sources", layouts[fixed][:1]), ("tests", layouts[fixed][1:]), ("classes", classes)):
+        test = test.replace(f"{{{name}}}", shlex.join(words))
+    patch = folder / "patches" / f"{number}.src.patch"
+    return _revision(number, clone, fixed, _bytes(patch), test, _faulty(patch, "+"), fixed)
+
+
+def _revision(
+    number: str,
+    clone: Path,
+    commit: str,
+    patch: bytes,
+    test: str,
+    faulty: Iterator[tuple[str, int, int]],
+    fixed: str,
+) -> Revision:
+    places = [place for place in faulty if not is_test(place[0])]
+    texts = {
+        path: TextFile.of(clones.git(clone, "cat-file", "blob", f"{fixed}:{path}")).text
+        for path, _, _ in places
+    }
+    at = [f"{path}:{first}-{last}" for path, first, last in places]
+    fix = {path: tree_digest(path, text) for path, text in texts.items()}
+    return Revision(number, str(clone), commit, patch.decode("latin-1"), test, at, fix)
+
+
+def _faulty(patch: Path, side: str) -> Iterator[tuple[str, int, int]]:
+    """Each run of changed lines on the patch's buggy side. For missing lines, the one before."""
+    text = _bytes(patch).decode(errors="replace").replace("\r\n", "\n")
+    pieces = re.split(r"^--- (?:a/)?([^\t\n]*).*\n\+\+\+ ([^\t\n]*).*\n", text, flags=re.M)
+    for path, other, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        hunks = re.findall(r"^@@ -(\d+)\S* \+(\d+).*\n((?:[-+ \\].*\n?|\n)*)", body, re.M)
+        for old, new, rows in hunks if "/dev/null" not in (path, other) else ():
+            number = int(old if side == "-" else new)
+            marks = "".join(row[:1] or " " for row in rows.split("\n")).replace("\\", "")
+            for run in re.findall(r" +|[-+]+", marks):
+                count = len(run) if run[0] == " " else run.count(side)
+                if run[0] != " ":
+                    first = number if count else max(1, number - 1)
+                    yield path, first, max(first, number + count - 1)
+                number += count
+
+
+def _commit(clone: Path, name: str, source: Path) -> str:
+    if not _COMMIT.fullmatch(name):
+        raise InputError(f"{source} does not give a git commit for it.")
+    try:
+        return clones.git(clone, "rev-parse", "--verify", f"{name}^{{commit}}").decode().strip()
+    except InputError:
+        raise InputError(
+            f"{clone} lacks the commit {name[:12]}. Fetch the project's whole history, "
+            "or choose other bugs with --task."
+        ) from None
+
+
+def _active(folder: Path) -> dict[str, str]:
+    """Each bug's fixed commit."""
+    return {row[0]: row[2] for row in _rows(folder / _ACTIVE) if len(row) > 2 and row[0].isdigit()}
+
+
+def _rows(path: Path) -> list[list[str]]:
+    return [[cell.strip() for cell in row] for row in csv.reader(read_text(path).splitlines())]
+
+
+def _classes(listing: Path) -> set[str]:
+    return (
+        set(re.findall(r"^--- ([\w.$]+)", _bytes(listing).decode("latin-1"), re.M))
+        if listing.exists()
+        else set()
+    )
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Restore the file.") from None
