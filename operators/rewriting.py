@@ -11,8 +11,6 @@ from epic.core.seeds import derive_seed
 from epic.operators.words.guards import placeholders, split_examples
 from epic.source.replies import clean
 
-_TRIES = 3
-
 
 @dataclass(frozen=True)
 class Rewriter:
@@ -22,11 +20,12 @@ class Rewriter:
     request: Callable[[str], Request]
     """The request that asks for a new version of this prose."""
     purpose: str
+    tries: int = 3
 
     def versions(self, description: str, count: int, seed: int) -> list[str]:
         """Between one and `count` new descriptions. Raises TaskError if the model gives none."""
         prose, examples = split_examples(description)
-        for attempt in range(_TRIES):
+        for attempt in range(self.tries):
             request = replace(self.request(" ".join(prose.split())), n=count, seed=derive_seed(seed, attempt))
             texts = [
                 _prose(request.prefill, sample) for sample in self.client.ask(request, self.purpose).samples
@@ -35,8 +34,8 @@ class Rewriter:
             if usable := [text for text in texts if text and needed <= set(placeholders(text))]:
                 return [_laid_out(text, examples, description) for text in usable]
         raise TaskError(
-            f"The model gave no usable rewrite of the prompt in {_TRIES} calls: each was empty, cut off or "
-            "lost a placeholder. Raise --max-tokens, or choose another model."
+            f"The model gave no usable rewrite of the prompt in {self.tries} calls: each was empty, "
+            "cut off or lost a placeholder. Raise --max-tokens, or choose another model."
         )
 
     def reword(self, description: str, seed: int) -> str:

@@ -13,6 +13,7 @@ OUTPUT_PER_PROMPT_TOKEN = 2
 HEADROOM = 4
 """An endpoint's batch may run to this many times its expected length. A budget must reserve it all."""
 _LEAST_HOSTED_LIMIT = 256
+NEXT_FORM = "next form"
 
 
 @dataclass
@@ -51,11 +52,10 @@ class Sampler:
         self._most = search.settings.samples
 
     def draw(self, individual: Individual) -> tuple[Request, Reply]:
-        """The original prompt gets one answer, at temperature 0."""
+        """The original prompt gets one answer, at temperature 0, and so does each next form of it."""
         lengths = self._brief if is_brief(individual.prompt) else self._free
-        request = (
-            self._batch(individual, lengths) if individual.generation else self._search.request(individual)
-        )
+        greedy = not individual.generation or individual.operator == NEXT_FORM
+        request = self._search.request(individual) if greedy else self._batch(individual, lengths)
         reply = self._search.ask(request, "code")
         lengths.learn(request, reply)
         if not individual.generation and not request.prefill:
@@ -85,4 +85,4 @@ class Sampler:
                 raise AllowanceSpent("A reply of the usual length would be cut off.")
             # No more than surely fit, or the call would be split and its prompt paid for twice.
             count = min(count, room // request.max_tokens)
-        return replace(request, n=max(1, count))
+        return replace(request, n=max(1, min(count, search.tries_left or count)))

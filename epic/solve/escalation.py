@@ -13,7 +13,7 @@ from epic.runs.settings import MAIN
 from epic.sandbox.functions import Sandbox
 from epic.solve.journal import Journal
 from epic.solve.plan import SolvePlan
-from epic.solve.search import Refused, SolveSearch, Voice
+from epic.solve.search import Refused, SolveSearch, TriesSpent, Voice
 from epic.solve.settings import ESCALATE, REWRITER
 
 
@@ -95,6 +95,8 @@ def _search(search: SolveSearch, journal: Journal) -> ModelAnswer:
         reason = "allowance"
     except Refused:
         reason = "refused"
+    except TriesSpent:
+        reason = "tries"
     if search.choice is None:
         raise method.error("ended without an attempt. It must call search.attempt at least once.")
     return ModelAnswer(search, journal.placed(search.choice), reason)

@@ -9,9 +9,12 @@ _PREFIX = "form."
 
 def with_form(prompt: Prompt, form: Prompt) -> Prompt:
     """The task's prompt, which is to be sent in this form and not in the run's template."""
-    own = (section for section in prompt.sections if not section.name.startswith(_PREFIX))
     named = (replace(section, name=_PREFIX + section.name) for section in form.sections)
-    return replace(form, sections=(*own, *named))
+    return replace(form, sections=(*without_form(prompt).sections, *named))
+
+
+def without_form(prompt: Prompt) -> Prompt:
+    return Prompt(tuple(section for section in prompt.sections if not section.name.startswith(_PREFIX)))
 
 
 def form_of(prompt: Prompt) -> Prompt | None:

@@ -1,8 +1,9 @@
 """What may vary in the prompt that asks for code."""
 
+from collections.abc import Sequence
+
 from epic.core.prompt import Prompt, Section
 from epic.operators.genome import Genome
-from epic.solve.template import BUNDLED_FORMS, Template
 
 _SPARE = (
     Section("role", "You write short, correct Python."),
@@ -12,9 +13,7 @@ _SPARE = (
 )
 
 
-def solve_genome(default: Prompt, prefill: bool) -> Genome:
-    """Prose never moves to the reply, which a started form opens with code."""
-    forms = Template.load(BUNDLED_FORMS).forms
+def solve_genome(default: Prompt, forms: Sequence[Prompt]) -> Genome:
     return Genome(
         default,
         choices={
@@ -28,3 +27,8 @@ def solve_genome(default: Prompt, prefill: bool) -> Genome:
         spare=_SPARE,
         forms=forms,
     )
+
+
+def opens_with_code(form: Prompt) -> bool:
+    """Whether just the opening starts the reply. Operators may move sections, but this one must stay."""
+    return all((s.place == "reply") == s.name.startswith("opening") for s in form.sections)

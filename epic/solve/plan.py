@@ -50,7 +50,7 @@ class SolvePlan:
                 warn_once(
                     f"{settings.tests} has no test for {untested} of the tasks. Those will end unverified."
                 )
-        template = Template.load(settings.templates)
+        template = Template.load(settings.templates or settings.trait("templates"))
         needs = {
             p.task.id: missing_packages(p.task, p.hidden, (own_tests or {}).get(p.task.id)) for p in problems
         }
@@ -99,7 +99,7 @@ class SolvePlan:
 
     def builder(self, task: Task, *, prefill: bool) -> PromptBuilder:
         return PromptBuilder(
-            task, self.texts, self.template.prompt, self.settings.reply_tokens, prefill=prefill
+            task, self.texts, self.template.forms, self.settings.reply_tokens, prefill=prefill
         )
 
     def notes(self) -> list[str]:

@@ -1,12 +1,13 @@
 """Every program that one search has drawn, judged together."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from epic.core.calls import Reply, Request
 from epic.core.observation import Observation, Probes
 from epic.core.seeds import digest
-from epic.core.verdict import Verdict
+from epic.core.verdict import Outcome, Verdict
 from epic.engine.individual import Individual, Score
 from epic.fitness.trust import Judgement, judge
 from epic.operators.imports import missing_import
@@ -19,8 +20,9 @@ class Pool:
     judgement: Judgement
     """Of all the programs so far."""
 
-    def __init__(self, search: SolveSearch) -> None:
-        self._search = search
+    def __init__(self, search: SolveSearch, *, probe_all: bool = False) -> None:
+        """Probes only serve to choose among programs that pass the trusted tests, unless `probe_all`."""
+        self._search, self._probe_all = search, probe_all
         self._programs: list[Individual] = []
         """Each is its prompt, with that one program's score."""
         self._observations: list[Observation] = []
@@ -47,6 +49,10 @@ class Pool:
         self._rated[individual.number] = score = search.rated(best.score, [one.score for one in own])
         search.record(replace(best, score=score), choice)
 
+    @property
+    def scores(self) -> list[Score]:
+        return [program.score for program in self._programs]
+
     def fitness(self, individual: Individual) -> Score:
         """By `--fitness`, or else its best program's standing, which changes as other programs come."""
         if self._search.settings.fitness:
@@ -70,9 +76,16 @@ class Pool:
             trial = _trial_of(search)
             self._trial = trial, digest(trial)
         trial, name = self._trial
-        seen = search.store.memo(
-            "observation", digest(program, name), lambda: asdict(observe(search.sandbox, program, trial))
-        )
+
+        def worth_probing(examples: Sequence[Outcome]) -> bool:
+            """A first answer that passes ends the search."""
+            passes = all(outcome.status == "passed" for outcome in examples)
+            return self._probe_all or not examples or (passes and bool(self._programs))
+
+        def run() -> dict[str, Any]:
+            return asdict(observe(search.sandbox, program, trial, worth_probing))
+
+        seen = search.store.memo("observation", digest(program, name), run)
         return Observation.from_json(seen)
 
 

@@ -100,22 +100,27 @@ class PromptBuilder:
     """Where the model allows it, replies are started for it: that saves tokens, and keeps the format."""
 
     def __init__(
-        self, task: Task, texts: Mapping[str, str], template: Prompt, max_tokens: int, *, prefill: bool
+        self, task: Task, texts: Mapping[str, str], forms: Sequence[Prompt], max_tokens: int, *, prefill: bool
     ) -> None:
         self._task, self._texts, self._max_tokens, self._prefill = task, texts, max_tokens, prefill
-        self._template = template
+        self.forms, self._template = forms, forms[0]
         self._parts = split_stub(task)
-        self._signature, self._margin, self._head = "program", "", ""
+        self.signature, self._margin, self._head = "program", "", ""
         self.identifiers: tuple[str, ...] = ()
         if not task.is_script:
             function, source = functions.parse_stub(task)[1], Source(task.stub)
-            self._signature = f"{task.targets[0]}({ast.unparse(function.args)})"
+            self.signature = f"{task.targets[0]}({ast.unparse(function.args)})"
             self._margin = functions.body_indent(source, function) or "    "
             start = 0 if task.is_function else source.line_start(function.lineno)
             self._head = task.stub[start : functions.signature_end(source, function)].lstrip("\n")
             arguments = (a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg))
             self.identifiers = (*re.split(r"[.+]", task.entry_point), *arguments)
         self.original = Prompt((Section("description", self._parts.description), Section("tests", "", False)))
+
+    def prompt(self, *, with_example: bool) -> Prompt:
+        """The original prompt, which may show the example that the stub does not."""
+        task = self._task
+        return with_tests(self.original, [task.example] if with_example and task.is_function else [])
 
     def stub(self, prompt: Prompt) -> str:
         return _imports(prompt) + self._parts.render(prompt.section("description").text).strip()
@@ -220,7 +225,12 @@ class PromptBuilder:
         return tuple(dict.fromkeys(chain.from_iterable(found)))[:MOST_TESTS]
 
     def prose_request(self, kind: str, temperature: float, description: str) -> Request:
-        chat = self._chat(self._fill(kind, signature=self._signature, description=description))
+        asked = self._fill(kind, signature=self.signature, description=description)
+        return self.paragraph_request(asked, temperature)
+
+    def paragraph_request(self, asked: str, temperature: float) -> Request:
+        """For a description of the function."""
+        chat = self._chat(asked)
         if not self._prefill:
             return Request(chat, self._max_tokens, temperature)
         start = self._texts["description_start"]

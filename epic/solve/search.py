@@ -18,7 +18,7 @@ from epic.fitness.pass_rate import pass_rate
 from epic.operators.rewriting import Rewriter
 from epic.runs import operators
 from epic.sandbox.functions import Sandbox
-from epic.solve.prompt_builder import PromptBuilder, with_tests
+from epic.solve.prompt_builder import PromptBuilder
 from epic.solve.settings import SolveSettings
 from epic.source.examples import docstring_examples
 from epic.source.extract import Code
@@ -35,6 +35,10 @@ class Voice(NamedTuple):
 
 class Refused(EpicError):
     """The model will not take a later request, so the search ends with what it has."""
+
+
+class TriesSpent(EpicError):
+    """The search has drawn as many programs as `--tries` allows."""
 
 
 def recorded_verdict(store: RunStore, run: Callable[[], Verdict], *key: object) -> Verdict:
@@ -78,6 +82,7 @@ class SolveSearch:
         self.tried: list[Individual] = []
         self.choice: Individual | None = None
         self.plugins = self.settings.plugins()
+        self.tries_left = self.settings.tries
         self._visible: tuple[str, Suite] | None = None
 
     @property
@@ -90,8 +95,7 @@ class SolveSearch:
 
     @property
     def original(self) -> Prompt:
-        shows_example = self.settings.tests == "examples" and self.task.example and self.task.is_function
-        return with_tests(self.builder.original, [self.task.example] if shows_example else [])
+        return self.builder.prompt(with_example=self.settings.tests == "examples")
 
     @property
     def visible(self) -> tuple[str, Suite]:
@@ -137,13 +141,22 @@ class SolveSearch:
         return self.builder.code_request(individual.prompt, temperature, seed)
 
     def ask(self, request: Request, purpose: str) -> Reply:
+        self.require_a_try()
         try:
-            return self.client.ask(request, purpose)
+            reply = self.client.ask(request, purpose)
         except TaskError as error:
             if not self.tried:
                 raise
             warn_once(f"A search ended early, with its best so far. {error}")
             raise Refused from error
+        if purpose == "code" and self.tries_left is not None:
+            self.tries_left -= len(reply.samples)
+        return reply
+
+    def require_a_try(self) -> None:
+        """A call is wasted if no program may follow it."""
+        if self.tries_left is not None and self.tries_left <= 0:
+            raise TriesSpent
 
     def attempt(self, prompt: Prompt, temperature: float = 0.0) -> Evaluation:
         number = len(self.tried)
@@ -160,16 +173,21 @@ class SolveSearch:
 
     def rewriting(self, text: str, temperature: float, purpose: str) -> Rewriter:
         """The model as a rewriter of descriptions. `text` names the instruction that it gets."""
+        self.require_a_try()
         client, builder = self.rewriter
         return Rewriter(client, partial(builder.prose_request, text, temperature), purpose)
+
+    def similar_words(self, text: str, seed: int) -> str:
+        return operators.recorded_rewording(self.settings.words(), self.store, self.builder.identifiers)(
+            text, seed
+        )
 
     def mutate(self, prompt: Prompt, seed: int) -> Prompt:
         mutator = self.plugins.get("mutator")
         if mutator is None:
             raise self.plugins["method"].error('mutates prompts, so its `uses` must name "mutator".')
-        words = operators.recorded_rewording(self.settings.words(), self.store, self.builder.identifiers)
         rewrite = self.rewriting("mutate", 0.8, "mutation").reword
-        child = operators.mutation(mutator, self.store, words, rewrite)(prompt, seed)
+        child = operators.mutation(mutator, self.store, self.similar_words, rewrite)(prompt, seed)
         if lost := {one.name for one in self.original.sections} - {one.name for one in child.sections}:
             raise mutator.error(f"must keep the section {min(lost)!r}.")
         return child
@@ -185,10 +203,12 @@ class SolveSearch:
         """Ask for one program, and run it against the visible tests."""
         request = request or self.request(individual)
         reply = self.ask(request, "code")
-        sample = reply.samples[0]
+        return self.score_sample(individual, request, reply.samples[0], reply.tokens)
+
+    def score_sample(self, individual: Individual, request: Request, sample: Sample, tokens: int) -> Score:
         code = self.builder.read_code(request, sample)
-        verdict = self._run(code.program)
-        score = score_of(code, sample, verdict, temperature=request.temperature, tokens=reply.tokens)
+        verdict = self.run(code.program, self.visible[1])
+        score = score_of(code, sample, verdict, temperature=request.temperature, tokens=tokens)
         score = self.rated(score, [score])
         self.record(replace(individual, score=score))
         return score
@@ -205,8 +225,7 @@ class SolveSearch:
         tokens = evidence["tokens"] // evidence.get("samples", 1)
         return Evaluation(passed == 1, passed, tokens, evidence["completion"], "\n".join(lines))
 
-    def _run(self, program: str) -> Verdict:
-        suite = self.visible[1]
+    def run(self, program: str, suite: Suite) -> Verdict:
         if not suite.cases:
             return Verdict(())
         return recorded_verdict(self.store, lambda: self.sandbox.run(program, suite), program, suite)

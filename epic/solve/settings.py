@@ -13,7 +13,7 @@ from epic.operators.words.mutator import WordMutator
 from epic.operators.words.settings import WordSettings
 from epic.runs.settings import SEARCH, ReplyTokens, RunSettings
 
-Part = Literal["brevity", "imports", "agreement", "trimming"]
+Part = Literal["brevity", "imports", "agreement", "trimming", "forms", "rewriting"]
 ESCALATE, REWRITER = "escalate", "rewriter"
 """The roles of the further models."""
 EVOLUTION = (
@@ -33,7 +33,8 @@ _search = partial(option, group=SEARCH)
 
 
 class SolveSettings(WordSettings, RunSettings):
-    method: Name = option("epic", "How to search.", plugin="method")
+    method: Name = option("forms", "How to search.", plugin="method", earlier=("epic",))
+    tries: Count | None = option(None, "The most programs for each task.", shown="the method's own")
     tests: str = option(
         "auto",
         "The tests that guide the search. auto: examples, or else generated.",
@@ -73,7 +74,7 @@ class SolveSettings(WordSettings, RunSettings):
     @property
     def prompts(self) -> int:
         """The most times that a search may ask for code."""
-        return 1 + self.population_size * self.generations
+        return self.tries or 1 + self.population_size * self.generations
 
     @property
     def uses_tests(self) -> bool:
@@ -99,6 +100,7 @@ class SolveSettings(WordSettings, RunSettings):
             (self.generations < first_mutants, set(WordSettings.OPTIONS)),
             (self.generations < 2, {"selection", "crossover"}),
             (self.population_size < 3, {"crossover"}),
+            (self.plugins()["method"].name == "direct", {"tries"}),
             (self.word_choice != "top", {"top_n"}),
             (self.word_choice != "threshold", {"similarity_threshold"}),
         )
@@ -123,7 +125,10 @@ class SolveSettings(WordSettings, RunSettings):
     @classmethod
     def plugin_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         bounded = "worst_case" in cls.plugins_of(values)["method"].traits
-        return ({} if bounded else {"allowance": _PLUGIN_ALLOWANCE}) | super().plugin_defaults(values)
+        defaults: dict[str, Any] = {} if bounded else {"allowance": _PLUGIN_ALLOWANCE}
+        return (
+            defaults | ({"method": "epic"} if values.get("preset") else {}) | super().plugin_defaults(values)
+        )
 
     @model_validator(mode="after")
     def _preset_fits(self) -> Self:

@@ -19,6 +19,7 @@ from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_for
 BUNDLED = Path(__file__).with_name("template.toml")
 BUNDLED_FORMS = BUNDLED.with_name("forms.toml")
 """The sequence that `--method forms` starts from."""
+LONGEST_SEQUENCE = 4
 _KIND = TemplateKind(
     {"plain": (), "started": ()},
     ("stub", "description", "signature", "tests"),
@@ -51,7 +52,7 @@ class Template:
         if "initiation" in table:
             raise InputError(f"{place} holds repair templates. Give it to `epic repair`.")
         table = {"tuned_on": [], **table}
-        names = _form_names(max(1, sum(name.startswith("code") for name in table)))
+        names = _form_names(min(LONGEST_SEQUENCE, sum(name.startswith("code") for name in table)))
         require_names(table, ("format", *names, "tuned_on"), place, "table", BUNDLED)
         marks = table["tuned_on"]
         if not isinstance(marks, list) or not all(isinstance(mark, str) for mark in marks):

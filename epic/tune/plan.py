@@ -130,4 +130,5 @@ def _for_reports(settings: TuneSettings) -> IssueSettings:
 
 
 def _for_solve(settings: TuneSettings) -> SolveSettings:
-    return SolveSettings.parse(settings.model_dump(include=_SHARED))
+    released = {"method": "epic"} if settings.method == "halving" else {}
+    return SolveSettings.parse(settings.model_dump(include={*_SHARED, "tests"}) | released)

@@ -15,13 +15,13 @@ Runner = TypeVar("Runner", bound=Hashable)
 
 @dataclass(frozen=True)
 class RacingRule:
-    """The defaults were chosen on a recorded matrix, by `bench racing`."""
+    """The defaults are the cheapest rule that gets 90% of the possible gain in the racing benchmark."""
 
     block: int = 8
     """The items between two looks at the results."""
-    alpha: float = 0.2
+    alpha: float = 0.1
     """The level of the one-sided test that drops a prompt."""
-    least_gain: float = 0.01
+    least_gain: float = 0.03
     """The share of the leader's fitness that a challenger must be able to add, from the second look on."""
 
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Prompt
+from epic.solve.template import LONGEST_SEQUENCE
 from epic.tune.racing import RacingRule, paired_race
 from epic.tune.trials import Trials
 from epic.tune.workload import Trial, in_turn
 
-LONGEST = 4
 _CANDIDATES = 5
 
 
@@ -22,7 +22,7 @@ def learn_sequence(
     """
     sequence, candidates = [first], [prompt for prompt in raced if prompt != first]
     with suppress(AllowanceSpent):
-        while len(sequence) < LONGEST and (left := _still_open(trials, sequence, training)):
+        while len(sequence) < LONGEST_SEQUENCE and (left := _still_open(trials, sequence, training)):
             candidates.sort(key=lambda prompt: -_solved(trials, prompt, left))
             met = paired_race(candidates[:_CANDIDATES], None, left, trials.by_item, RacingRule())
             finished = [p for p in met if met[p] == len(left) and _solved(trials, p, left)]

@@ -34,6 +34,9 @@ class TuneSettings(ProjectSettings, RepairRules, RunSettings):
     templates: str | None = option(
         None, "Start from these, and not the bundled ones.", "FILE.toml", file=True, checksummed=True
     )
+    tests: Literal["auto", "examples"] = option(
+        "auto", "examples: show a task's first assert, as `epic solve --tests examples` does.", group=TASKS
+    )
     token_weight: Annotated[float, Field(ge=0, le=4)] = option(
         0.33, "0: only what is solved counts. 1: solved per token.", "W", shown="0.33; 0.05 with --data"
     )

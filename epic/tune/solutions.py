@@ -3,20 +3,26 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from epic.core.calls import ModelClient, Request
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt, Value
+from epic.core.task import Suite
+from epic.core.verdict import Verdict
 from epic.datasets import mbpp
 from epic.fitness.blend import PARTIAL_CREDIT
 from epic.operators.structure import with_section
 from epic.repair.prompt_builder import TokenCounter
 from epic.runs.rendering import sections_for
 from epic.sandbox.functions import Sandbox
+from epic.solve.genome import opens_with_code, solve_genome
 from epic.solve.plan import SolvePlan
 from epic.solve.prompt_builder import PromptBuilder
 from epic.solve.search import recorded_verdict
-from epic.solve.template import Template, task_mark
+from epic.solve.template import BUNDLED_FORMS, LONGEST_SEQUENCE, Template, task_mark
+from epic.source.examples import docstring_examples
 from epic.store.run import RunStore
 from epic.tune.splits import SHARES, Splits, by_function, checked
 from epic.tune.workload import Trial
@@ -47,51 +53,74 @@ class Solutions:
         self._plan, self._sandbox, self._store = plan, sandbox, store
         self._problems = {problem.task.id: problem for problem in plan.problems}
         self._seen = [task_mark(self._problems[item].task) for item in splits.training + splits.validation]
+        self._mode = "started" if counter.can_prefill else "plain"
+        self._shows_example = plan.settings.tests == "examples"
         self._whole = plan.template.prompt
-        used = sections_for(self._whole, "started" if counter.can_prefill else "plain")
-        # A trial shows no tests, so it could not tell what changing that section does.
-        self.default = replace(
-            self._whole, sections=tuple(s for s in used if "{tests}" not in s.text or "{stub}" in s.text)
-        )
+        self.default = self._as_used(self._whole)
         self.choices: Mapping[str, Sequence[Value]] = {
             "show_examples": (False, True),
             "reply_share": (0.25, 0.4, 0.55, 0.75, 1.0),
         }
+        forms = (*plan.template.then, *Template.load(BUNDLED_FORMS).forms, Template.load().prompt)
+        self.genome = solve_genome(self.default, [self._as_used(form) for form in forms])
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
         builder = self._builder(template, item, counter)
-        return [builder.code_request(builder.original)]
+        return [builder.code_request(builder.prompt(with_example=self._shows_example))]
 
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
-        builder, suite = self._builder(template, item, client), self._problems[item].hidden
-        assert suite and self._store
-        request = builder.code_request(builder.original)
+        builder, problem = self._builder(template, item, client), self._problems[item]
+        task, suite, store = problem.task, problem.hidden, self._store
+        assert suite and store
+        [request] = self.requests(template, item, client)
         code = builder.read_code(request, client.ask(request, "code").samples[0])
-        verdict = recorded_verdict(
-            self._store,
-            lambda: self._sandbox.run(code.program, suite, stop_at_failure=True),
-            code.program,
-            item,
-        )
-        if verdict.passed:
-            return Trial(solved=True, progress=1.0)
+
+        def run(tests: Suite, *key: object) -> Verdict:
+            execute = partial(self._sandbox.run, code.program, tests, stop_at_failure=True)
+            return recorded_verdict(store, execute, code.program, item, *key)
+
+        if (verdict := run(suite)).passed:
+            shown = builder.demonstration(code.completion, builder.prompt(with_example=self._shows_example))
+            example: dict[str, Any] = {"values": dict(shown.values), "answer": shown.answer} if shown else {}
+            return Trial(solved=True, progress=1.0, **example)
         passed = sum(outcome.status == "passed" for outcome in verdict.outcomes)
-        return Trial(progress=PARTIAL_CREDIT * passed / len(suite.cases), wrong=code.program[-800:])
+        cases = (task.example,) if self._shows_example and task.example else docstring_examples(task)
+        misleads = bool(cases) and run(Suite(task.entry_point, cases, task.test_setup), "visible").passed
+        progress = PARTIAL_CREDIT * passed / len(suite.cases)
+        return Trial(progress=progress, wrong=code.program[-800:], misleads=misleads)
 
     def accepts(self, template: Prompt) -> bool:
         try:
             Template.parse(tomllib.loads(self.to_toml(template)), "")
         except InputError:
             return False
-        return any(section.name != "role" for section in template.sections)
+        return any(s.name != "role" for s in template.sections) and opens_with_code(template)
 
     def to_toml(self, template: Prompt) -> str:
+        return self.sequence_toml([template])
+
+    def sequence_toml(self, templates: Sequence[Prompt]) -> str:
+        """The later forms that tuning began with fill up the sequence."""
+        given = self._plan.template
+        forms = [self._completed(template) for template in templates]
+        forms += [form for form in given.then if self._as_used(form) not in templates]
+        marks = tuple(dict.fromkeys([*given.tuned_on, *self._seen]))
+        return Template(forms[0], marks, tuple(forms[1:LONGEST_SEQUENCE])).to_toml()
+
+    def _as_used(self, form: Prompt) -> Prompt:
+        """Without the sections that no trial sends, since it could not tell what changing them does."""
+        used = (
+            section
+            for section in sections_for(form, self._mode)
+            if self._shows_example or "{tests}" not in section.text or "{stub}" in section.text
+        )
+        return replace(form, sections=tuple(used))
+
+    def _completed(self, template: Prompt) -> Prompt:
         for section in self._whole.sections:
             if section not in self.default.sections:
                 template = with_section(template, section, self._whole)
-        return Template(
-            template, tuple(dict.fromkeys([*self._plan.template.tuned_on, *self._seen]))
-        ).to_toml()
+        return template
 
     def _builder(self, template: Prompt, item: str, counter: TokenCounter) -> PromptBuilder:
         return replace(self._plan, template=Template(template)).builder(

@@ -22,11 +22,10 @@ from epic.runs.pool import ResourcePool
 from epic.sandbox.functions import Sandbox
 from epic.solve.prompt_builder import PromptBuilder, bundled_texts, with_tests
 from epic.solve.settings import SolveSettings
-from epic.solve.template import Template, task_mark
+from epic.solve.template import LONGEST_SEQUENCE, Template, task_mark
 
 TOKENS_PER_SOLVED = 7000
 """What one more solved task costs `--method epic` on this split, between 350 and 750 tokens a task."""
-LENGTH = 4
 FIRST = ("stub", "stub brief", "doctest", "text", "examples")
 LATER = ("text brief", "doctest brief", "asked")
 _SHARED = ("role", "request:plain", "stub:plain")
@@ -54,7 +53,7 @@ def candidates() -> dict[str, Prompt]:
 
 
 def _builder(task: Task, form: Prompt) -> PromptBuilder:
-    return PromptBuilder(task, bundled_texts(), form, 256, prefill=True)
+    return PromptBuilder(task, bundled_texts(), [form], 256, prefill=True)
 
 
 def _demonstration(form: Prompt, stub: str, test: str, body: str) -> Demonstration:
@@ -114,7 +113,7 @@ def learn(path: Path, model: Model, sandbox: Sandbox) -> tuple[Template, dict[st
     try_all(FIRST, tasks)
     sequence = [best_next([], FIRST, trials, tasks)]
     try_all(LATER, [task for task in tasks if not trials[sequence[0]][task][1]])
-    while len(sequence) < LENGTH:
+    while len(sequence) < LONGEST_SEQUENCE:
         sequence.append(best_next(sequence, FIRST + LATER, trials, tasks))
 
     def figures(names: Sequence[str]) -> dict[str, int]:

@@ -139,7 +139,7 @@ def main(arguments: list[str] | None = None) -> None:
         if (key := f"{name} {method} {seed}") in cells or not _applies(method, name):
             continue
         print(key, flush=True)
-        source, settings = options.bugs if name == "toolz" else name, {}
+        source, settings = (options.bugs, {}) if name == "toolz" else (name, {"tests": "examples"})
         if name in SETS:
             source, settings = write_set(options.evoprompt, name, options.out / "data", options.test_rows)
         settings = settings | {"seed": seed, "allowance": options.allowance} | options.settings

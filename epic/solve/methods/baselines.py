@@ -1,11 +1,11 @@
-"""The methods that evolve nothing. They get the same tests, extraction and limits as `epic`."""
+"""The methods that evolve nothing. They get the same tests, extraction and limits as those that do."""
 
 from collections.abc import Callable, Iterator
 
 from epic.core.calls import Request
 from epic.core.registry import register
 from epic.core.seeds import derive_seed
-from epic.engine.individual import Individual
+from epic.engine.individual import Individual, Score
 from epic.solve.search import SolveSearch
 from epic.solve.settings import SolveSettings
 from epic.solve.worst_case import PlannedCall
@@ -43,13 +43,17 @@ def reflexion(search: SolveSearch) -> str:
     """Shinn et al. (2023): the model explains its last failure, and tries again with that in view."""
 
     def with_reflection(request: Request) -> Request:
-        last, builder = search.tried[-1], search.builder
-        failure = builder.failure(last.score.evidence["completion"], search.failures(last.score))
-        asked = builder.reflection_request(failure, request.temperature, derive_seed(request.seed, "reflect"))
-        reflection = asked.prefill + search.ask(asked, "reflection").samples[0].text
-        return builder.with_reflection(request, failure, clean(reflection).strip())
+        return search.builder.with_reflection(request, *reflect(search, search.tried[-1].score, request))
 
     return _until_passed(search, "reflection", with_reflection)
+
+
+def reflect(search: SolveSearch, failed: Score, next_request: Request) -> tuple[str, str]:
+    """An attempt's failure in words, and the model's explanation of it."""
+    builder, seed = search.builder, derive_seed(next_request.seed, "reflect")
+    failure = builder.failure(failed.evidence["completion"], search.failures(failed))
+    asked = builder.reflection_request(failure, next_request.temperature, seed)
+    return failure, clean(asked.prefill + search.ask(asked, "reflection").samples[0].text).strip()
 
 
 def _until_passed(search: SolveSearch, operator: str, amend: Callable[[Request], Request]) -> str:
