@@ -1,7 +1,8 @@
 """Learns the bundled sequence of forms on MBPP+'s training split. Give it again to continue.
 
-The likeliest candidates answer every task at temperature 0, and the best goes first. The others answer the
-tasks that it leaves unverified. Each next form is the one that adds most, less the worth of its tokens.
+The likeliest candidates answer every task at temperature 0. The others answer the tasks that the best of
+those leaves unverified. The sequence is the one that solves most, less the worth of its tokens. Its first
+form has no worked examples, since every task pays for that one, on any model.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -87,12 +89,15 @@ def outcome(sequence: Sequence[str], trials: Trials, tasks: Iterable[str]) -> tu
     return solved, tokens
 
 
-def best_next(sequence: Sequence[str], names: Iterable[str], trials: Trials, tasks: Sequence[str]) -> str:
-    def worth(name: str) -> float:
-        solved, tokens = outcome([*sequence, name], trials, tasks)
+def best_sequence(sequences: Iterable[Sequence[str]], trials: Trials, tasks: Sequence[str]) -> Sequence[str]:
+    def worth(sequence: Sequence[str]) -> float:
+        try:
+            solved, tokens = outcome(sequence, trials, tasks)
+        except KeyError:  # It needs a trial that was not made.
+            return float("-inf")
         return solved - tokens / TOKENS_PER_SOLVED
 
-    return max((name for name in names if name not in sequence), key=worth)
+    return max(sequences, key=worth)
 
 
 def learn(path: Path, model: Model, sandbox: Sandbox) -> tuple[Template, dict[str, Any]]:
@@ -111,10 +116,10 @@ def learn(path: Path, model: Model, sandbox: Sandbox) -> tuple[Template, dict[st
                 path.write_text(json.dumps({"trials": trials}))
 
     try_all(FIRST, tasks)
-    sequence = [best_next([], FIRST, trials, tasks)]
-    try_all(LATER, [task for task in tasks if not trials[sequence[0]][task][1]])
-    while len(sequence) < LONGEST_SEQUENCE:
-        sequence.append(best_next(sequence, FIRST + LATER, trials, tasks))
+    [best] = best_sequence(permutations(FIRST, 1), trials, tasks)
+    try_all(LATER, [task for task in tasks if not trials[best][task][1]])
+    orders = permutations(FIRST + LATER, LONGEST_SEQUENCE)
+    sequence = best_sequence((one for one in orders if not forms[one[0]].demonstrations), trials, tasks)
 
     def figures(names: Sequence[str]) -> dict[str, int]:
         solved, tokens = outcome(names, trials, tasks)
