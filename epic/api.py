@@ -10,6 +10,7 @@ from epic.core.home import expanded
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.job import job_named
+from epic.runs.project_settings import with_project_settings
 from epic.runs.watcher import Watcher
 
 PathLike = str | os.PathLike[str]
@@ -85,4 +86,5 @@ def _start(
     job: str, source: PathLike, out: PathLike, settings: dict[str, Any], apply: bool = False
 ) -> dict[str, Any]:
     invocation = Invocation(os.fspath(source), settings, expanded(out), apply=apply)
-    return runner.start(job_named(job), invocation, Watcher()).whole()
+    kind = job_named(job)
+    return runner.start(kind, with_project_settings(invocation, job, kind.SETTINGS), Watcher()).whole()

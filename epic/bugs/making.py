@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -51,8 +51,7 @@ def make_bugs(
             note(f"Going on after the {counted(journal.earlier, 'change')} tried before.")
         mutants, bugs = MutantFilter(subject, runner, journal), list[MadeBug]()
         history = filter(None, map(mutants.attempt, mined(subject, commits.fixes(project))))
-        cheap = _alternating(history, injected(subject, seed, mutants.attempt))
-        for bug in islice(chain(cheap, mutants.put_off()), limit):
+        for bug in islice(chain(history, injected(subject, seed, mutants.attempt), mutants.put_off()), limit):
             bugs.append(bug)
             if len(bugs) % _NOTE_EVERY == 0:
                 note(f"{len(bugs):,} of {limit:,} bugs, from {mutants.tried:,} changes tried")
@@ -65,16 +64,6 @@ def make_bugs(
     _write(out, "".join(made.to_lines(out, Checkout(str(project.resolve()), test, checksums), seed, bugs)))
     progress.unlink(missing_ok=True)
     return {"out": str(out), "tests": len(baseline.passing), "tried": mutants.tried} | _counts(bugs)
-
-
-def _alternating(*streams: Iterator[MadeBug]) -> Iterator[MadeBug]:
-    """One from each in turn. No bug is made before it is asked for."""
-    left = list(streams)
-    while left:
-        stream = left.pop(0)
-        if bug := next(stream, None):
-            left.append(stream)
-            yield bug
 
 
 def _counts(bugs: Sequence[MadeBug]) -> dict[str, Any]:

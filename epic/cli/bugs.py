@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from epic.cli import options
-from epic.cli.settings import given, with_settings
+from epic.cli.running import test_settings
+from epic.cli.settings import with_settings
 from epic.core.notices import log
 
 
@@ -23,11 +24,8 @@ def bugs(
 ) -> None:
     """Make bugs that a project's tests catch, from its history and by injection. No model is used."""
     from epic.bugs.making import make_bugs
-    from epic.repair.settings import ProjectSettings
 
-    summary = make_bugs(
-        project, out, ProjectSettings.parse(given(context)), limit=limit, seed=seed, note=log.info
-    )
+    summary = make_bugs(project, out, test_settings(context, project), limit=limit, seed=seed, note=log.info)
     if summary["bugs"] < limit:
         log.warning("The tests catch no more than %d of the %d bugs asked for.", summary["bugs"], limit)
     print(json.dumps(summary, indent=2) if as_json else _listing(summary))

@@ -85,7 +85,8 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
     tasks = counted(estimate["tasks"], "task")
     dollars = ", or ${:,.4f} to ${:,.4f}".format(*estimate["usd"]) if estimate["usd"] else ""
     basis = (
-        "The low end has every first answer pass; the high end has every search and reply reach its limit."
+        "The low end has every first answer pass; the high end has every search and reply reach its limit. "
+        "Thinking comes on top."
     )
     typer.echo(
         f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n{estimate.get('basis', basis)}\n"
@@ -115,6 +116,10 @@ def _write_report(folder: Path) -> Path | None:
 def _costs(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
     estimated = " (estimated: the server gave no count)" if s["estimated"] else ""
     yield "tokens", f"{s['tokens']:,} in {s['calls']:,} calls{estimated}"
+    if s["reasoning_tokens"]:
+        yield "reasoning", f"{s['reasoning_tokens']:,} of those tokens"
+    if s["usd_uncached"] and s["usd_uncached"] != s["usd"]:
+        yield "cost", f"${s['usd_uncached']:.4f} had nothing been cached"
     dollars = "" if s["usd"] is None else f", ${s['usd']:.4f}"
     lost = f", and at most {s['lost_tokens']:,} for calls that got no reply" if s["lost_tokens"] else ""
     if s["billed_tokens"] != s["tokens"] or dollars or lost:

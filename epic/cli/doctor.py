@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import typer
 
 from epic.cli import options
 from epic.cli.settings import given, with_settings
-from epic.core.errors import InputError
+from epic.core.errors import CallFailed, EpicError, InputError
+
+if TYPE_CHECKING:
+    from epic.core.calls import Model
+    from epic.models.spec import ModelSpec
 
 
 class Finding(NamedTuple):
@@ -24,7 +28,7 @@ def doctor(
     command: typer.Context,
     as_json: options.Json = False,
 ) -> None:
-    """Check the sandbox, word data, datasets and model. Spends no token."""
+    """Check the sandbox, word data, datasets and model. An endpoint gets one small call."""
     findings = []
     for check in (_sandbox(), _words(), _datasets(), _model(given(command))):
         for finding in check:
@@ -102,5 +106,36 @@ def _model(values: dict[str, object]) -> Iterator[Finding]:
             model = pool.model(settings)
             context = f", with a context of {model.context:,} tokens" if model.context else ""
             yield Finding("model", "ok", f"{model.name} is ready{context}")
-    except InputError as error:
+            if not settings.embedded:
+                yield from _one_call(model, settings)
+    except (EpicError, CallFailed) as error:
         yield Finding("model", "fail", str(error))
+
+
+def _one_call(model: "Model", spec: "ModelSpec") -> Iterator[Finding]:
+    """It belongs to no run, so it goes past the gateway and its cache."""
+    from epic.core.calls import Message, Request
+    from epic.models.reasoning import LEAST_ROOM
+
+    room = getattr(model, "reasoning_room", 0) or LEAST_ROOM
+    reply = model.complete(Request((Message("user", "Reply with OK."),), 16, 1.0, n=2, thinking=room))
+    usage, answer = reply.usage, " ".join(reply.samples[0].text.split())[:40]
+    if answer:
+        yield Finding("reply", "ok", f"{answer!r}, for {usage.total:,} tokens")
+    elif reply.samples[0].cut_thinking:
+        yield Finding("reply", "warn", f"none within {room:,} tokens", "Try a lower --reasoning-effort.")
+    else:
+        yield Finding(
+            "reply", "fail", "it is empty", "Check the server's chat template and reasoning parser."
+        )
+    thought = usage.reasoning_tokens // len(reply.samples)
+    yield Finding("reasoning", "ok", f"{thought:,} tokens before it answered" if thought else "none seen")
+    yield Finding("samples (n)", "ok", "several in a call" if reply.samples[1:] else "one in a call")
+    context = f"a context of {model.context:,} tokens" if model.context else "it does not tell its context"
+    adapted = (f"{name}: {instead}" for name, instead in model.adaptations.items())
+    yield Finding("limits", "ok", "; ".join([context, *adapted]))
+    if price := spec.price():
+        rates = f"${price.input_per_million:g} in, ${price.output_per_million:g} out"
+        yield Finding("price", "ok", f"{rates}, for a million tokens")
+    else:
+        yield Finding("price", "warn", "not known", "For dollars, give --price-input and --price-output.")

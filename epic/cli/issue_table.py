@@ -45,7 +45,11 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         )
         yield "patch", f"{patch}: use `git apply`{also}"
     else:
-        harness = ", and predictions.jsonl is for the harness" * (ended.folder / "predictions.jsonl").exists()
+        harness = (
+            ", and predictions.jsonl is for the harness"
+            if (ended.folder / "predictions.jsonl").exists()
+            else ""
+        )
         yield "results", f"{ended.folder}: tasks.jsonl has the patches and their evidence{harness}"
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from epic.cli import options
+from epic.cli.running import test_settings
 from epic.cli.settings import given, with_settings
 from epic.core.errors import InputError
 from epic.core.home import expanded
@@ -36,9 +37,8 @@ def locate(
 ) -> None:
     """Rank the functions that may hold a fault, from failing tests or a bug report. No model is used."""
     from epic.datasets.bugs.reports import read_report
-    from epic.repair.settings import ProjectSettings
 
-    tests, report = ProjectSettings.parse(given(context)), None if issue is None else read_report(issue)
+    tests, report = test_settings(context, project), None if issue is None else read_report(issue)
     suspects: list[Suspect] = []
     if report is None or tests.test:
         from epic.repair.validators import open_runner

@@ -12,6 +12,7 @@ import typer
 from epic.cli.settings import given, with_settings
 from epic.core.errors import InputError
 from epic.core.seeds import derive_seed
+from epic.core.text import encoding_of
 from epic.operators.words.mutator import Change, WordMutator, apply
 
 _MAX_CHARACTERS = 1_000_000
@@ -58,7 +59,7 @@ def _read(text: str) -> str:
     try:
         if text == "-":
             data = sys.stdin.buffer.read(4 * _MAX_CHARACTERS + 4)
-            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            text = data.decode(encoding_of(data))
         text.encode()
     except UnicodeError as error:
         raise InputError("The text is not valid UTF-8. Save it as UTF-8 and try again.") from error

@@ -13,12 +13,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from epic.models.budget import Totals
+from epic.core.notices import counted
+from epic.models.gateway import LiveTotals
 from epic.runs.watcher import Watcher
 from epic.store.run import IndividualRecord
 
 _SHOWN_WORDS = 40
 _QUIET_SECONDS = 60
+_LONG_WAIT_SECONDS = 20
 
 
 def printable(text: str) -> str:
@@ -33,32 +35,31 @@ class Progress(Watcher):
         self._lock = threading.Lock()
         self._prose: dict[str, dict[int, list[str]]] = {}
         self._live: Live | None = None
+        self._closed = threading.Event()
 
     def started(
-        self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], Totals]
+        self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], LiveTotals]
     ) -> None:
         self._tasks, self._done, self._earlier, self._totals = tasks, done, len(done), totals
         self._start = self._last_line = time.monotonic()
         earlier = f", {len(done)} done earlier" if done else ""
-        counted = f"{tasks} task{'s' * (tasks != 1)}{earlier}. " if tasks else ""
-        self._say(Text(f"{counted}Writing to {folder}"))
+        size = f"{counted(tasks, 'task')}{earlier}. " if tasks else ""
+        self._say(Text(f"{size}Writing to {folder}"))
         if self._console.is_terminal:
             self._live = Live(
                 console=self._console, get_renderable=self._bar, refresh_per_second=2, transient=True
             )
             self._live.start()
+        else:
+            threading.Thread(target=self._show_life, daemon=True).start()
 
     def scored(self, task_id: str, individual: IndividualRecord) -> None:
         if self._verbose:
             self._say(self._describe(task_id, individual))
-        else:
-            self._show_life()
 
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
         if self._verbose or (self._tasks <= 1 and not detail):
             self._say(Text(printable(f"{task_id}: {remark}" if task_id else remark), "dim" if detail else ""))
-        else:
-            self._show_life()
 
     def finished(self, task_id: str, solved: bool | None, remark: str) -> None:
         with self._lock:
@@ -68,12 +69,14 @@ class Progress(Watcher):
         self._say(line if self._live else line.append(f"  [{self._status()}]"))
 
     def close(self) -> None:
+        self._closed.set()
         if self._live:
             self._live.stop()
 
     def _show_life(self) -> None:
-        if not self._live and time.monotonic() - self._last_line > _QUIET_SECONDS:
-            self._say(Text(f"[{self._status()}]"))
+        while not self._closed.wait(1):
+            if time.monotonic() - self._last_line > _QUIET_SECONDS:
+                self._say(Text(f"[{self._status()}]"))
 
     def _say(self, line: Text) -> None:
         self._last_line = time.monotonic()
@@ -87,6 +90,8 @@ class Progress(Watcher):
         parts.append(f"{totals.tokens:,} tokens")
         if totals.usd is not None:
             parts.append(f"${totals.usd:.2f}")
+        if totals.waiting_seconds > _LONG_WAIT_SECONDS:
+            parts.append(f"a call has waited {timedelta(seconds=round(totals.waiting_seconds))}")
         if self._earlier < done < self._tasks:
             left = (time.monotonic() - self._start) / (done - self._earlier) * (self._tasks - done)
             parts.append(f"about {timedelta(seconds=round(left))} left")
@@ -111,7 +116,7 @@ class Progress(Watcher):
             return line
         shown = _changes(parent, words) if individual.operator == "mutation" else list(map(Text, words))
         return Text.assemble(
-            line, "\n    ", Text(" ").join(shown[:_SHOWN_WORDS]), " ..." * (len(shown) > _SHOWN_WORDS)
+            line, "\n    ", Text(" ").join(shown[:_SHOWN_WORDS]), " ..." if shown[_SHOWN_WORDS:] else ""
         )
 
 

@@ -65,7 +65,7 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
     if 2 * sum(r["samples"].get("truncated", 0) for r in results) > sum(
         sum(r["samples"].values()) for r in results
     ):
-        yield "note", "Most replies were cut off. Raise --max-tokens, as a reasoning model needs."
+        yield "note", "Most replies were cut off. Raise --max-tokens."
     if s.get("applied"):
         yield "applied", printable(f"{s['applied']} in {s['project']}")
     elif s["project"] and ended.pause and (ended.folder / "patch.diff").exists():
@@ -89,6 +89,8 @@ def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
         "correct",
         f"{s['correct']} have one with the true fix's syntax tree; {s['correct_first']} rank it first",
     )
+    for origin, own in s.get("by_origin", {}).items():
+        yield origin, f"{own['solved']} of {own['bugs']} such bugs have a patch"
     if s["errors"]:
         yield "errors", f"{s['errors']}; see tasks.jsonl"
 

@@ -14,7 +14,8 @@ def report(
         Path | None, option("[default: RUN/report.html, or ./report.html for several runs]", "FILE.html")
     ] = None,
     export: Annotated[
-        Path | None, option("Also write tables as CSV, Markdown and LaTeX, and figures as SVG.", "FOLDER")
+        Path | None,
+        option("Also write tables as CSV, Markdown and LaTeX, and figures as SVG and PDF.", "FOLDER"),
     ] = None,
 ) -> None:
     """Write an offline HTML page for a run, or for several side by side."""

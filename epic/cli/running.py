@@ -10,14 +10,16 @@ import typer
 from epic.cli.settings import SettingsCommand, given
 
 if TYPE_CHECKING:
+    from epic.repair.settings import ProjectSettings
     from epic.runs.invocation import Invocation
 
 
 def invocation_of(context: typer.Context, source: str) -> "Invocation":
-    """What the command line asks for, with the settings of its `--config`."""
+    """What the command line asks for, with the settings of its `--config` and of the project."""
     from epic.datasets.files import read_toml
     from epic.runs.config import with_files_beside
     from epic.runs.invocation import Invocation
+    from epic.runs.project_settings import with_project_settings
 
     assert isinstance(context.command, SettingsCommand)
     typed, config, out = given(context), context.params["config"], context.params["out"]
@@ -25,7 +27,18 @@ def invocation_of(context: typer.Context, source: str) -> "Invocation":
         with_files_beside(read_toml(config), Path(config).parent, context.command.kinds) if config else {}
     )
     origins = dict.fromkeys(written.keys() - typed.keys(), str(config))
-    return Invocation(source, written | typed, out and Path(out), origins)
+    invocation = Invocation(source, written | typed, out and Path(out), origins)
+    return with_project_settings(invocation, str(context.command.name), context.command.kinds)
+
+
+def test_settings(context: typer.Context, project: Path) -> "ProjectSettings":
+    """How to run the project's tests, for a command that makes no run."""
+    from epic.repair.settings import ProjectSettings
+    from epic.runs.invocation import Invocation
+    from epic.runs.project_settings import with_project_settings
+
+    found = with_project_settings(Invocation(str(project), given(context)), "", [ProjectSettings])
+    return ProjectSettings.parse(found.values, found.origins)
 
 
 def run_job(context: typer.Context, source: str, *, apply: bool = False) -> None:

@@ -31,7 +31,14 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         yield "finished", f"{s['finished']} of {s['tasks']} tasks, {s['solved']} solved"
     else:
         yield "pass@1", "not measured: these tasks have no hidden tests"
-    yield "verified", f"{s['verified']} of {s['finished']} pass all their examples, or your tests"
+    generated = sum(row["tests_from"] == "generated" for row in task_rows(ended))
+    if trusted := s["finished"] - generated:
+        yield "verified", f"{s['verified']} of {trusted} pass all their examples, or your tests"
+    if generated:
+        yield (
+            "generated",
+            f"{s['pass_generated_tests']} of {generated} pass all the tests that the model wrote",
+        )
     if dearer := s["settings"]["escalate"]:
         yield "escalated", f"{s['escalated']} to {dearer}"
     if s["errors"]:

@@ -10,14 +10,23 @@ from epic.core.notices import counted
 from epic.runs.ending import Ended
 
 _MOST_NAMED = 3
+_COSTS = {
+    "usd_per_task": ("USD a task", ".5f"),
+    "tokens_per_extra_solved": ("tokens an extra solved", ",.0f"),
+}
 _WORDING = {"solved": ("solves {} tasks", "tasks solved"), "tokens": ("takes {} tokens", "tokens")}
 
 
 def show_details(ended: Ended) -> None:
-    rows = ((setting["setting"], *_row(setting)) for setting in ended.summary["settings"])
-    print_table(
-        ("setting", "seeds", "solved", "95% interval", "sd", "p", "tokens a task", "p"), rows, numbers=7
-    )
+    costs = ended.summary["costs"]
+    headings = ["setting", "seeds", "solved", "95% interval", "sd", "p", "tokens a task", "p"]
+    shown = {name: one for name, one in _COSTS.items() if any(own[name] for own in costs.values())}
+    rows = []
+    for setting in ended.summary["settings"]:
+        own = costs[setting["setting"]]
+        more = ("" if own[name] is None else format(own[name], spec) for name, (_, spec) in shown.items())
+        rows.append([setting["setting"], *_row(setting), *more])
+    print_table([*headings, *(title for title, _ in shown.values())], rows, numbers=7 + len(shown))
 
 
 def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
@@ -77,7 +86,7 @@ def _findings(reference: str, compared: list[dict[str, Any]]) -> Iterator[str]:
 
 def _effect(factor: dict[str, Any]) -> str:
     gaps = (
-        _amount(measure, gap) + " (may be chance)" * bool(gap and not factor["told_apart"][measure])
+        _amount(measure, gap) + (" (may be chance)" if gap and not factor["told_apart"][measure] else "")
         for measure, gap in factor["effect"].items()
     )
     return f"{factor['name']}: {', '.join(gaps)}"

@@ -36,6 +36,11 @@ def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
         yield side, _result(test[side], s["tasks"], solved)
     if s["improved"]:
         yield from _comparison(test, f"{noun} {solved}")
+    for origin, own in s.get("by_origin", {}).items():
+        yield (
+            origin,
+            "of {bugs} such bugs the winner fixes {solved}, the default {default_solved}".format(**own),
+        )
     if said := verdict(s, noun):
         yield "choice", said
     if left := ", ".join(f"#{number}" for number in s["unvalidated"]):
@@ -66,8 +71,10 @@ def _use(ended: Ended) -> Iterator[tuple[str, str]]:
         decoding = (f"{name}={settings[name]!r}" for name in ("max_tokens", "stop") if settings.get(name))
         yield "use", f"epic.render_prompt({str(file)!r}, row), sent with temperature=0, {', '.join(decoding)}"
     else:
-        # The first release did not tune the search for further patches.
-        first = " --patches 1" if s["tunes"] == "repair" and "margin" not in s else ""
+        # A trial of a few calls leaves out the search for further patches.
+        first = " --patches 1" if s["tunes"] == "repair" and s["settings"]["calls"] else ""
+        if s["tunes"] == "repair" and s["settings"].get("strategy", "cigar") != "explore":
+            first += f" --strategy {s['settings'].get('strategy', 'cigar')}"
         yield "use", f"epic {s['tunes']} ...{first} --templates {shlex.quote(str(file))}"
     if len(s["templates"]) > 1:
         named = "most-accurate.toml, cheapest.toml and " if s.get("cheapest") is not None else ""

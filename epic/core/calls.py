@@ -149,6 +149,10 @@ class ModelClient(Protocol):
     def tokens(self) -> int:
         """Counted so far, cache hits included."""
 
+    @property
+    def spent(self) -> int:
+        """The part of `tokens` that counts against the allowance. Thinking may have one of its own."""
+
     def count(self, request: Request) -> int: ...
 
     def ask(self, request: Request, purpose: str) -> Reply:

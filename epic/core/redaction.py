@@ -78,7 +78,7 @@ def _spans(command: str) -> Iterator[tuple[int, int]]:
 
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:
-    kept, done = [], 0
+    kept, done = list[str](), 0
     for start, end in sorted(spans):
         if start > done or not kept:
             kept += [text[done:start], HIDDEN]

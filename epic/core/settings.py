@@ -45,7 +45,7 @@ class Option:
     secret: bool = False
     """A run stores it with its secrets hidden, so it may be given again when the run resumes."""
     grant: bool = False
-    """It loosens the sandbox, so a project's own file may not set it."""
+    """It loosens the sandbox, sends a key or may load code, so a project's own file may not set it."""
     earlier: tuple[Any, ...] = ()
     """The defaults of earlier releases, oldest first. Runs that lack the setting had the first."""
     plugin: str = ""

@@ -12,6 +12,7 @@ from typing import Any
 
 from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.core.text import encoding_of
 
 MAX_BYTES = 256 * 2**20
 """After decompression. The largest public dataset has 11 MB."""
@@ -20,7 +21,6 @@ MAX_DEPTH = 100
 # Files joined with `cat` have a byte order mark between records; DOS tools end a file with Ctrl-Z.
 _GAP = re.compile(r"[\s\ufeff\x1a]*")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_CODING = re.compile(rb"(?:#.*\n|\s*\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 
 
@@ -69,13 +69,9 @@ class Record:
 def read_text(path: str | Path) -> str:
     """A file's text with "\\n" line ends: UTF-8, UTF-16 or UTF-32, gzipped or not."""
     data = _read_bytes(path)
-    encoding: str = json.detect_encoding(data)
-    if encoding == "utf-8" and Path(path).suffix == ".py" and (declared := _CODING.match(data[:500])):
-        encoding = declared[1].decode()
+    encoding = encoding_of(data, is_source=Path(path).suffix == ".py")
     try:
         text = data.decode(encoding)
-    except LookupError:
-        raise InputError(f"{path} declares the unknown encoding {encoding}. Save it as UTF-8.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         name = encoding.removesuffix("-sig").upper()

@@ -35,6 +35,8 @@ class Tally:
     calls: int = 0
     usage: Usage = field(default_factory=Usage)
     by_purpose: dict[str, int] = field(default_factory=dict)
+    cut_thinking: bool = False
+    """Some call ended while the model thought."""
 
 
 class Account:
@@ -72,6 +74,10 @@ class Account:
     def tokens(self) -> int:
         return self.tally.usage.total
 
+    @property
+    def spent(self) -> int:
+        return self.tokens - min(self._reasoning, self.tally.usage.reasoning_tokens)
+
     def count(self, request: Request) -> int:
         return self._model.count(request)
 
@@ -108,9 +114,7 @@ class Account:
         """Prefer fewer samples to shorter ones, since code that is cut off is worthless."""
         if self.allowance is None:
             return request
-        room = self._room(self.allowance, request) - max(
-            0, self._reasoning - self.tally.usage.reasoning_tokens
-        )
+        room = self.allowance - self.spent - self.count(request)
         if room >= request.max_tokens:
             return replace(request, n=min(request.n, room // request.max_tokens))
         return replace(request, n=1, max_tokens=room) if room >= SHORTEST_REPLY else None
@@ -130,6 +134,7 @@ class Account:
         tally.usage += counted(call.reply)
         tally.by_purpose[purpose] = tally.by_purpose.get(purpose, 0) + call.reply.tokens
         if call.error:
+            tally.cut_thinking = True
             spent = room is not None and call.request.output_limit >= room
             raise (AllowanceSpent if spent else ThinkingCutOff)(call.error)
         return call.reply

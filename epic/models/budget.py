@@ -187,7 +187,8 @@ class Meter:
     def _count_uncached(self, reply: Reply, bill: Cost | None) -> None:
         today = self._budget.cost(replace(reply.usage, cached_tokens=0))
         usd = next(
-            (usd for usd in (reply.usd_uncached, bill and bill.usd, today.usd) if usd is not None), None
+            (usd for usd in (reply.usd_uncached, bill.usd if bill else None, today.usd) if usd is not None),
+            None,
         )
         self._uncached = (
             None if usd is None or self._uncached is None else self._uncached + round(usd * _PICO)

@@ -90,11 +90,6 @@ class Gateway:
         reasoning = self._limits.reasoning_allowance(allowance) if reasoning is None else reasoning
         return Account(self._model, partial(self._answer, scope), allowance, tally or Tally(), reasoning)
 
-    @property
-    def may_think(self) -> bool:
-        """By what is known so far. That depends on timing, so it must decide no result."""
-        return self._reasoning.possible
-
     def require(self, requests: Sequence[Request], then: Sequence[Usage] = ()) -> None:
         """Raise InputError unless what is left of the budget covers these at their upper bounds.
 

@@ -80,10 +80,6 @@ class Reasoning:
     def likely(self) -> bool:
         return self.seen or (self.room > 0 and not self.answered)
 
-    @property
-    def possible(self) -> bool:
-        return self.seen or not self.answered
-
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Until a reply has an answer, calls start a little apart, or one by one if thinking was cut off."""

@@ -46,6 +46,7 @@ class ModelSpec(Settings):
         "The variable that holds the key. Empty sends none.",
         "NAME",
         shown="OPENAI_API_KEY",
+        grant=True,
         adjustable=True,
     )
     request_timeout: Annotated[float, Field(gt=0, le=86_400)] | None = _endpoint(

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from epic.core.calls import Request
+from epic.core.notices import counted
+from epic.datasets.bugs.made import by_origin
 from epic.models.account import SHORTEST_REPLY
+from epic.repair import pull_request
 from epic.repair.attempts import Patch
 from epic.repair.issues.job import IssueJob
 from epic.repair.issues.settings import IssueSettings, asks_for_report
@@ -19,6 +22,7 @@ from epic.repair.rehearsal import Rehearsal
 from epic.repair.results import BugResult, repair_bug
 from epic.repair.search import RepairSearch
 from epic.repair.settings import RepairSettings
+from epic.repair.validators import PROJECT
 from epic.runs.ending import Ended, Files
 from epic.runs.job import Job, Record, TaskScore
 from epic.runs.pool import ResourcePool
@@ -74,6 +78,7 @@ class RepairJob(PatchJob[RepairPlan]):
             "correct_first": None if self.plan.project else ranks.count(1),
             "patches": sum(len(result["patches"]) for result in results),
             "tokens_to_first": sum(result["tokens_to_first"] or 0 for result in results) or None,
+            **by_origin(self.plan.checkout.origins if self.plan.checkout else {}, results),
         }
 
     def files(self, run: Run) -> Files:
@@ -92,7 +97,19 @@ class RepairJob(PatchJob[RepairPlan]):
                 files[f"patch-{rank}.diff"] = diff(result, patch)
             if result.closest:
                 files["closest.diff"] = diff(result, result.closest)
+            files["summary.md"] = [self._for_a_pull_request(run, best)]
         return files
+
+    def _for_a_pull_request(self, run: Run, diff: bytes) -> str:
+        settings, code, case = (
+            self.plan.settings,
+            pull_request.code,
+            RecordedBug(run.store, None, PROJECT).case(),
+        )
+        failing = f"{counted(case.failing, 'failing test')}, first {code(case.failure.test)}"
+        evidence = [f"{code(settings.command)} had {failing}."]
+        evidence += ["With the patch they pass, and so do the tests that passed before."] if diff else []
+        return pull_request.describe(diff, evidence, settings.model, run.gateway.totals())
 
     def apply(self, ended: Ended, store: RunStore) -> Ended:
         [result] = map(BugResult.load, self.results(store))

@@ -82,7 +82,7 @@ def listing(
 
 
 def _rows(path: str, lines: Sequence[str], shown: set[int]) -> tuple[str, list[range]]:
-    rows, gaps = [], []
+    rows, gaps = list[str](), []
     for visible, group in groupby(
         range(min(shown, default=1), max(shown, default=0) + 1), shown.__contains__
     ):

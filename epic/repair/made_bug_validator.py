@@ -23,7 +23,7 @@ from epic.source.textfile import TextFile
 
 class MadeBugValidator:
     def __init__(self, checkout: Checkout, bugs: Iterable[Bug], settings: RepairSettings) -> None:
-        checkout.texts("Put it back, or give the run's command again.")
+        checkout.require_unchanged()
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
         self._cases: dict[str, Case] = {}
         self._runner = open_runner(Path(checkout.folder), settings)

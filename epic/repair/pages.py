@@ -93,7 +93,7 @@ class Pages:
         for name in (name for name in names if name not in self._asked):
             self._asked.add(name)
             for place in self._search.find(name):
-                left_out = []
+                left_out: list[Place] = []
                 for part in (part for part in self._parts(place) if not self._is_showing(part)):
                     room -= self._size(part)
                     (found if room >= 0 or not found else left_out).append(part)
@@ -121,7 +121,7 @@ class Pages:
         """What does not fit waits for the next page. None if the context is too short for one place."""
         search, client = self._search, self._search.client
         limit = search.settings.max_tokens or self._own["reply_tokens"]
-        affordable = search.settings.allowance - client.tokens - _LEAST_REPLY
+        affordable = search.settings.allowance - client.spent - _LEAST_REPLY
         room = min(affordable, client.context - limit) if client.context else affordable
         for halvings in range(3):
             values = self._evidence(halvings) | {"feedback": feedback, "hint": self._hint()}

@@ -54,13 +54,14 @@ class RepairPlan:
     """The bugs of BugsInPy or Defects4J."""
 
     def __post_init__(self) -> None:
+        if self.settings.strategy == EXPLORE and not (self.project or self.checkout or self.revisions):
+            # A lone program has nothing to explore.
+            object.__setattr__(self, "settings", self.settings.model_copy(update={"strategy": "cigar"}))
         object.__setattr__(self, "templates", self.templates.for_strategy(self.settings.strategy))
 
     @property
     def ids(self) -> list[str]:
-        return (
-            [PROJECT] if self.project else [one.id for one in (*(s.bug for s in self.bugs), *self.revisions)]
-        )
+        return [PROJECT] if self.project else [s.bug.id for s in self.bugs] + [r.id for r in self.revisions]
 
     @property
     def location(self) -> str:
@@ -85,7 +86,7 @@ class RepairPlan:
 
     def record(self, store: RunStore) -> None:
         record_bugs(store, self.bugs)
-        plan = {"name": self.name, "checksum": self.checksum, "project": self.project}
+        plan: dict[str, Any] = {"name": self.name, "checksum": self.checksum, "project": self.project}
         plan |= {"revisions": list(map(asdict, self.revisions))}
         checkout = self.checkout and asdict(self.checkout)
         store.put("run", "plan", plan | {"templates": self.templates.to_toml(), "checkout": checkout})
@@ -98,6 +99,9 @@ class RepairPlan:
             "templates checksum": digest(self.templates.to_toml())[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,
         }
+
+    def without_locations(self) -> Self:
+        return replace(self, bugs=_hidden(self.bugs))
 
     def true_fix(self, bug_id: str) -> Mapping[str, str | None]:
         """The syntax tree of each file with the true fix, if that is known."""
@@ -168,8 +172,6 @@ def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Te
     refuse(settings, NOT_FOR_MADE_BUGS if checkout else PROJECT_ONLY, "a benchmark")
     refuse(settings, ("repository",), "this benchmark")
     bugs = _picked(benchmark, settings)
-    if not checkout and settings.strategy == EXPLORE:  # A lone program has nothing to explore.
-        settings = settings.model_copy(update={"strategy": "cigar"})
     if checkout:
         settings = settings.model_copy(update={"test": settings.test or checkout.test})
     checksum = digest(bugs, checkout.files) if checkout else digest(bugs)
@@ -214,6 +216,8 @@ def picked(ids: Sequence[str], settings: PatchSettings) -> list[str]:
 def _picked(benchmark: Benchmark, settings: RepairSettings) -> list[SolvedBug]:
     wanted = set(picked([solved.bug.id for solved in benchmark.bugs], settings))
     bugs = [solved for solved in benchmark.bugs if solved.bug.id in wanted]
-    if settings.location == "hidden":
-        return [replace(solved, bug=replace(solved.bug, location=None)) for solved in bugs]
-    return bugs
+    return _hidden(bugs) if settings.location == "hidden" else bugs
+
+
+def _hidden(bugs: Sequence[SolvedBug]) -> list[SolvedBug]:
+    return [replace(solved, bug=replace(solved.bug, location=None)) for solved in bugs]

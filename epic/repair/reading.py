@@ -89,7 +89,9 @@ class Reader:
         # Where lines are missing, only the reply can say which block they belong to.
         before, after = self._lines[: site.last], self._lines[site.last :]
         margins = [indentation(line) for line in (*before[-1:], *after[:1])]
-        for new in [code] * code[:1].isspace() + [indent(dedent(code), margin) for margin in margins]:
+        for new in ([code] if code[:1].isspace() else []) + [
+            indent(dedent(code), margin) for margin in margins
+        ]:
             yield "\n".join([*before, *split_lines(new), *after, ""])
 
     def _definition(self, code: str) -> tuple[int, int] | None:

@@ -18,6 +18,7 @@ class Rehearsal:
     requests: list[Request] = field(default_factory=list)
     stages: list[str] = field(default_factory=list)
     tokens: int = 0
+    spent: int = 0
 
     @property
     def can_prefill(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from epic.core.calls import ModelClient, Request, Sample
+from epic.core.errors import EpicError
 from epic.core.seeds import derive_seed
 from epic.core.suites import Failure, PatchVerdict
 from epic.repair.attempts import Attempt, Patch
@@ -68,6 +69,10 @@ class Case:
             yield builder
 
 
+class CallsSpent(EpicError):
+    """The search has made its `most_calls`."""
+
+
 def within(request: Request, room: int) -> Request:
     """With no more samples than surely fit `room`. A second call for the rest would pay the prompt again."""
     return replace(request, n=max(1, min(request.n, room // request.max_tokens)))
@@ -95,6 +100,7 @@ class RepairSearch:
         self.counts = Counter[str]()
         """Samples by what became of them."""
         self._calls = 0
+        self.most_calls: int | None = None
         self.tried: dict[object, Attempt] = {}
         """Each distinct patch that was run, by its files' syntax trees."""
         self._files = {path: TextFile.of(data) for path, data in self.case.sources.items()}
@@ -140,10 +146,14 @@ class RepairSearch:
                 yield builder, calls
 
     def sample(self, request: Request, purpose: str) -> tuple[Sample, ...]:
+        if self._calls == self.most_calls:
+            raise CallsSpent
         self._calls += 1
         seed = derive_seed(self.settings.seed, self.case.id, self._calls)
-        request = within(request, self.settings.allowance - self.client.tokens - self.client.count(request))
-        return self.client.ask(replace(request, seed=seed), purpose).samples
+        request = within(request, self.settings.allowance - self.client.spent - self.client.count(request))
+        return self.client.ask(
+            replace(request, seed=seed, up_to_n=not self.settings.legacy_repair), purpose
+        ).samples
 
     def ask(self, builder: RepairPromptBuilder, request: Request, purpose: str) -> list[Attempt]:
         samples = self.sample(request, purpose)

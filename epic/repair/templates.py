@@ -35,7 +35,7 @@ _EXPLORING = {
     **dict.fromkeys(("test_characters", "traceback_frames"), Annotated[int, Field(ge=0)]),
     "failure_characters": _FAILURE["failure_characters"],
     "reply_tokens": Annotated[int, Field(ge=16)],
-    "tries": Annotated[int, Field(ge=1)],
+    **dict.fromkeys(("tries", "most_calls"), Annotated[int, Field(ge=1)]),
 }
 
 

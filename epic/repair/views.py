@@ -44,7 +44,7 @@ class View:
     def code(self, context_lines: int) -> str:
         if self._site.mode == "function":
             return "\n".join(self._before + self._hole)
-        after = self._after[:context_lines] + [self._margin + "..."] * (len(self._after) > context_lines)
+        after = self._after[:context_lines] + ([self._margin + "..."] if self._after[context_lines:] else [])
         return "\n".join([*self._ending(self._before, context_lines), self._margin + INFILL, *after])
 
     def start(self, lead_lines: int) -> str:

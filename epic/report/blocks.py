@@ -1,7 +1,8 @@
 """What a page is made of. A job describes its results with these, and never writes markup."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from epic.report.parts import Part
@@ -21,6 +22,8 @@ class Status(NamedTuple):
 
 
 Cell = str | int | float | Estimate | Status | None
+Chart = Callable[[str], bytes]
+"""Draws a chart as "svg" or "pdf"."""
 
 
 class Column(NamedTuple):
@@ -46,7 +49,11 @@ class Figure:
     name: str
     title: str
     caption: str
-    svg: str
+    chart: Chart
+
+    @cached_property
+    def svg(self) -> str:
+        return self.chart("svg").decode()
 
 
 class Tile(NamedTuple):

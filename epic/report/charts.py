@@ -1,21 +1,58 @@
-"""The three kinds of chart, as SVG."""
+"""The three kinds of chart. Matplotlib is imported only when one is drawn."""
 
+import io
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from epic.report.blocks import Estimate, Status
-from epic.report.svg import GRID, INK, MUTED, WIDTH, Axis, Canvas, colour, shortened, text_width
+from epic.report.blocks import Chart, Estimate, Status, printable
 
-_RIGHT = WIDTH - 18
-_AXIS_HEIGHT = 44
-_FAILED = "#b3261e"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GREY = -1
+"""The index for marks that stand for no run."""
+# Okabe and Ito's colours, which stay apart under colour blindness. The shapes are for a grey print.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+_SHAPES = "os^Dv"
+_SHADES = ("#33475f", "#a9c1dc", "#8a5a2b", "#e8cb96", "#5d4a82", "#c9bde3", "#2f6b62", "#a8d5c8")
+"""For parts of a bar: dark and light in turn, and none of them a run's colour."""
+_MUTED, _FAILED = "#5b6675", "#b3261e"
+_WIDTH, _PLOT_HEIGHT = 4.4, 2.7
+"""Of the area within the axes, in inches."""
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "text.parse_math": False,  # Users' names may hold dollar signs.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "epic",
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e9ee",
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    unit: Literal["number", "count", "share", "points", "log"] = "number"
+    from_zero: bool = True
+
+    def label(self, tick: float, _: object = None) -> str:
+        if self.unit in ("share", "points"):
+            text = f"{tick * 100:g}%" if self.unit == "share" else f"{tick * 100:+g}" if tick else "0"
+        else:
+            size, suffix = next((p for p in ((1e6, "M"), (1e3, "k")) if abs(tick) >= p[0]), (1, ""))
+            text = f"{tick / size:g}{suffix}"
+        return text.replace("-", "\N{MINUS SIGN}")
 
 
 class Mark(NamedTuple):
     x: float
     y: Estimate
-    hint: str = ""
     label: str = ""
 
 
@@ -36,122 +73,141 @@ class Row(NamedTuple):
     style: int = 0
 
 
-def plot(series: Sequence[Series], across: Axis, up: Axis) -> str:
+def shortened(text: str, letters: int) -> str:
+    """The middle goes, since names tend to differ at their ends."""
+    text = printable(text)
+    return text if len(text) <= letters else f"{text[: letters // 2]}…{text[-(letters - 1) // 2 :]}"
+
+
+def plot(series: Sequence[Series], across: Axis, up: Axis) -> Chart:
     """Lines, and marks with intervals."""
-    canvas, left = Canvas(), 58
-    top = canvas.legend([(s.label, s.index, colour(s.index)) for s in series if s.label], left)
-    top += 10 * any(mark.label for s in series for mark in s.marks)
-    bottom = top + 220
-    points = [point for s in series for point in s.line]
-    points += [(m.x, value) for s in series for m in s.marks for value in m.y if value is not None]
-    x_ticks, y_ticks = across.ticks(p[0] for p in points), up.ticks(p[1] for p in points)
-    x, y = across.scale(x_ticks, left, _RIGHT), up.scale(y_ticks, bottom, top)
-    for tick in y_ticks:
-        canvas.line([(left, y(tick)), (_RIGHT, y(tick))], GRID)
-        canvas.text(left - 8, y(tick), up.label(tick), "end", fill=MUTED)
-    canvas.text(0, 0, up.title, transform=f"translate(9 {(top + bottom) / 2:g}) rotate(-90)")
-    canvas.x_axis(across, x_ticks, x, top, bottom)
-    for s in series:
-        if len(s.line) > 1:
-            line = [(x(a), y(b)) for a, b in s.line]
-            canvas.line(line, colour(s.index), *((1.3, "4 3") if s.dashed else (2, "")))
-    for s in series:
-        for mark in s.marks:
-            _mark(canvas, mark, s.index, x(mark.x), y)
-    _labels(canvas, [(x(m.x), y(m.y.value), m.label) for s in series for m in s.marks if m.label])
-    return canvas.finish(bottom + _AXIS_HEIGHT)
+
+    def draw(axes: "Axes") -> None:
+        legend = {}
+        for one in series:
+            style = _style(one.index)
+            if one.line:
+                axes.plot(*zip(*one.line, strict=True), "--" if one.dashed else "-", color=style["color"])
+            for x, (_, low, high), _ in one.marks:
+                if low is not None and high is not None:
+                    axes.plot([x, x], [low, high], "_-", color=style["color"], linewidth=1)
+            [marks] = axes.plot([m.x for m in one.marks], [m.y.value for m in one.marks], **style)
+            legend |= {shortened(one.label, 44): marks} if one.label else {}
+        _scale(axes, "x", across)
+        _scale(axes, "y", up)
+        _label(axes, [mark for one in series for mark in one.marks if mark.label])
+        _legend(axes, legend)
+
+    return partial(_render, draw, _PLOT_HEIGHT)
 
 
-def bars(rows: Mapping[str, Mapping[str, float]], across: Axis, kinds: Sequence[str] = ()) -> str:
+def bars(rows: Mapping[str, Mapping[str, float]], across: Axis, kinds: Sequence[str] = ()) -> Chart:
     """For each row, its amounts end to end. `kinds` fixes their order and colours."""
-    kinds = list(dict.fromkeys([*kinds, *(kind for amounts in rows.values() for kind in amounts)]))
-    canvas, left = Canvas(), _margin(list(rows))
-    present = [kind for kind in kinds if any(amounts.get(kind) for amounts in rows.values())]
-    top = canvas.legend([(kind, 1, _shade(kinds.index(kind))) for kind in present], left)
-    bottom = top + 34 * len(rows) + 6
-    ticks = across.ticks(sum(amounts.values()) for amounts in rows.values())
-    x = across.scale(ticks, left, _RIGHT)
-    canvas.x_axis(across, ticks, x, top, bottom)
-    for number, (label, amounts) in enumerate(rows.items()):
-        y, start = top + 34 * number + 20, 0.0
-        canvas.text(left - 8, y, shortened(label, 30), "end")
-        for kind in filter(amounts.get, kinds):
-            end, share = start + amounts[kind], amounts[kind] / sum(amounts.values())
-            hint, width = f"{kind}: {amounts[kind]:,.0f} ({share:.1%})", x(end) - x(start)
-            canvas.add(
-                "rect", hint, x=x(start), y=y - 11, width=width, height=22, fill=_shade(kinds.index(kind))
-            )
-            if width > 7 * len(f"{share:.0%}") + 8:
-                dark = kinds.index(kind) % 2 == 0
-                canvas.text(x((start + end) / 2), y, f"{share:.0%}", fill="#fff" if dark else INK)
-            start = end
-    return canvas.finish(bottom + _AXIS_HEIGHT)
+    order = list(dict.fromkeys([*kinds, *(kind for amounts in rows.values() for kind in amounts)]))
+    longest = max((sum(amounts.values()) for amounts in rows.values()), default=0)
+
+    def draw(axes: "Axes") -> None:
+        legend = {}
+        for y, amounts in enumerate(rows.values()):
+            start = 0.0
+            for kind in filter(amounts.get, order):
+                shade, amount = order.index(kind), amounts[kind]
+                legend[printable(kind)] = axes.barh(
+                    y, amount, 0.7, start, color=_SHADES[shade % len(_SHADES)]
+                )
+                if amount > longest / 10:
+                    share, ink = f"{amount / sum(amounts.values()):.0%}", "black" if shade % 2 else "white"
+                    axes.text(start + amount / 2, y, share, ha="center", va="center", color=ink)
+                start += amount
+        _name_rows(axes, list(rows))
+        _scale(axes, "x", across)
+        _legend(axes, legend)
+
+    return partial(_render, draw, 0.4 * max(1, len(rows)))
 
 
-def intervals(
-    rows: Sequence[Row], across: Axis, reference: float | None = None, *, tall: bool = False
-) -> str:
-    """For each row, a value and its interval. `reference` is marked across them all.
+def intervals(rows: Sequence[Row], across: Axis, reference: float | None = None) -> Chart:
+    """For each row, a value and its interval. `reference` is marked across them all."""
 
-    A `tall` chart stands beside a plot.
-    """
-    canvas, left, top = Canvas(), _margin([row.label for row in rows]), 6
-    pitch = min(72, max(28, 212 * tall // len(rows)))
-    bottom = top + pitch * len(rows) + 8
-    values = [v for row in rows if isinstance(row.value, Estimate) for v in row.value if v is not None]
-    ticks = across.ticks(values if reference is None else [*values, reference])
-    x = across.scale(ticks, left, _RIGHT)
-    canvas.x_axis(across, ticks, x, top, bottom)
-    if reference is not None:
-        canvas.line([(x(reference), top), (x(reference), bottom)], MUTED, 1, "4 3")
-    for number, (label, value, index) in enumerate(rows):
-        y = top + pitch * (number + 0.5) + 4
-        canvas.text(left - 10, y, shortened(label, 30), "end")
-        if isinstance(value, Status):
-            canvas.text(
-                left + 6,
-                y,
-                value.text,
-                "start",
-                fill=_FAILED if value.good is False else MUTED,
-                font_style="italic",
-            )
-            continue
-        if value.low is not None and value.high is not None:
-            canvas.line([(x(value.low), y), (x(value.high), y)], colour(index), 2)
-        canvas.marker(
-            x(value.value), y, index, colour(index), f"{label}: {across.label(round(value.value, 3))}"
+    def draw(axes: "Axes") -> None:
+        if reference is not None:
+            axes.axvline(reference, color=_MUTED, linewidth=1, linestyle="--")
+        for y, (_, value, index) in enumerate(rows):
+            if isinstance(value, Status):
+                ink, place = _FAILED if value.good is False else _MUTED, axes.get_yaxis_transform()
+                axes.text(0.02, y, value.text, color=ink, style="italic", va="center", transform=place)
+                continue
+            if value.low is not None and value.high is not None:
+                axes.plot([value.low, value.high], [y, y], color=_style(index)["color"], linewidth=2)
+            axes.plot([value.value], [y], **_style(index))
+        _name_rows(axes, [row.label for row in rows])
+        _scale(axes, "x", across)
+
+    return partial(_render, draw, 0.3 + 0.3 * len(rows))
+
+
+def _render(draw: Callable[["Axes"], None], height: float, kind: str) -> bytes:
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    undated = {"Date": None, "Creator": None} if kind == "svg" else {"CreationDate": None}
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # An SVG's text is drawn with the reader's own fonts.
+        figure, file = Figure(figsize=(_WIDTH, height)), io.BytesIO()
+        draw(figure.add_axes((0, 0, 1, 1)))
+        figure.savefig(file, format=kind, bbox_inches="tight", metadata=undated)
+    return file.getvalue()
+
+
+def _style(index: int) -> dict[str, Any]:
+    colour = "#7b8696" if index == GREY else _COLOURS[index % len(_COLOURS)]
+    return {"color": colour, "marker": _SHAPES[max(index, 0) % len(_SHAPES)], "linestyle": "none"}
+
+
+def _scale(axes: "Axes", name: Literal["x", "y"], axis: Axis) -> None:
+    from matplotlib import ticker
+
+    own = axes.xaxis if name == "x" else axes.yaxis
+    if axis.unit == "log":
+        axes.set(**{f"{name}scale": "log"})
+        own.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        own.set_minor_locator(ticker.NullLocator())
+    else:
+        own.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.unit == "count"))
+        low, high = own.get_view_interval()
+        if axis.from_zero and own.get_data_interval()[0] >= 0:
+            low, high = -high / 50, max(high, 0.01)
+        axes.set(**{f"{name}lim": (low, high)})
+    own.set_major_formatter(axis.label)
+    own.set_label_text(printable(axis.title))
+    own.grid(True)
+
+
+def _name_rows(axes: "Axes", labels: Sequence[str]) -> None:
+    axes.set_yticks(range(len(labels)), [shortened(label, 30) for label in labels])
+    axes.set_ylim(max(1, len(labels)) - 0.5, -0.5)
+
+
+def _label(axes: "Axes", marks: Sequence[Mark]) -> None:
+    """Each label goes beside its mark, or else in the first free line above."""
+    taken: list[Any] = []
+    middle = axes.bbox.x0 + 0.7 * axes.bbox.width
+    for mark in marks:
+        place = mark.x, mark.y.value
+        side, align = (-1, "right") if axes.transData.transform(place)[0] > middle else (1, "left")
+        text = axes.annotate(
+            shortened(mark.label, 30), place, (5 * side, 4), textcoords="offset points", ha=align, fontsize=9
         )
-    return canvas.finish(bottom + _AXIS_HEIGHT)
+        while text.get_window_extent().count_overlaps(taken):
+            text.xyann = 5 * side, text.xyann[1] + 10
+        taken.append(text.get_window_extent())
 
 
-def _mark(canvas: Canvas, mark: Mark, index: int, x: float, y: Callable[[float], float]) -> None:
-    value, low, high = mark.y
-    if low is not None and high is not None:
-        canvas.line([(x, y(low)), (x, y(high))], colour(index))
-        for end in (low, high):
-            canvas.line([(x - 3, y(end)), (x + 3, y(end))], colour(index))
-    canvas.marker(x, y(value), index, colour(index), mark.hint)
-
-
-def _labels(canvas: Canvas, labels: Sequence[tuple[float, float, str]]) -> None:
-    """Those that would overlap are joined, in the order of their marks."""
-    groups: dict[tuple[float, float], str] = {}
-    for x, y, label in sorted(labels):
-        touching = (
-            at for at, text in groups.items() if abs(at[1] - y) < 11 and x < at[0] + text_width(text) + 6
+def _legend(axes: "Axes", handles: Mapping[str, Any]) -> None:
+    if handles:
+        columns = max(1, 52 // (6 + max(map(len, handles))))
+        # Matplotlib would leave out a label that starts with an underscore.
+        labels = [f" {label}" for label in handles]
+        axes.legend(
+            handles.values(), labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False
         )
-        place = next(touching, (x, y))
-        groups[place] = f"{groups[place]}, {label}" if place in groups else label
-    for (x, y), text in groups.items():
-        canvas.text(min(x + 4, WIDTH - 2 - text_width(text)), y - 12, text, "start")
-
-
-def _margin(labels: Sequence[str]) -> float:
-    return 16 + max((text_width(shortened(label, 30)) for label in labels), default=0)
-
-
-def _shade(index: int) -> str:
-    """Dark and light in turn, and none of them a run's colour."""
-    shades = ("#33475f", "#a9c1dc", "#8a5a2b", "#e8cb96", "#5d4a82", "#c9bde3", "#2f6b62", "#a8d5c8")
-    return shades[index % len(shades)]

@@ -9,9 +9,9 @@ from typing import Any
 from epic.core.notices import counted
 from epic.report import charts
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, PageSection, Table, Tile
+from epic.report.charts import Axis
 from epic.report.reading import RunView
 from epic.report.scores import RunScore
-from epic.report.svg import Axis
 
 
 def notes(runs: Sequence[RunView]) -> list[Note]:
@@ -64,8 +64,11 @@ def cost_tiles(run: RunView) -> list[Tile]:
         if summary.get("lost_tokens")
         else ""
     )
+    thought = f"; {summary['reasoning_tokens']:,} of reasoning" if summary.get("reasoning_tokens") else ""
+    cost = "" if summary.get("usd_uncached") is None else f"; ${summary['usd_uncached']:,.4f}"
+    calls = f"in {counted(summary['calls'], 'call')}, cached or not{thought}{cost}"
     return [
-        Tile("Tokens", f"{summary['tokens']:,}", f"in {counted(summary['calls'], 'call')}, cached or not"),
+        Tile("Tokens", f"{summary['tokens']:,}", calls),
         Tile("Billed", f"{summary['billed_tokens']:,}", f"tokens{dollars}{lost}"),
         Tile("Time", str(timedelta(seconds=round(summary.get("seconds") or 0))), "h:mm:ss"),
     ]
@@ -73,9 +76,13 @@ def cost_tiles(run: RunView) -> list[Tile]:
 
 def cost_columns(runs: Sequence[RunView]) -> tuple[list[Column], list[list[Cell]]]:
     """For a table with a row for each run."""
-    fields = {"tokens": Column("Tokens", ","), "billed_tokens": Column("Billed", ",")}
-    if any(run.summary.get("usd") is not None for run in runs):
-        fields["usd"] = Column("USD", ",.4f")
+    fields = {
+        "tokens": Column("Tokens", ","),
+        "usd_uncached": Column("USD", ",.4f"),
+        "billed_tokens": Column("Billed", ","),
+        "usd": Column("Billed USD", ",.4f"),
+    }
+    fields = {n: one for n, one in fields.items() if any(run.summary.get(n) is not None for run in runs)}
     return list(fields.values()), [[run.summary.get(field) for field in fields] for run in runs]
 
 

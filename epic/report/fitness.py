@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from epic.report import charts
 from epic.report.blocks import Block, Column, Estimate, Figure, PageSection, Table
+from epic.report.charts import Axis
 from epic.report.reading import RunView
-from epic.report.svg import Axis
 from epic.store.run import IndividualRecord
 
 Searches = list[list[IndividualRecord]]
+EVOLVING = ("forms", "epic", "paper")
 _FITNESS = Axis("Mean fitness", "share")
 
 
@@ -28,7 +29,7 @@ def fitness_section(runs: Sequence[RunView]) -> PageSection:
     searched = [(run, _searches(run)) for run in runs]
     searched = [(run, searches) for run, searches in searched if any(len(one) > 1 for one in searches)]
     # Each of a baseline's tries is recorded as a generation, though nothing evolves.
-    evolved = [(run, list(_generations(s))) for run, s in searched if run.identity.get("method") == "epic"]
+    evolved = [(run, list(_generations(s))) for run, s in searched if run.identity.get("method") in EVOLVING]
     blocks: list[Block] = [_by_generation(evolved)] if evolved else []
     blocks += [_by_program(searched)] if searched else []
     return PageSection("Fitness", [*blocks, _table(evolved)] if evolved else blocks)
@@ -52,7 +53,7 @@ def _generations(searches: Searches) -> Iterator[Generation]:
 def _by_generation(evolved: Sequence[tuple[RunView, list[Generation]]]) -> Figure:
     series = []
     for run, generations in evolved:
-        marks = [charts.Mark(g.number, Estimate(g.best), f"{g.best:.1%}") for g in generations]
+        marks = [charts.Mark(g.number, Estimate(g.best)) for g in generations]
         series.append(charts.Series(run.label, run.index, [(g.number, g.best) for g in generations], marks))
         series.append(charts.Series("", run.index, [(g.number, g.mean) for g in generations], dashed=True))
     return Figure(
@@ -60,7 +61,8 @@ def _by_generation(evolved: Sequence[tuple[RunView, list[Generation]]]) -> Figur
         "Fitness by generation",
         "Fitness is the share of visible tests passed, and generation 0 is the original prompt. Solid: each "
         "task's best so far, over all finished tasks that have tests. Dashed: the generation's mean, over "
-        "the tasks still searching, which are the harder ones.",
+        "the tasks still searching, which are the harder ones. Each generation also draws new samples, "
+        "which raise the best even if no change to the prompt helps.",
         charts.plot(series, Axis("Generation", "count"), _FITNESS),
     )
 

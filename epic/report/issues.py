@@ -35,7 +35,7 @@ def sections(runs: Sequence[RunView]) -> list[PageSection]:
     scores = [_score(run) for run in runs]
     projects = [run for run in runs if _is_project(run)]
     sets = [(run, _ids(run)) for run in runs if not _is_project(run)]
-    panels = [[parts.heading(run.label)] * (len(runs) > 1) + details(run, _PROJECT) for run in projects]
+    panels = [([parts.heading(run.label)] if runs[1:] else []) + details(run, _PROJECT) for run in projects]
     caption = "Open a report for its patches, and each stage's evidence and tokens."
     return [
         PageSection("Results", _results(scores)),
@@ -114,7 +114,9 @@ def _counts(run: RunView) -> Counter[str]:
 
 def _results(scores: Sequence[RunScore]) -> list[Block]:
     runs = [score.run for score in scores]
-    blocks: list[Block] = [Headline([*_tiles(scores[0]), *common.cost_tiles(runs[0])])] * (len(runs) == 1)
+    blocks: list[Block] = (
+        [Headline([*_tiles(scores[0]), *common.cost_tiles(runs[0])])] if len(runs) == 1 else []
+    )
     blocks += common.notes(runs)
     graded = [score for score in scores if not _is_project(score.run)]
     if graded or len(runs) > 1:

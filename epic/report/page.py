@@ -43,8 +43,12 @@ class Page:
             if isinstance(block, Table):
                 files |= {f"{block.name}.{suffix}": write(block) for suffix, write in FORMATS.items()}
             elif isinstance(block, Figure):
-                files[f"{block.name}.svg"] = block.svg + "\n"
+                files[f"{block.name}.svg"] = block.svg
         return files
+
+    def pdfs(self) -> dict[str, bytes]:
+        """They are slow to draw, so the page does not hold them."""
+        return {f"{one.name}.pdf": one.chart("pdf") for one in self._blocks() if isinstance(one, Figure)}
 
     def html(self) -> str:
         style, script = _asset("page.css"), "".join(map(_asset, ("words.js", "details.js", "page.js")))
@@ -53,6 +57,7 @@ class Page:
             "printable": printable,
             "shown": shown_apart,
             "tone": _tone,
+            "base64": lambda text: base64.b64encode(text.encode()).decode(),
             "by_kind": _by_kind,
         }
         return environment.from_string(_asset("page.html")).render(

@@ -6,8 +6,8 @@ from itertools import combinations
 
 from epic.report import charts, common
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, Note, Table
+from epic.report.charts import GREY, Axis, shortened
 from epic.report.scores import RunScore, TaskOutcome
-from epic.report.svg import GREY, Axis, shortened
 from epic.stats.intervals import paired_difference, paired_gain
 from epic.stats.significance import holm, paired
 
@@ -89,7 +89,7 @@ def _figure(pairs: Sequence[Pair], noun: str) -> Figure:
         "Paired differences",
         f"The first run's share of solved {noun}s less the second's, on the {noun}s that both have, with a "
         "95% Bonett-Price interval. Each run is one seed, and the interval does not cover other seeds.",
-        charts.intervals(rows, Axis("Difference in solved (percentage points)", "points"), 0, tall=True),
+        charts.intervals(rows, Axis("Difference in solved (percentage points)", "points"), 0),
     )
 
 

@@ -47,6 +47,10 @@ def folded(title: str, parts: Sequence[Part]) -> Part:
 
 def texts(prompt: Prompt) -> dict[str, str]:
     found = {section.name: section.text for section in prompt.sections}
+    if places := [f"{section.name} = {section.place}" for section in prompt.sections if section.place]:
+        found["layout"] = "\n".join(places)
+    if prompt.demonstrations:
+        found["examples"] = ", ".join(example.item for example in prompt.demonstrations)
     if prompt.settings:
         found["settings"] = "\n".join(f"{name} = {value}" for name, value in prompt.settings)
     return found

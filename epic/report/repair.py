@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from epic.report import charts, common, issues, pairs, parts
 from epic.report.blocks import Block, Cell, Column, Figure, Headline, PageSection, Panel, Status, Table, Tile
+from epic.report.charts import Axis
 from epic.report.listing import listing
 from epic.report.reading import Record, RunView
 from epic.report.repair_bugs import details
 from epic.report.scores import RunScore, TaskOutcome, curve
-from epic.report.svg import Axis
 
 _PROJECT = "project"
 _FATES = ("plausible", "repeated", "failing", "regression", "invalid", "truncated")
@@ -144,7 +144,7 @@ def _samples(runs: Sequence[RunView]) -> list[Block]:
 
 
 def _project_patches(runs: Sequence[RunView]) -> PageSection:
-    panels = [[parts.heading(run.label)] * (len(runs) > 1) + details(run, _PROJECT) for run in runs]
+    panels = [([parts.heading(run.label)] if runs[1:] else []) + details(run, _PROJECT) for run in runs]
     return PageSection("Patches", [Panel(panel) for panel in panels if panel])
 
 

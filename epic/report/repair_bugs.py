@@ -54,7 +54,7 @@ def _patches(repair: BugView) -> Iterator[Part]:
         elif rank <= MOST_PATCHES:
             others.append(_diff(repair, title, patch))
     if others:
-        rest = " (tasks.jsonl has the rest)" * (len(patches) > MOST_PATCHES)
+        rest = " (tasks.jsonl has the rest)" if len(patches) > MOST_PATCHES else ""
         yield parts.folded(f"{len(others)} more{rest}", others)
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from epic.report import charts
 from epic.report.blocks import Estimate, Figure
+from epic.report.charts import Axis
 from epic.report.reading import RunView
-from epic.report.svg import Axis
 from epic.stats.intervals import wilson
 
 
@@ -66,8 +66,7 @@ def curve(scores: Sequence[RunScore], noun: str, answer: str) -> Figure:
         steps = frontier(list(score.outcomes.values()))
         line = [(spent / score.tasks, solved / score.tasks) for spent, solved in steps]
         share, run = score.share(), score.run
-        hint = f"{run.label}: {score.solved} of {score.tasks} for {score.tokens:,} tokens"
-        marks = [charts.Mark(line[-1][0], share, hint)] if share else []
+        marks = [charts.Mark(line[-1][0], share, f"{share.value:.0%}")] if share else []
         label = run.label + ("" if share else " (unfinished)")
         series.append(charts.Series(label, run.index, line, marks, dashed=not share))
     caption = (

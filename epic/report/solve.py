@@ -1,13 +1,15 @@
 """The sections for `epic solve`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from epic.report import common, pairs
 from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Table, Tile
-from epic.report.fitness import fitness_section
+from epic.report.fitness import EVOLVING, fitness_section
 from epic.report.reading import Record, RunView
 from epic.report.scores import RunScore, TaskOutcome, curve
-from epic.report.solve_tasks import tasks_section
+from epic.report.solve_tasks import cause_of, tasks_section
+from epic.solve.results import passes_generated
 
 _HIDDEN, _VISIBLE = "passes the hidden tests", "passes its visible tests"
 
@@ -65,9 +67,11 @@ def _results(scores: Sequence[RunScore]) -> list[Block]:
     blocks.append(_table(scores))
     if any(score.outcomes for score in scores):
         blocks.append(curve(scores, "task", "whose returned code was chosen by then and is a solution"))
-    if len(runs) == 1 and runs[0].identity.get("method") == "epic":
+    if (causes := _causes(runs)).rows:
+        comparisons.append(causes)
+    if len(runs) == 1 and runs[0].identity.get("method") in EVOLVING:
         advice = (
-            "solve the same tasks with --method direct and --method retry, and give epic report all three"
+            "solve the same tasks with --method direct and --method best-of-n, and give epic report all three"
         )
         comparisons.append(Note(f"To see the baselines here, {advice}."))
     return [*blocks, *figures, *comparisons]
@@ -88,13 +92,43 @@ def _headline(score: RunScore) -> Headline:
                 f"{score.solved:,} of {score.tasks:,} {interval}",
             )
         )
-    verified = f"{_verified(score.run):,} of {len(score.run.results):,}"
-    tiles.append(Tile("Verified", verified, "pass all their examples, or your tests"))
+    results = score.run.results.values()
+    generated = sum(result["tests_from"] == "generated" for result in results)
+    if trusted := len(results) - generated:
+        verified = f"{_verified(score.run):,} of {trusted:,}"
+        tiles.append(Tile("Verified", verified, "pass all their examples, or your tests"))
+    if generated:
+        passing = f"{sum(map(passes_generated, results)):,} of {generated:,}"
+        tiles.append(Tile("Generated tests", passing, "pass all the tests that the model wrote"))
     return Headline([*tiles, *common.cost_tiles(score.run)])
 
 
-def _verified(run: RunView) -> int:
-    return sum(result["verified"] for result in run.results.values())
+def _verified(run: RunView) -> int | None:
+    """None if the model wrote all the tests, which can verify nothing."""
+    trusted = [result for result in run.results.values() if result["tests_from"] != "generated"]
+    return sum(result["verified"] for result in trusted) if trusted else None
+
+
+def _causes(runs: Sequence[RunView]) -> Table:
+    counts = Counter(
+        (run.label, cause_of(run, result))
+        for run in runs
+        for result in run.results.values()
+        if _solved(result)
+    )
+    return Table(
+        "solved-by",
+        "What solved each task",
+        "An operator that is named alone changed a prompt that was then answered at temperature 0. A sample "
+        "that follows an operator may be luck: compare with --method best-of-n.",
+        [Column("Run"), Column("Solved by"), Column("Tasks", ",")],
+        [
+            [run.label, cause, n]
+            for run in runs
+            for (label, cause), n in counts.most_common()
+            if label == run.label
+        ],
+    )
 
 
 def _table(scores: Sequence[RunScore]) -> Table:
@@ -114,7 +148,7 @@ def _table(scores: Sequence[RunScore]) -> Table:
         "results",
         "Results",
         "pass@1 is on hidden tests, with its 95% Wilson interval. Verified code passes all its examples, "
-        "or your own tests. Tokens include cache hits, which are not billed.",
+        "or your own tests. Tokens and USD include cache hits, which are not billed.",
         [Column("Run"), Column("Method"), *counts, *columns, Column("Tokens per solved", ",.0f")],
         rows,
     )

@@ -18,13 +18,18 @@ from epic.report.blocks import (
     Table,
     Tile,
 )
+from epic.report.charts import GREY, Axis
 from epic.report.reading import NO_ENDING, Record, RunView
 from epic.report.study_factors import StudyView, factors_section
-from epic.report.svg import GREY, Axis
 from epic.runs.run import Run
 
-_MOST_DRAWN = 24
+_MOST_DRAWN, _MOST_LABELLED = 24, 10
 _MOST_NAMED = 5
+_COSTS = {
+    "usd_per_task": Column("USD per task", ".5f"),
+    "tokens_per_extra_solved": Column("Tokens per extra solved", ",.0f"),
+    "usd_per_extra_solved": Column("USD per extra solved", ".4f"),
+}
 _TESTS = {"paired": "Paired", "wilcoxon": "Wilcoxon", "mann_whitney": "Mann-Whitney", "bartlett": "Bartlett"}
 
 
@@ -58,8 +63,19 @@ def _sections(run: RunView) -> list[PageSection]:
         PageSection(
             "Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]
         ),
-        PageSection("Cells", [_cells(results.rows)] if results else []),
+        PageSection("Cells", [_cells(results.rows), _differing(results.layout)] if results else []),
     ]
+
+
+def _differing(layout: Layout) -> Table:
+    names = layout.differing()
+    return Table(
+        "each-setting",
+        "What each setting ran with",
+        "Also the defaults that follow from what the study varies.",
+        [Column("Setting"), *map(Column, names)],
+        [[one.label, *(common.spelled(one.value(name)) for name in names)] for one in layout.settings],
+    )
 
 
 def _headline(run: RunView, s: Record) -> Headline:
@@ -99,28 +115,33 @@ def _findings(s: Record) -> Iterator[Note]:
         if rest := len(compared) - len(apart):
             which = "any of the rest" if apart else "any setting"
             sentences.append(f"In {noun}, the data cannot tell {which} from {s['reference']}.")
-        yield Note(" ".join(sentences) + " A difference not found may still exist." * bool(rest))
+        yield Note(" ".join(sentences) + (" A difference not found may still exist." if rest else ""))
 
 
 def _settings(study: StudyView) -> Table:
     rows: list[list[Cell]] = []
+    costs = study.summary.get("costs", {})
+    shown = [name for name in _COSTS if any(own[name] is not None for own in costs.values())]
     for number, one in enumerate(study.summary["settings"], 1):
         spread = [one["solved"] and one["solved"][name] for name in ("median", "sd")]
         solved, tokens = (study.mean(one, measure) for measure in ("solved", "tokens"))
-        rows.append([number, one["setting"], one["seeds"], solved, *spread, tokens])
+        own = costs.get(one["setting"], {})
+        rows.append([number, one["setting"], one["seeds"], solved, *spread, tokens, *map(own.get, shown)])
     shares = [Column(title, ".1%") for title in ("Solved", "Median", "SD")]
     return Table(
         "study",
         "Each setting",
         f"Means over the seeds whose cells are done. Brackets are 95% intervals over {study.trial}s: "
         "Wilson's for solved, a bootstrap for tokens. The median and the standard deviation are of solved, "
-        "across seeds.",
+        "across seeds. Costs include cache hits. That of an extra solved task is the added cost over the "
+        f"added solutions, against {study.summary['reference']}.",
         [
             Column("#", "d"),
             Column("Setting"),
             Column("Seeds", ","),
             *shares,
             Column("Tokens per task", ",.0f"),
+            *(_COSTS[name] for name in shown),
         ],
         rows,
     )
@@ -128,14 +149,16 @@ def _settings(study: StudyView) -> Table:
 
 def _figures(study: StudyView) -> Iterator[Figure]:
     settings = study.summary["settings"]
-    few = len(settings) <= _MOST_DRAWN
+    few, varied = len(settings) <= _MOST_DRAWN, study.summary["varied"]
     marks = []
     for number, one in enumerate(settings, 1):
         if share := one["solved"]:
             y = common.estimate(share["mean"], *(share["task_interval"] if few else ()))
-            marks.append(charts.Mark(one["tokens"]["mean"], y, one["setting"], str(number) if few else ""))
+            name = one["setting"] if len(settings) <= _MOST_LABELLED else str(number)
+            name = name.removeprefix(f"{varied[0]}=") if len(varied) == 1 else name
+            marks.append(charts.Mark(one["tokens"]["mean"], y, name if few else ""))
     if marks:
-        caption = "A mark for each setting" + ", by its number in the table, with its interval" * few + "."
+        caption = f"A mark for each setting{', with its 95% interval' if few else ''}."
         axes = Axis("Mean tokens per task", from_zero=False), Axis("Tasks solved", "share")
         chart = charts.plot([charts.Series("", 0, marks=marks)], *axes)
         yield Figure("solved-against-tokens", "Solved against tokens", caption, chart)
@@ -146,7 +169,7 @@ def _figures(study: StudyView) -> Iterator[Figure]:
         ]
         caption = f"Each setting less {study.summary['reference']}, with a 95% bootstrap interval."
         caption += " It is too narrow when few tasks differ, so go by the verdicts."
-        chart = charts.intervals(rows, Axis("Difference in solved (points)", "points"), 0, tall=True)
+        chart = charts.intervals(rows, Axis("Difference in solved (points)", "points"), 0)
         yield Figure("paired-differences", "Paired differences", caption, chart)
 
 
@@ -175,6 +198,8 @@ def _versus(study: StudyView, measure: str) -> Table:
 
 def _cells(cells: Sequence[Record]) -> Table:
     fields = {"tasks": ",", "solved": ",", "solved_share": ".1%", "errors": ",", "calls": ",", "tokens": ","}
+    more = {"prompt_tokens": ",", "output_tokens": ",", "reasoning_tokens": ",", "usd_uncached": ",.4f"}
+    fields |= {name: spec for name, spec in more.items() if any(cell[name] for cell in cells)}
     numbers = [Column(name.replace("_", " ").capitalize(), spec) for name, spec in fields.items()]
     rows: list[list[Cell]] = []
     for cell in cells:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from epic.report import charts, common
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, PageSection, Status, Table
+from epic.report.charts import Axis
 from epic.report.reading import Record
-from epic.report.svg import Axis
 
 _AXES = {"solved": Axis("Tasks solved", "share"), "tokens": Axis("Mean tokens per task")}
 
@@ -83,6 +83,9 @@ def _figure(study: StudyView, factor: Record, measure: str) -> Figure:
     apart = "; ".join(f"{name} {verb} {found}" for name, found in verdicts if found in ("more", "fewer"))
     caption = f"Against {levels[0][0]}: {apart or 'the data cannot tell any level apart'}"
     first = rows[0].value
+    values = [level["value"] for _, level in levels]
+    if all(type(value) in (int, float) for value in values):
+        rows = [row for _, row in sorted(zip(values, rows, strict=True), key=lambda pair: pair[0])]
     chart = charts.intervals(rows, _AXES[measure], first.value if isinstance(first, Estimate) else None)
     name = f"factor-{factor['name'].replace(' + ', '-')[:80]}-{measure}"
     return Figure(
@@ -101,7 +104,9 @@ def _levels(study: StudyView) -> Table:
             yield study.verdict(level, measure)
 
     sampled = study.summary["design"] == "sobol"
-    further = " A verdict also needs the levels' settings to differ, by Mann-Whitney's test." * sampled
+    further = (
+        " A verdict also needs the levels' settings to differ, by Mann-Whitney's test." if sampled else ""
+    )
     columns = [Column("Factor"), Column("Level")]
     for title, spec in (("Solved", ".1%"), ("Tokens", ",.0f")):
         columns += [Column(title, spec), Column(f"{title} p", ".2g"), Column(f"{title} verdict")]

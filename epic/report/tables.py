@@ -80,7 +80,7 @@ def _values(cell: Cell, wide: bool) -> Iterable[str | float | None]:
     if isinstance(cell, Estimate):
         return cell
     value = cell.text if isinstance(cell, Status) else cell
-    return [_inert(value) if isinstance(value, str) else value, *[None] * (2 * wide)]
+    return [_inert(value) if isinstance(value, str) else value, *([None, None] if wide else [])]
 
 
 def _inert(text: str) -> str:

@@ -16,7 +16,7 @@ def sections(runs: Sequence[RunView]) -> list[PageSection]:
 
 def _sections(run: RunView) -> list[PageSection]:
     outcome = run.record("run", "outcome") or (run.summary if "test" in run.summary else {})
-    noun = NOUNS.get(run.summary.get("tunes", run.identity.get("tunes")), "task")
+    noun = NOUNS.get(run.summary.get("tunes") or run.identity.get("tunes", ""), "task")
     if not outcome:
         results: list[Block] = [Headline(common.cost_tiles(run)), *common.notes([run])]
         return [PageSection("Results", results), *tune_search.sections(run, outcome, noun)]

@@ -1,5 +1,6 @@
 """How a tuning searched: the Pareto front, the template's changes and its lineage."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
@@ -7,9 +8,9 @@ from epic.core.prompt import Prompt
 from epic.fitness.pareto import front
 from epic.report import charts, parts
 from epic.report.blocks import Block, Cell, Column, Estimate, Figure, PageSection, Panel, Status, Table
+from epic.report.charts import GREY, Axis
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
-from epic.report.svg import GREY, Axis
 from epic.store.run import IndividualRecord
 
 _SCOPE = "templates"
@@ -28,7 +29,7 @@ def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
     prompts, winner = {one.number: one.prompt for one in raced}, outcome.get("winner")
     search: list[Block] = [_front(proven, winner, noun)]
     if len(raced) > 1:
-        search.append(_fitness([one for one in raced if one.evidence == proven.get(one.number)]))
+        search.append(_progress(raced, proven, noun))
     if kept:
         search.append(_templates(outcome, prompts, noun))
     if "operators" in outcome:
@@ -47,9 +48,8 @@ def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
 def _front(scores: Scores, winner: int | None, noun: str) -> Figure:
     def mark(number: int, label: str = "") -> charts.Mark:
         score = scores[number]
-        hint = f"#{number}: {_remark(score, noun)}"
         return charts.Mark(
-            score["tokens"] / score["tasks"], Estimate(score["solved"] / score["tasks"]), hint, label
+            score["tokens"] / score["tasks"], Estimate(score["solved"] / score["tasks"]), label
         )
 
     best = front(list(scores), lambda n: scores[n]["solved"], lambda n: scores[n]["tokens"])
@@ -78,19 +78,26 @@ def _front(scores: Scores, winner: int | None, noun: str) -> Figure:
     )
 
 
-def _fitness(proven: Sequence[IndividualRecord]) -> Figure:
-    generations = sorted({one.generation for one in proven})
-    tops = (max(one.fitness for one in proven if one.generation == number) for number in generations)
-    marks = [charts.Mark(one.generation, Estimate(one.fitness), f"#{one.number}") for one in proven]
-    best = charts.Series("best so far", 0, list(zip(generations, accumulate(tops, max), strict=True)))
+def _progress(raced: Sequence[IndividualRecord], proven: Scores, noun: str) -> Figure:
+    spent = Counter[int]()
+    for one in raced:
+        spent[one.generation] += one.evidence["tokens"]
+    ends = dict(zip(sorted(spent), accumulate(spent[number] for number in sorted(spent)), strict=True))
+    finished = [one for one in raced if one.evidence == proven.get(one.number)]
+    marks = [
+        charts.Mark(ends[one.generation], Estimate(one.evidence["solved"] / one.evidence["tasks"]))
+        for one in finished
+    ]
+    tops = [(x, max(mark.y.value for mark in marks if mark.x <= x)) for x in ends.values()]
+    steps = [(x, y) for i, (x, _) in enumerate(tops) for _, y in tops[max(i - 1, 0) : i + 1]]
     return Figure(
-        "fitness-by-generation",
-        "Fitness by generation",
-        "Fitness is progress, discounted by tokens. Those that left a race early are omitted.",
+        "best-against-search-tokens",
+        "Best score against search tokens",
+        "In training, after each generation. Tokens for reflection and validation are left out.",
         charts.plot(
-            [charts.Series("templates", GREY, marks=marks), best],
-            Axis("Generation", "count"),
-            Axis("Fitness"),
+            [charts.Series("finished a race", GREY, marks=marks), charts.Series("best so far", 0, steps)],
+            Axis("Search tokens", "count"),
+            Axis(f"{noun.title()}s solved", "share"),
         ),
     )
 

@@ -48,10 +48,12 @@ def write_report(runs: Sequence[Path], out: Path | None = None, *, export: Path 
     with open_runs([Path(run) for run in runs]) as views:
         path = _destination(Path(out) if out else views[0].folder if len(views) == 1 else Path())
         page = _page(views)
-    _write(path, page.html())
+    _write(path, page.html().encode())
     if export:
         for name, text in page.exports.items():
-            _write(Path(export, name), text)
+            _write(Path(export, name), text.encode())
+        for name, data in page.pdfs().items():
+            _write(Path(export, name), data)
     return path
 
 
@@ -72,7 +74,7 @@ def _page(runs: Sequence[RunView]) -> Page:
     sections = []
     for name, group in by_job.items():
         job: _Job = import_module(f"epic.report.{_JOBS[name]}")
-        prefix = f"{name.title()}: " * (len(by_job) > 1)
+        prefix = f"{name.title()}: " if len(by_job) > 1 else ""
         sections += [PageSection(prefix + section.title, section.blocks) for section in job.sections(group)]
     facts = (
         _distinct(f"epic {job}" for job in by_job),
@@ -86,9 +88,9 @@ def _distinct(names: Iterable[str | None]) -> str:
     return ", ".join(dict.fromkeys(filter(None, names)))
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise write_error(path, error) from error
-    write_atomically(path, [text])
+    write_atomically(path, data)

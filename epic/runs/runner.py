@@ -110,7 +110,7 @@ def _carry_on(job: Job[Any], store: RunStore, watcher: Watcher) -> Ended:
         if not run.gateway.totals().calls:
             job.check_budget(run)
         finished, tasks = job.finished(store), 0 if job.ONE_SEARCH else len(job.items())
-        watcher.started(store.folder, tasks, list(finished.values()), run.gateway.totals)
+        watcher.started(store.folder, tasks, list(finished.values()), run.gateway.live_totals)
         pause = job.work_through(_unfinished(job, finished), work, run)
         if faults and not pause:
             pause = Paused("sandbox", f"The sandbox failed, and left {len(faults)} unfinished. {faults[0]}")

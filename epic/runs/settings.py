@@ -113,7 +113,7 @@ class RunSettings(ModelSpec):
     @model_validator(mode="after")
     def _models_are_used(self) -> Self:
         named = [one.model for one in self.roles().values()]
-        named += [getattr(self, name, None) for name in self.unused()]
+        named += [str(getattr(self, name, None)) for name in self.unused()]
         if self.models and not any(one.model in named for one in self.models):
             raise ValueError(
                 f"[[models]] describes {self.models[0].model}, which neither --model nor another "

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from epic.models.budget import Totals
+from epic.models.gateway import LiveTotals
 from epic.store.run import IndividualRecord
 
 
@@ -11,7 +11,7 @@ class Watcher:
     """Ignores everything. A subclass is called from many threads."""
 
     def started(
-        self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], Totals]
+        self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], LiveTotals]
     ) -> None:
         """`done` says of each task that finished earlier whether it was solved, if that is known.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from epic.core.calls import Request
 from epic.core.errors import AllowanceSpent, HarnessError, TaskError
 from epic.core.notices import warn_once
 from epic.core.task import Task
@@ -22,6 +23,7 @@ class ModelAnswer:
     search: SolveSearch
     chosen: Individual
     reason: str
+    request: Request
     escalated: bool = False
 
     @property
@@ -99,4 +101,4 @@ def _search(search: SolveSearch, journal: Journal) -> ModelAnswer:
         reason = "tries"
     if search.choice is None:
         raise method.error("ended without an attempt. It must call search.attempt at least once.")
-    return ModelAnswer(search, journal.placed(search.choice), reason)
+    return ModelAnswer(search, journal.placed(search.choice), reason, search.sent[search.choice.number])

@@ -15,7 +15,7 @@ from epic.runs.run import Run, default_folder
 from epic.runs.watcher import Watcher
 from epic.solve import costs
 from epic.solve.plan import SolvePlan
-from epic.solve.results import TaskResult, solve_task
+from epic.solve.results import TaskResult, passes_generated, solve_task
 from epic.solve.settings import SolveSettings
 from epic.source.stubs import complete_module
 from epic.stats.intervals import wilson
@@ -78,6 +78,7 @@ class SolveJob(Job[SolvePlan]):
         return {
             "graded": len(graded),
             **{name: sum(result[name] for result in results) for name in ("verified", "escalated")},
+            "pass_generated_tests": sum(passes_generated(result) for result in results),
             "pass_at_1": sum(graded) / len(graded) if scored else None,
             "pass_at_1_interval": list(wilson(sum(graded), len(graded))) if scored else None,
             "skipped": self.plan.skipped,

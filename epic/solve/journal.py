@@ -1,7 +1,8 @@
 """Records one task's prompts as they are scored, in one lineage for all the models that work on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from epic.engine.individual import Individual
 from epic.runs.lineage import record_of
@@ -47,3 +48,11 @@ class Journal:
             codes = list(dict.fromkeys(code for _, code in self._choices))
             steps = [(tokens, codes.index(code)) for tokens, code in self._choices]
             self._store.put("choices", self._task_id, {"completions": codes, "steps": steps})
+
+
+def found_by(operator: str, evidence: Mapping[str, Any]) -> str:
+    """What brought a program. A sample that follows a change may owe nothing to the change."""
+    if operator in ("original", "resample", "elite"):
+        return "the first call" if operator == "original" else "a new sample"
+    operator = "mutation" if operator == "first population" else operator
+    return f"a new sample, after {operator}" if evidence.get("temperature") else operator

@@ -32,6 +32,7 @@ class Pool:
 
     def add(self, individual: Individual, request: Request, reply: Reply) -> None:
         search = self._search
+        search.sent[individual.number] = request
         facts: dict[str, Any] = {
             "temperature": request.temperature,
             "tokens": reply.tokens,

@@ -1,9 +1,11 @@
 """Takes one task from its search to its result. Hidden tests run only after the search has ended."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import Any
 
+from epic.core.calls import Message
 from epic.core.errors import AllowanceSpent, HarnessError, TaskError
 from epic.core.hidden import Problem
 from epic.core.task import Suite
@@ -13,7 +15,7 @@ from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.sandbox.functions import Sandbox
 from epic.solve.escalation import ModelAnswer, answer_task
-from epic.solve.journal import Journal
+from epic.solve.journal import Journal, found_by
 from epic.solve.plan import SolvePlan
 
 _NO_CODE = "\n    raise NotImplementedError\n"
@@ -46,6 +48,9 @@ class TaskResult:
     calls: int = 0
     tokens: int = 0
     tokens_by_purpose: dict[str, int] = field(default_factory=dict)
+    messages: list[dict[str, str]] = field(default_factory=list)
+    """All that was sent for the code. A last message of the assistant's is the start of its reply."""
+    found_by: str = ""
 
     @property
     def passes_visible(self) -> bool:
@@ -58,6 +63,11 @@ class TaskResult:
             if self.error
             else f"{self.status}, {visible}, {self.tokens:,} tokens"
         )
+
+
+def passes_generated(result: Mapping[str, Any]) -> bool:
+    """Whether the code passes tests that the model wrote. They may be wrong, so it is not `verified`."""
+    return bool(result["tests_from"] == "generated" and result["tests_passed"] == len(result["tests"]) > 0)
 
 
 def solve_task(problem: Problem, plan: SolvePlan, run: Run, sandbox: Sandbox, watcher: Watcher) -> TaskResult:
@@ -76,7 +86,8 @@ def solve_task(problem: Problem, plan: SolvePlan, run: Run, sandbox: Sandbox, wa
 
 def _describe(answer: ModelAnswer, hidden: Suite | None, run: Callable[[str, Suite], Verdict]) -> TaskResult:
     search, chosen = answer.search, answer.chosen
-    evidence = chosen.score.evidence
+    evidence, request = chosen.score.evidence, answer.request
+    started = [Message("assistant", request.prefill)] if request.prefill else []
     solved, status = None, "verified" if answer.verified else "unverified"
     if hidden:
         verdict = run(search.task.stub + evidence["completion"], hidden)
@@ -98,4 +109,6 @@ def _describe(answer: ModelAnswer, hidden: Suite | None, run: Callable[[str, Sui
         individual=chosen.number,
         generation=chosen.generation,
         stop_reason=answer.reason,
+        messages=[asdict(message) for message in (*request.messages, *started)],
+        found_by=found_by(chosen.operator, evidence),
     )

@@ -81,6 +81,8 @@ class SolveSearch:
         self.client, self.builder = self.writer
         self.tried: list[Individual] = []
         self.choice: Individual | None = None
+        self.sent: dict[int, Request] = {}
+        """By the individual's number."""
         self.plugins = self.settings.plugins()
         self.tries_left = self.settings.tries
         self._visible: tuple[str, Suite] | None = None
@@ -91,7 +93,7 @@ class SolveSearch:
 
     @property
     def room(self) -> int | None:
-        return None if self.limit is None else self.limit - self.client.tokens
+        return None if self.limit is None else self.limit - self.client.spent
 
     @property
     def original(self) -> Prompt:
@@ -206,7 +208,7 @@ class SolveSearch:
         return self.score_sample(individual, request, reply.samples[0], reply.tokens)
 
     def score_sample(self, individual: Individual, request: Request, sample: Sample, tokens: int) -> Score:
-        code = self.builder.read_code(request, sample)
+        code, self.sent[individual.number] = self.builder.read_code(request, sample), request
         verdict = self.run(code.program, self.visible[1])
         score = score_of(code, sample, verdict, temperature=request.temperature, tokens=tokens)
         score = self.rated(score, [score])

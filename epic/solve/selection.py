@@ -49,7 +49,7 @@ def trial_for(task: Task, tests: Suite | None, *, examples: bool = True, trust_t
 def completion_of(sample: SampleRecord, task: Task) -> str:
     """What follows the stub. A sample with no valid definition stays as it was written."""
     code = read_program(sample.text, task)
-    return code.completion if code.found else "\n" * sample.whole + sample.text
+    return code.completion if code.found else ("\n" if sample.whole else "") + sample.text
 
 
 def observe_pools(

@@ -41,7 +41,7 @@ def complete_module(module: str, solutions: Mapping[str, str]) -> str:
         return module
     completed = source.edited([*_add_imports(source, tree, imports), *edits])
     completed = completed.replace("\n", "\r\n") if "\r\n" in module else completed
-    return "\ufeff" * module.startswith("\ufeff") + completed
+    return ("\ufeff" if module.startswith("\ufeff") else "") + completed
 
 
 def _solution(source: Source, stub: Function, completion: str) -> list[Statement]:
@@ -213,7 +213,7 @@ def _add_imports(source: Source, tree: ast.Module, imports: Sequence[str]) -> It
     )
     if opening:
         end = source.line_end(opening[-1])
-        yield end, end, "\n" * functions.is_text(opening[-1]) + text
+        yield end, end, ("\n" if functions.is_text(opening[-1]) else "") + text
     else:
         first = tree.body[0]
         line = min(node.lineno for node in [first, *getattr(first, "decorator_list", [])])

@@ -4,6 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
+from epic.core.text import encoding_of
 from epic.source.diffs import kept_lines
 from epic.source.edits import EditFailed, split_lines
 from epic.source.syntax import unix_newlines
@@ -14,9 +15,6 @@ _MARKS = (
     (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_DECLARED = re.compile(
-    rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)"
 )
 
 
@@ -66,9 +64,7 @@ class TextFile:
 def _detect(data: bytes) -> tuple[bytes, str]:
     """The byte order mark, and an encoding that gives the same bytes back. Latin-1 always does."""
     guesses = [(mark, encoding) for mark, encoding in _MARKS if data.startswith(mark)]
-    if declared := _DECLARED.match(data):
-        guesses.append((b"", declared[1].decode()))
-    for mark, encoding in [*guesses, (b"", "utf-8")]:
+    for mark, encoding in [*guesses, (b"", encoding_of(data, is_source=True)), (b"", "utf-8")]:
         try:
             if mark + data[len(mark) :].decode(encoding).encode(encoding) == data:
                 return mark, encoding

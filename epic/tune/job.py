@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import Paused
+from epic.datasets.bugs.made import by_origin
 from epic.runs.ending import Files
 from epic.runs.job import FirstCalls, Job, Record, TaskScore
 from epic.runs.operators import recorded_rewording
@@ -93,6 +94,7 @@ class TuneJob(Job[TunePlan]):
             "solved": sum(row["solved"] for row in rows),
             "errors": sum(bool(row["error"] or row["default"]["error"]) for row in rows),
             **found,
+            **by_origin(self.plan.origins, rows),
             "word_data": run.store.identity.get("word data"),
         }
 

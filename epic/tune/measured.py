@@ -1,10 +1,10 @@
 """Undoes the changes to a template that no trial put to the test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from epic.core.prompt import Prompt
+from epic.core.prompt import Prompt, Value
 from epic.operators.structure import part, with_section
 from epic.tune.trials import Trials
 
@@ -15,10 +15,10 @@ def as_measured(template: Prompt, trials: Trials, items: Sequence[str]) -> Promp
     For instance, if every first prompt fixed its bug, a change to the second prompt was never tried.
     """
     default, kept = trials.workload.default, template
-    undoings = [
+    undoings: list[Callable[[Prompt], Prompt]] = [
         *(partial(_with_part, name, default) for name in _parts(default)),
         *(partial(with_section, section=section, order=default) for section in default.sections),
-        *(partial(Prompt.with_settings, **{name: value}) for name, value in default.settings),
+        *(partial(_with_setting, name, value) for name, value in default.settings),
     ]
     for undo in undoings:
         plainer = undo(kept)
@@ -26,6 +26,10 @@ def as_measured(template: Prompt, trials: Trials, items: Sequence[str]) -> Promp
             kept = plainer
     trials.known |= {(kept, item): trials.known[template, item] for item in items}
     return kept
+
+
+def _with_setting(name: str, value: Value, prompt: Prompt) -> Prompt:
+    return prompt.with_settings(**{name: value})
 
 
 def _parts(prompt: Prompt) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """All that a tuning works from: the plan of the job whose template it tunes, and the splits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -20,7 +20,7 @@ from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import validator_of
 from epic.repair.prompt_builder import TokenCounter
 from epic.repair.recorded_bug import RecordedBug
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import EXPLORE, RepairSettings
 from epic.repair.templates import Templates
 from epic.runs.identity import settings_identity
 from epic.runs.pool import ResourcePool
@@ -29,7 +29,7 @@ from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from epic.tune.issues import Issues
 from epic.tune.labelled.plan import LabelledPlan
-from epic.tune.repairs import Repairs
+from epic.tune.repairs import Repairs, WholeRepairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
 from epic.tune.sources import holds_bugs
@@ -37,7 +37,7 @@ from epic.tune.splits import Splits, by_function
 from epic.tune.workload import Workload
 
 _SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
-_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit", "legacy_repair"} - {"calls"}
+_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit", "legacy_repair"} - {"calls", "bug_allowance"}
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,14 @@ class TunePlan:
             return cls(settings, *LabelledPlan.read(source, settings))
         if holds_bugs(source) and (benchmark := load_bugs(source)):
             bugs = (
-                repair.benchmark_plan(benchmark, _for_repair(settings), Templates.load(settings.templates))
-                if settings.strategy == "cigar"
-                else bugs_plan(benchmark, _for_reports(settings), IssueTemplates.load(settings.templates))
+                bugs_plan(benchmark, _for_reports(settings), IssueTemplates.load(settings.templates))
+                if settings.for_reports
+                else repair.benchmark_plan(
+                    benchmark, _for_repair(settings), Templates.load(settings.templates)
+                )
             )
+            if isinstance(bugs, repair.RepairPlan) and bugs.settings.strategy == EXPLORE:
+                bugs = bugs.without_locations()
             groups = {solved.bug.id: f"{solved.bug.path}:{solved.bug.function}" for solved in bugs.bugs}
             advice = "Raise --limit, or add tests so that `epic bugs` can make more."
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
@@ -76,11 +80,17 @@ class TunePlan:
         )
         if settings.data:
             return cls(settings, LabelledPlan.from_store(store, settings), Splits(**splits))
-        if settings.strategy != "cigar":
+        if settings.for_reports:
             return cls(settings, IssuePlan.from_store(store, _for_reports(settings)), Splits(**splits))
         if store.identity["tunes"] == "repair":
             return cls(settings, repair.RepairPlan.from_store(store, _for_repair(settings)), Splits(**splits))
         return cls(settings, solve.SolvePlan.from_store(store, _for_solve(settings)), Splits(**splits))
+
+    @property
+    def origins(self) -> Mapping[str, str]:
+        """For a project's bugs, where each one comes from."""
+        checkout = self.job.checkout if isinstance(self.job, repair.RepairPlan) else None
+        return checkout.origins if checkout else {}
 
     @property
     def name(self) -> str:
@@ -118,7 +128,13 @@ class TunePlan:
             yield Issues(self.job, training, store, validator_of(self.job, pool))
             return
         with nullcontext() if store and store.read_only else self.job.validator(pool) as validator:
-            yield Repairs(self.job, self.settings, training, partial(RecordedBug, store, validator))
+            given = self.job, self.settings, training, partial(RecordedBug, store, validator)
+            calls = self.settings.calls
+            yield (
+                Repairs(*given, ("initiation", "improvement")[:calls])
+                if calls
+                else WholeRepairs(*given, counter)
+            )
 
 
 def _for_repair(settings: TuneSettings) -> RepairSettings:

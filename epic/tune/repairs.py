@@ -1,24 +1,29 @@
-"""Tuning the repair templates. A trial is the start of CigaR's first round, at the bug's true place."""
+"""Tuning the repair templates. A trial is a whole repair, or the start of CigaR's first round."""
 
 import tomllib
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from textwrap import dedent
 
 from epic.core.calls import ModelClient, Request
-from epic.core.errors import InputError
+from epic.core.errors import AllowanceSpent, InputError
 from epic.core.prompt import Prompt, Value
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import bug_progress, patch_progress
+from epic.operators.genome import Genome
 from epic.operators.structure import base_name, part, with_section
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.plan import RepairPlan
 from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
 from epic.repair.reading import head_of
 from epic.repair.recorded_bug import RecordedBug
+from epic.repair.rehearsal import Rehearsal
 from epic.repair.search import RepairSearch
-from epic.repair.sites import bug_sites
+from epic.repair.settings import EXPLORE
+from epic.repair.sites import bug_sites, made_sites
 from epic.repair.strategies.cigar import cigar_round
 from epic.repair.templates import Example, Templates
 from epic.runs.rendering import sections_for
@@ -38,13 +43,27 @@ CHOICES: Mapping[str, Sequence[Value]] = {
     "history_tokens": (0, 75, 150, 300, 600),
     "examples": ("given", "training"),
 }
+_EXPLORING: Mapping[str, Sequence[Value]] = {
+    "retry_temperature": CHOICES["temperature"],
+    "code_characters": (500, 1000, 2000, 4000, 8000),
+    "most_code_characters": (3000, 6000, 12_000, 24_000),
+    "place_characters": (600, 1200, 2400, 4800),
+    "test_characters": (0, 400, 800, 1500, 3000),
+    "traceback_frames": (0, 2, 6, 12),
+    "reply_tokens": (100, 300, 600, 1200, 2400),
+    "tries": (1, 2, 3, 4),
+    "most_calls": (2, 3, 4, 6, 8, 12, 24, 200),
+}
 _UNLIMITED = 10**12
 _SHORTEST_FIX = 8
 _A_WRONG_PATCH = Attempt("pass", "failing")
 
 
 class Repairs:
-    """Of the true fixes it reads the training bugs' alone: for worked examples, and to refuse copies."""
+    """A trial is a few calls at the bug's true place.
+
+    Of the true fixes it reads the training bugs' alone: for worked examples, and to refuse copies.
+    """
 
     def __init__(
         self,
@@ -52,15 +71,16 @@ class Repairs:
         settings: TuneSettings,
         training: Sequence[SolvedBug],
         bug: Callable[[str], RecordedBug],
+        kinds: Sequence[str],
     ) -> None:
+        """`kinds` names the prompts that a trial may send."""
         self._given, self._bug = plan.templates, bug
         self._case = cache(lambda item: bug(item).case())
-        self._mode, self._calls = settings.mode, settings.calls
+        self._mode, self._calls, self._kinds = settings.mode, settings.calls or 2, kinds
         self._settings = plan.settings.model_copy(update={"patches": 1, "allowance": _UNLIMITED})
-        self._kinds = ("initiation", "improvement")[: settings.calls]
         self._examples = _smallest_examples(training)
         prompts = {kind: plan.templates.prompts[kind] for kind in self._kinds}
-        self.choices = CHOICES
+        self.choices: Mapping[str, Sequence[Value]] = CHOICES
         self.default = Prompt(
             tuple(
                 replace(s, name=f"{k}.{s.name}")
@@ -89,13 +109,7 @@ class Repairs:
         search = RepairSearch(
             case, self._settings, templates, client, self._bug(item).check, codebase=self._bug(item)
         )
-        attempts = cigar_round(search, self._builder(templates, item, client), self._calls)
-        if search.plausible:
-            return Trial(solved=True, progress=1.0)
-        progress = bug_progress([patch_progress(one.status, one.fixed, case.failing) for one in attempts])
-        shown = search.closest or attempts[0]
-        why = "".join(failure.message[:200] for failure in shown.failures) or shown.complaint
-        return Trial(progress=progress, wrong=f"{dedent(shown.code).strip()[:400]}\n{why}")
+        return _trial(search, cigar_round(search, self._builder(templates, item, client), self._calls))
 
     def accepts(self, template: Prompt) -> bool:
         try:
@@ -120,11 +134,73 @@ class Repairs:
             for section in given.sections:
                 if section not in sections_for(given, self._mode):
                     prompts[kind] = with_section(prompts[kind], section, given)
-        from_training = dict(template.settings)["examples"] == "training"
+        from_training = dict(template.settings).get("examples") == "training"
         return Templates(prompts, self._examples if from_training else self._given.examples)
 
     def _builder(self, templates: Templates, item: str, counter: TokenCounter) -> RepairPromptBuilder:
         return next(self._case(item).builders(templates, counter, self._settings.max_tokens))
+
+
+class WholeRepairs(Repairs):
+    """A trial is all that `epic repair` does for a bug, with an allowance of `--bug-allowance`."""
+
+    def __init__(
+        self,
+        plan: RepairPlan,
+        settings: TuneSettings,
+        training: Sequence[SolvedBug],
+        bug: Callable[[str], RecordedBug],
+        counter: TokenCounter,
+    ) -> None:
+        kinds = ["initiation", "improvement", "multiplication"]
+        if plan.settings.strategy == EXPLORE:  # Only a small model is likely to need the holes.
+            kinds = [EXPLORE, *(kinds[:2] if counter.can_prefill else ())]
+        super().__init__(plan, settings, training, bug, kinds)
+        self.trial_allowance = settings.bug_allowance
+        self._settings = plan.settings.model_copy(update={"allowance": self.trial_allowance, "mode": "auto"})
+        self.choices = {**CHOICES, **_EXPLORING}
+        if "initiation" not in kinds:
+            self.default = replace(self.default, settings=self.default.settings[:-1])
+        names = {base_name(name) for name, _ in self.default.settings}
+        choices = {name: values for name, values in self.choices.items() if name in names}
+        self.genome = Genome(self.default, choices, forms=list(_leaner(self.default)))
+
+    def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
+        client = Rehearsal(counter, 1)
+        return client.run(partial(self._strategy, self._search(template, item, client)))
+
+    def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
+        search = self._search(template, item, client)
+        with suppress(AllowanceSpent):
+            self._strategy(search)
+        return _trial(search, list(search.tried.values()))
+
+    def _strategy(self, search: RepairSearch) -> None:
+        self._settings.plugins()["strategy"](search)
+
+    def _search(self, template: Prompt, item: str, client: ModelClient) -> RepairSearch:
+        bug, templates = self._bug(item), self.templates(template)
+        return RepairSearch(self._case(item), self._settings, templates, client, bug.check, codebase=bug)
+
+
+def _leaner(default: Prompt) -> Iterator[Prompt]:
+    """The forms that are tried first: each cuts one of the default's larger costs, and the last cuts all."""
+    cuts: list[dict[str, Value]] = [
+        {"code_characters": 1000, "test_characters": 400, "reply_tokens": 300},
+        {"context_lines": 2, "history_tokens": 75, "failure_detail": "assertion"},
+        {"most_calls": 6},
+    ]
+    for cut in (*cuts, dict(ChainMap(*cuts))):
+        yield replace(default, settings=tuple((n, cut.get(base_name(n), v)) for n, v in default.settings))
+
+
+def _trial(search: RepairSearch, attempts: Sequence[Attempt]) -> Trial:
+    if search.plausible or not attempts:
+        return Trial(solved=bool(search.plausible), progress=float(bool(search.plausible)))
+    progress = bug_progress([patch_progress(one.status, one.fixed, search.case.failing) for one in attempts])
+    shown = search.closest or attempts[0]
+    why = "".join(failure.message[:200] for failure in shown.failures) or shown.complaint
+    return Trial(progress=progress, wrong=f"{dedent(shown.code).strip()[:400]}\n{why}")
 
 
 def _squeezed(text: str) -> str:
@@ -145,7 +221,7 @@ def _smallest_examples(bugs: Sequence[SolvedBug]) -> tuple[Example, ...]:
 
 def _examples(bugs: Sequence[SolvedBug]) -> Iterator[Example]:
     for solved in bugs:
-        site = bug_sites(solved.bug)[-1]
+        site = (made_sites if solved.bug.location is None else bug_sites)(solved.bug)[-1]
         buggy, fixed = split_lines(solved.bug.program), split_lines(solved.fix)
         ends = (buggy, site.bottom), (fixed, site.bottom + len(fixed) - len(buggy))
         before, after = (_bare(lines[site.first - 1 : end]) for lines, end in ends)

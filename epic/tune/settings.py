@@ -13,7 +13,7 @@ from epic.repair.settings import ProjectSettings, RepairRules
 from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
-REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "strategy")
+REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "bug_allowance", "strategy")
 DATA_ONLY = ("label", "metric", "validation_data", "test_data")
 Part = Literal[
     "forms", "examples", "layout", "settings", "shorten", "words", "reflect", "leap", "crossover", "sequence"
@@ -64,9 +64,22 @@ class TuneSettings(ProjectSettings, RepairRules, RunSettings):
     mutation_probability: Share = _search(0.4, "The chance that a word with a synonym is replaced.", "P")
     max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
     rewriter: Name | None = option(None, "Another model, for reflecting on failures.", "NAME", MODEL)
-    strategy: Literal["cigar", "patchpilot", "tot"] = _bugs("cigar", "Whose prompts to tune.")
-    mode: Literal["infill", "function"] = _bugs("infill", "What a repair rewrites.")
-    calls: Annotated[int, Field(ge=1, le=10)] = _bugs(2, "For each bug. 1 tunes the first prompt alone.")
+    strategy: Literal["explore", "cigar", "patchpilot", "tot"] = _bugs(
+        "explore", "Whose prompts to tune.", shown="explore; for lone programs, cigar", earlier=("cigar",)
+    )
+    bug_allowance: Annotated[int, Field(ge=500)] = _bugs(
+        6000, "Tokens for one trial, which is a whole repair."
+    )
+    mode: Literal["infill", "function"] = _bugs(
+        "infill", "Whose wording to tune: for holes or for functions."
+    )
+    calls: Annotated[int, Field(ge=1, le=10)] | None = _bugs(
+        None, "Make a trial just this many of CigaR's calls, at the bug's true place."
+    )
+
+    @property
+    def for_reports(self) -> bool:
+        return self.strategy in ("patchpilot", "tot")
 
     def words(self) -> WordMutator:
         return WordMutator(self.mutation_probability)
@@ -79,7 +92,8 @@ class TuneSettings(ProjectSettings, RepairRules, RunSettings):
 
     def unused(self) -> set[str]:
         rules = (
-            (self.strategy != "cigar", {"mode", "calls"}),
+            (self.for_reports, {"mode", "calls", "bug_allowance"}),
+            (self.calls is not None, {"bug_allowance"}),
             (self.method == "halving", {"margin", "without"}),
         )
         unused = super().unused() - (set() if self.mutator else {"mutation_probability", "rewriter"})
@@ -96,6 +110,10 @@ class TuneSettings(ProjectSettings, RepairRules, RunSettings):
             raise ValueError("--data needs --label COLUMN, which names the column with the right answers.")
         if not self.data and (given := [n for n in DATA_ONLY if getattr(self, n) != self.defaults()[n]]):
             raise ValueError(f"{flag(given[0])} is for tuning your own prompt, which needs --data FILE.")
+        if self.calls and self.strategy == "explore":
+            raise ValueError(
+                "--calls and --method halving tune CigaR's prompts. Leave out --strategy explore."
+            )
         if self.data and self.method == "halving":
             raise ValueError("--method halving cannot tune your own prompt. Leave it out.")
         if self.method == "racing" and {*get_args(Part)} - {"forms", "sequence"} <= {*self.without}:
@@ -105,5 +123,7 @@ class TuneSettings(ProjectSettings, RepairRules, RunSettings):
 
 def _defaults_given(values: Mapping[str, Any]) -> dict[str, Any]:
     """Worked examples multiply a prompt's tokens, so the usual weight would keep them out."""
-    halving = {"selection": "weighted", "generations": 5} if values.get("method") == "halving" else {}
-    return halving | ({"token_weight": 0.05} if values.get("data") else {})
+    released = {"selection": "weighted", "generations": 5, "calls": 2, "strategy": "cigar"}
+    defaults: dict[str, Any] = {"strategy": "cigar"} if values.get("calls") else {}
+    defaults |= released if values.get("method") == "halving" else {}
+    return defaults | ({"token_weight": 0.05} if values.get("data") else {})

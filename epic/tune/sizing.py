@@ -10,7 +10,7 @@ from epic.core.errors import InputError, TaskError
 from epic.core.prompt import Prompt
 from epic.models.account import SHORTEST_REPLY
 from epic.repair.prompt_builder import TokenCounter
-from epic.tune.workload import Workload, genome_of
+from epic.tune.workload import WholeSearches, Workload, genome_of
 
 PASSES = 20
 """An allowance is about this many passes of a typical template over the items of a race."""
@@ -34,6 +34,8 @@ def search_size(
 ) -> SearchSize:
     templates = [workload.default, *genome_of(workload).forms]
     each = [_expected(sample_requests(workload, one, training, counter), counter) for one in templates]
+    if isinstance(workload, WholeSearches):  # About half of the searches use all that they may.
+        each = [each[0] + Usage(workload.trial_allowance // 3, workload.trial_allowance // 6)]
     typical = _mean(each)
     wanted = max(FEWEST_ITEMS, allowance // (PASSES * typical.total)) if allowance else USUAL_ITEMS
     items = min(len(training), wanted, MOST_ITEMS)

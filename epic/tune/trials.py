@@ -1,5 +1,6 @@
 """Runs templates on items, each pair once, side by side and within the allowance."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -15,6 +16,7 @@ from epic.engine.individual import Score
 from epic.models.account import Account
 from epic.models.gateway import Gateway
 from epic.models.prices import Price
+from epic.models.reasoning import ROOMS
 from epic.operators.reflecting import Reflector
 from epic.repair.prompt_builder import TokenCounter
 from epic.runs.operators import objectives
@@ -24,10 +26,11 @@ from epic.solve.settings import REWRITER
 from epic.store.run import RunStore
 from epic.tune.racing import jackknife
 from epic.tune.settings import TuneSettings
-from epic.tune.workload import Trial, Workload, in_turn
+from epic.tune.workload import Trial, WholeSearches, Workload, in_turn
 
 Pair = tuple[Prompt, str]
 _PROBES = 8
+_MOST_THINKING = 2 * ROOMS[-1]
 _HISTORY = 1000
 """Room for what a later call repeats of the earlier ones."""
 
@@ -52,6 +55,10 @@ class Trials:
         self.counter = run.gateway.account("traits")
         self.price = _recorded_price(settings, run.store)
         self._run, self._spent = run, Trial()
+        self._may_think = not self.counter.can_prefill and settings.method != "halving"
+        self._thinking: int | None = None
+        """The most that a trial has thought. Until that is known, an endpoint's trials run alone."""
+        self._repeats = Counter[Pair]()
         self.rewriter = REWRITER if REWRITER in settings.roles() else MAIN
         """The role of the model that reflects."""
         self._rewrites = self.account(self.rewriter, "rewrites")
@@ -87,9 +94,13 @@ class Trials:
 
     def behaviour(self, template: Prompt, items: Sequence[str]) -> str:
         """The same for templates that send the same requests for the first few items."""
+        if isinstance(self.workload, WholeSearches):
+            return digest(template)
         return digest([self.requests(template, item) for item in items[:_PROBES]])
 
     def longest(self, template: Prompt, item: str) -> int:
+        if isinstance(self.workload, WholeSearches):
+            return self.workload.trial_allowance
         return most_tokens(self.requests(template, item), self.counter)
 
     def expected_tokens(self, template: Prompt, items: Sequence[str]) -> float:
@@ -131,8 +142,9 @@ class Trials:
             if self.requests(template, item)[:1] != self.requests(original, item)[:1]:
                 return False
             scope, allowance = _scope(original, item), self.longest(original, item)
+            thinking = _MOST_THINKING if self._may_think else 0
             with suppress(InputError):  # The record has no such call.
-                again = self._try(template, item, self._record.account(scope, allowance))
+                again = self._try(template, item, self._record.account(scope, allowance, reasoning=thinking))
                 return again == self.known[original, item]
             return False
 
@@ -169,33 +181,43 @@ class Trials:
         new = (pair for pair in dict.fromkeys(pairs) if pair not in self.known)
         left = {pair: self.longest(*pair) for pair in new}
         while left:
-            wave, room = {}, self.room
+            wave, room = dict[Pair, int](), self.room
             for pair, most in left.items():
-                if (room := room - most) < 0:
+                if wave and self._may_think and self._thinking is None:
                     break
-                wave[pair] = most
+                if room < most + (2 * (self._thinking or 0) if wave else 0):
+                    break
+                wave[pair], room = most, room - most - 2 * (self._thinking or 0)
             if not wave:
                 raise AllowanceSpent(f"The allowance of {self.allowance:,} tokens is spent.")
             self._run_wave(wave)
-            left = {pair: most for pair, most in left.items() if pair not in wave}
+            left = {pair: most for pair, most in left.items() if pair not in self.known}
 
     def _run_wave(self, wave: dict[Pair, int]) -> None:
+        """The trials share what is left of the allowance for thinking. One that needs more runs again."""
         done: dict[Pair, Trial] = {}
+        spare = (self.room - sum(wave.values())) / len(wave)
+        thinking = int(min(spare, _MOST_THINKING)) if self._may_think else 0
 
         def work(pair: Pair) -> None:
-            done[pair] = self._recorded(*pair, wave[pair])
+            done[pair] = self._recorded(*pair, wave[pair], thinking)
 
         if pause := self._run.work_through(wave, work, self.settings.workers):
             raise pause
-        self.known |= {pair: done[pair] for pair in wave}
         self._spent = in_turn([*done.values(), self._spent])
+        self._thinking = max(self._thinking or 0, *(trial.reasoning_tokens for trial in done.values()))
+        cut = [pair for pair in wave if done[pair].cut_thinking and 0 < thinking < _MOST_THINKING]
+        self._repeats.update(cut)
+        self.known |= {pair: done[pair] for pair in wave if pair not in cut}
+        if cut and len(wave) == 1:
+            raise AllowanceSpent(f"The allowance of {self.allowance:,} tokens has no room for more thinking.")
 
-    def _recorded(self, template: Prompt, item: str, allowance: int) -> Trial:
+    def _recorded(self, template: Prompt, item: str, allowance: int, thinking: int) -> Trial:
         """A resumed run trusts the record. A replay checks it."""
-        scope = _scope(template, item)
+        scope = _scope(template, item) + " again" * self._repeats[template, item]
 
         def attempt() -> Trial:
-            return self._try(template, item, self._run.gateway.account(scope, allowance))
+            return self._try(template, item, self._run.gateway.account(scope, allowance, reasoning=thinking))
 
         trial = Trial(**self.store.memo("trial", scope, lambda: asdict(attempt())))
         if self.store.read_only and attempt() != trial:
@@ -209,7 +231,9 @@ class Trials:
             raise
         except (TaskError, AllowanceSpent) as error:
             trial = Trial(error=str(error))
-        return replace(trial, tokens=account.tokens, output_tokens=account.tally.usage.output_tokens)
+        usage, cut = account.tally.usage, account.tally.cut_thinking and not trial.solved
+        trial = replace(trial, tokens=usage.total, output_tokens=usage.output_tokens)
+        return replace(trial, reasoning_tokens=usage.reasoning_tokens, cut_thinking=cut)
 
 
 def _scope(template: Prompt, item: str) -> str:

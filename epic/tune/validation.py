@@ -28,7 +28,7 @@ def validate(trials: Trials, finalists: Sequence[Individual], items: Sequence[st
     met = [item for item in items if all((prompt, item) in trials.known for prompt in prompts)]
     if len(met) < FEWEST:
         return []
-    validated = []
+    validated: list[Individual] = []
     for one, score in zip(finalists, trials.score(prompts, met), strict=True):
         gains = [trials.known[one.prompt, item].worth - trials.known[prompts[0], item].worth for item in met]
         found = {"gain": fmean(gains), "least_gain": least_gain(gains)} if validated else {}

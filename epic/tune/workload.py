@@ -28,6 +28,9 @@ class Trial:
     misleads: bool = field(default=False, compare=False)
     """It is unsolved, yet passes every check that a real run has, so that no further prompt is tried."""
     output_tokens: int = field(default=0, compare=False)
+    reasoning_tokens: int = field(default=0, compare=False)
+    cut_thinking: bool = field(default=False, compare=False)
+    """It ran out of room while the model thought, which says nothing of the template."""
     graded: bool = field(default=False, compare=False)
     """Its progress is a metric's score, which is what the user wants more of."""
 
@@ -70,6 +73,14 @@ class Workload(Protocol):
     def accepts(self, template: Prompt) -> bool: ...
 
     def to_toml(self, template: Prompt) -> str: ...
+
+
+@runtime_checkable
+class WholeSearches(Protocol):
+    """A workload whose trial is a whole search, of which `requests` tells only the start."""
+
+    @property
+    def trial_allowance(self) -> int: ...
 
 
 @runtime_checkable

@@ -71,10 +71,10 @@ def judge(bugs: Path, fixes: int) -> dict[str, Any]:
     ):
         for bug in (solved.bug for solved in plan.bugs):
             before = _cpu_seconds() + time.process_time()
-            verdict = bench.check(bug.id, bug.path, f"{bug.program}# wrong\n".encode())
+            verdict = bench.check(bug.id, {bug.path: f"{bug.program}# wrong\n".encode()})
             seconds.append(_cpu_seconds() + time.process_time() - before)
             verdicts[f"{verdict.status}, {verdict.fixed} fixed"] += 1
-        true = Counter(bench.check(s.bug.id, s.bug.path, s.fix.encode()).status for s in plan.bugs[:fixes])
+        true = Counter(bench.check(s.bug.id, {s.bug.path: s.fix.encode()}).status for s in plan.bugs[:fixes])
     averages = {each.__name__: round(each(seconds), 3) for each in (statistics.median, statistics.mean)}
     return {"wrong_patches": verdicts, "cpu_seconds_to_reject": averages, "true_fixes": true}
 

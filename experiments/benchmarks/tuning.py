@@ -17,7 +17,6 @@ from typing import Any, get_args
 
 from scipy.stats import rankdata
 
-from epic.api import repair_bugs
 from epic.experiments.benchmarks.labelled_data import SETS, write_set
 from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.experiments.benchmarks.tuning_mipro import mipro
@@ -41,8 +40,17 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 """Each method's own settings. `epic-half` gets half the allowance."""
 RANKED = ("epic", "random", "gepa", "mipro")
-_KEPT = ("splits", "tuning_tokens", "search_stop", "winner", "operators", "rewrites", "test", "rival")
-_OF_THE_MODEL = ("model", "base_url", "cache")
+_KEPT = (
+    "splits",
+    "tuning_tokens",
+    "search_stop",
+    "winner",
+    "operators",
+    "rewrites",
+    "test",
+    "by_origin",
+    "rival",
+)
 
 
 class _Printing(Watcher):
@@ -57,20 +65,13 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path) -
     invocation = Invocation(source, settings | METHODS[method] | {"allowance": allowance}, folder)
     summary = runner.start(job, invocation, _Printing()).whole()
     rows = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
-    cell = {name: summary[name] for name in _KEPT if name in summary} | {
+    return {name: summary[name] for name in _KEPT if name in summary} | {
         "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
         "changes": next(one["changes"] for one in summary["templates"] if one["number"] == summary["winner"]),
         "solved": "".join(str(int(row["solved"])) for row in rows),
         "default_solved": "".join(str(int(row["default"]["solved"])) for row in rows),
         "processor_seconds": round(time.process_time() - start),
     }
-    if summary["tunes"] == "repair" and method == "epic":
-        shared = {name: settings[name] for name in ("seed", *_OF_THE_MODEL) if name in settings}
-        shared["task"] = [row["task_id"] for row in rows]
-        for side, file in (("default", None), ("winner", folder / "templates.toml")):
-            whole = repair_bugs(source, f"{folder}-repair-{side}", templates=file, **shared)
-            cell[f"whole_repair_{side}"] = {name: whole[name] for name in ("solved", "tokens")}
-    return cell
 
 
 def table(cells: dict[str, Cell]) -> Iterator[str]:

@@ -6,9 +6,11 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from epic.core.errors import InputError
+from epic.experiments.sweep.layout import TASKS
 from epic.experiments.sweep.study import CONNECTION, MOST_CELLS, Study
 from epic.runs.settings import RunSettings
 
@@ -22,6 +24,11 @@ class Point:
     changes: dict[str, Any]
     """What the design set."""
     settings: RunSettings
+    tasks: str
+
+    def value(self, name: str) -> object:
+        value = self.changes[TASKS] if name == TASKS else getattr(self.settings, name, None)
+        return spell(value) if isinstance(value, tuple) else value
 
 
 class Design:
@@ -30,7 +37,7 @@ class Design:
     def __init__(self, study: Study, kind: Callable[[Mapping[str, Any]], type[RunSettings]]) -> None:
         """`kind` gives the class of settings that some values are for."""
         self._study, self._kind = study, kind
-        self._points: dict[RunSettings, Point] = {}
+        self._points: dict[tuple[str, RunSettings], Point] = {}
         self._labels: set[str] = set()
         self._levels: dict[str, dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._check_size()
@@ -101,33 +108,37 @@ class Design:
 
     def _cell(self, cell: dict[str, Any], place: str) -> None:
         point, base = self._add(cell, place), next(iter(self._points.values()))
-        names = [name for name in sorted(cell) if name not in CONNECTION]
+        names = [name for name in cell if name not in CONNECTION]
         if self._study.design == "one-at-a-time" and names:
             for each in (base, point):
-                values = [_plain(getattr(each.settings, name, None)) for name in names]
-                level = values[0] if len(names) == 1 else ", ".join(map(spell, values))
+                values = {name: each.value(name) for name in names}
+                level = values[names[0]] if len(names) == 1 else _label(values) or "none"
                 self._levels[" + ".join(names)][level].append(each.label)
 
     def _place(self, name: str, point: Point) -> None:
-        self._levels[name][_plain(getattr(point.settings, name, None))].append(point.label)
+        self._levels[name][point.value(name)].append(point.label)
 
     def _add(self, changes: dict[str, Any], place: str) -> Point:
         settings = self._parse(changes, place)
-        if settings not in self._points:
+        tasks = str(changes.get(TASKS, self._study.tasks))
+        if (tasks, settings) not in self._points:
             shown = {name: getattr(settings, name, None) for name in changes if name not in CONNECTION}
-            label = ", ".join(f"{name}={spell(value)}" for name, value in shown.items()) or "base"
+            if TASKS in self.columns:
+                shown[TASKS] = Path(tasks).name
+            label = _label(shown) or "base"
             if label in self._labels:  # The same model at another address.
                 label += f" ({len(self._points) + 1})"
             self._labels.add(label)
-            self._points[settings] = Point(label, shown, settings)
-        return self._points[settings]
+            self._points[tasks, settings] = Point(label, shown, settings, tasks)
+        return self._points[tasks, settings]
 
     def _parse(self, changes: dict[str, Any], place: str) -> RunSettings:
         study = self._study
         origins = dict.fromkeys(study.base.keys() - study.options.keys(), f"{study.file}, [base]")
         origins |= dict.fromkeys(changes, f"{study.file}, {place}")
         try:
-            kind = self._kind(values := study.base | study.options | changes)
+            values = {k: v for k, v in (study.base | study.options | changes).items() if k != TASKS}
+            kind = self._kind(values)
             return kind.parse(kind.defaults_of(study.recorded) | values, origins)
         except InputError as error:
             if not changes or str(error).startswith(study.file):
@@ -140,8 +151,8 @@ def spell(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _plain(value: object) -> object:
-    return spell(value) if isinstance(value, tuple) else value
+def _label(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={spell(value)}" for name, value in values.items() if value is not None)
 
 
 def _sobol_rows(dimensions: int, samples: int) -> Iterator[list[float]]:

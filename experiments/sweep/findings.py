@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, floor
 from typing import Any
 
-from epic.experiments.sweep.layout import Layout
+from epic.experiments.sweep.layout import TASKS, Layout
 from epic.experiments.sweep.scores import Scores, completed, margins, pooled, repeats, shared, task_count
 from epic.stats import significance
 from epic.stats.intervals import mean_interval, paired_difference, wilson
@@ -19,18 +19,21 @@ _ACROSS_SETTINGS = "across_settings_p"
 class Findings:
     def __init__(self, layout: Layout, scores: dict[str, Scores]) -> None:
         self._layout, self._scores = layout, scores
+        self._tasks = {setting.label: setting.value(TASKS) for setting in layout.settings}
         self._described: dict[tuple[str, ...], dict[str, Any]] = {}
         self._compared: dict[tuple[tuple[str, ...], ...], dict[str, Any] | None] = {}
 
     def all(self) -> dict[str, Any]:
-        reference, *others = self._layout.settings
-        versus = [self._versus([setting.label], [reference.label]) for setting in others]
+        pairs = [(one.label, self._layout.reference_for(one).label) for one in self._layout.settings]
+        versus = [self._versus([own], [other]) if own != other else None for own, other in pairs]
+        references = list(dict.fromkeys(other for _, other in pairs))
         _judge(versus)
         settings = [
             {"setting": s.label, "changes": s.changes, **self._describe([s.label]), "versus": comparison}
-            for s, comparison in zip(self._layout.settings, [None, *versus], strict=True)
+            for s, comparison in zip(self._layout.settings, versus, strict=True)
         ]
-        return {"reference": reference.label, "settings": settings, "factors": self._factors()}
+        reference = "the first setting on the same tasks" if references[1:] else references[0]
+        return {"reference": reference, "settings": settings, "factors": self._factors()}
 
     def _factors(self) -> list[dict[str, Any]]:
         """Ranked by effect: the gap between the best and the worst level."""
@@ -56,7 +59,7 @@ class Findings:
     def _usable(self, factor: dict[str, Any]) -> list[dict[str, Any]]:
         """Its levels, without the settings that have no figures. A grid stays balanced."""
         others = {
-            setting.label: [setting.values[name] for name in self._layout.columns if name != factor["name"]]
+            setting.label: [setting.value(name) for name in self._layout.columns if name != factor["name"]]
             for setting in (self._layout.settings if self._layout.design == "grid" else ())
         }
         kept = [[label for label in level["settings"] if self._scores[label]] for level in factor["levels"]]
@@ -107,7 +110,15 @@ class Findings:
         return found and found | {measure: dict(found[measure]) for measure in MEASURES}
 
     def _pool(self, labels: Sequence[str]) -> Scores:
-        return pooled([self._scores[label] for label in labels])
+        """Settings on the same tasks are averaged, and those on other tasks are added."""
+        by_tasks: dict[str | None, list[Scores]] = {}
+        for label in labels:
+            by_tasks.setdefault(self._tasks[label], []).append(self._scores[label])
+        joined: Scores = {}
+        for name, parts in by_tasks.items():
+            for seed, cell in pooled(parts).items():
+                joined.setdefault(seed, {}).update({f"{name} {task}": one for task, one in cell.items()})
+        return joined
 
 
 def _share_interval(trials: list[float]) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The job of `epic sweep`: another job's items, at many settings and seeds."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -42,12 +43,12 @@ class SweepJob(Job[Cells]):
         for note in design.notes():
             warn_once(note)
         _equip(pool, study.scheduler if pool.live else None)
-        bound = [_bind(point, plans.read(study.tasks, point.settings), plans) for point in design.points]
+        bound = [_bind(point, plans.read(point.tasks, point.settings), plans) for point in design.points]
         notes = (note for job in plans.materials.values() for note in job.study_notes())
         layout = Layout(
             name=study.name,
             job=study.job,
-            dataset=plans.materials[bound[0].material].plan.name,
+            dataset=", ".join(dict.fromkeys(job.plan.name for job in plans.materials.values())),
             design=study.design,
             seeds=study.seeds,
             columns=design.columns,
@@ -139,7 +140,9 @@ class SweepJob(Job[Cells]):
         return self.plan.job(item.cell).run(item.unit, self.plan.part(item.cell, run), watcher)
 
     def work(self, item: Work, run: Run, watcher: Watcher) -> None:
+        start = time.monotonic()
         result, outcome = self.plan.attempt(item, run, watcher)
+        outcome = replace(outcome, seconds=time.monotonic() - start)
         self._heed_adaptations(run.store)
         part = run.store.within(item.cell.key)
         part.put("result", item.unit, result)

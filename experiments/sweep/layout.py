@@ -9,6 +9,9 @@ from epic.core.records import rebuilt
 from epic.runs.job import TaskScore
 from epic.store.run import RunStore
 
+TASKS = "tasks"
+"""A study may vary its tasks as it does a setting."""
+
 
 @dataclass(frozen=True, eq=False)
 class Setting:
@@ -22,6 +25,10 @@ class Setting:
     """The identities of the model and of any other data that the run does not hold."""
     key: str
     """A checksum of all that decides the results, but for the seed."""
+
+    def value(self, name: str) -> Any:
+        """Of a setting, or the `tasks` of a study that varies them."""
+        return self.values.get(name, self.changes.get(name))
 
 
 class Cell(NamedTuple):
@@ -79,6 +86,18 @@ class Layout:
     def cells(self) -> Iterator[Cell]:
         return (Cell(setting, seed) for setting in self.settings for seed in self.seeds)
 
+    def reference_for(self, setting: Setting) -> Setting:
+        """What it is compared with: the first setting on the same tasks."""
+        return next(one for one in self.settings if one.value(TASKS) == setting.value(TASKS))
+
+    def differing(self) -> list[str]:
+        """What the study varies, and the settings whose defaults follow from that."""
+        first = self.settings[0]
+        others = (
+            k for one in self.settings for k in one.values if repr(one.value(k)) != repr(first.value(k))
+        )
+        return list(dict.fromkeys([*self.columns, *others]))
+
     def units_of(self, cell: Cell) -> list[str]:
         return self.units[cell.setting.material]
 
@@ -92,6 +111,7 @@ class CellOutcome:
     tokens: int = 0
     fault: str = ""
     """A failure that says nothing about the setting. It fails the cell, and a resume tries again."""
+    seconds: float = 0.0
 
 
 def outcomes(store: RunStore, cell: Cell) -> dict[str, CellOutcome]:

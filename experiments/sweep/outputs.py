@@ -4,12 +4,13 @@ import csv
 import io
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 from epic.core.errors import Paused
+from epic.experiments.sweep import costs
 from epic.experiments.sweep.design import spell
 from epic.experiments.sweep.findings import Findings
 from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, outcomes
@@ -37,7 +38,7 @@ def analysis(folder: str | os.PathLike[str]) -> dict[str, Any]:
 
 class Results:
     def __init__(self, layout: Layout, run: Run) -> None:
-        self._layout, self._run = layout, run
+        self.layout, self._run = layout, run
         self.rows: list[dict[str, Any]] = []
         self._scores: dict[str, Scores] = {setting.label: {} for setting in layout.settings}
         self._totals: Counter[str] = Counter()
@@ -46,11 +47,15 @@ class Results:
             self._add(cell, self._outcomes(cell))
 
     def summary(self, pause: Paused | None) -> dict[str, Any]:
-        layout, statuses = self._layout, Counter(row["status"] for row in self.rows)
+        layout, statuses = self.layout, Counter(row["status"] for row in self.rows)
         summary = self._run.summary(pause)
         if not pause and self._totals["unfinished"]:
             summary["stop_reason"] = "unfinished"
         findings = Findings(layout, self._scores).all()
+        differing, done = layout.differing(), defaultdict(list)
+        for row in self.rows:
+            if row["status"] == "done":
+                done[row["setting"]].append(row)
         return summary | {
             "study": layout.name,
             "study_of": layout.job,
@@ -67,19 +72,23 @@ class Results:
                 for row in self.rows
                 if row["error"]
             ],
-            "base": {k: v for k, v in layout.settings[0].values.items() if k not in layout.columns},
+            "base": {k: v for k, v in layout.settings[0].values.items() if k not in differing},
+            "costs": {
+                one.label: costs.setting_costs(done[one.label], done[layout.reference_for(one).label])
+                for one in layout.settings
+            },
             **findings,
             "notes": [*layout.notes, *self._cautions(findings, summary["tokens"])],
         }
 
     def _cautions(self, findings: dict[str, Any], all_tokens: int) -> Iterator[str]:
         if cut := [f"{s['setting']} ({s['cut_short']:,})" for s in findings["settings"] if s["cut_short"]]:
-            more = f" and {len(cut) - _MOST_NAMED:,} more" * (len(cut) > _MOST_NAMED)
+            more = f" and {len(cut) - _MOST_NAMED:,} more" if cut[_MOST_NAMED:] else ""
             yield (
                 f"Errors or refusals cut searches short in {'; '.join(cut[:_MOST_NAMED])}{more}. What they "
                 "had found and spent counts in the means, but comparisons of tokens leave them out."
             )
-        if self._layout.design == "sobol":
+        if self.layout.design == "sobol":
             yield "In a Sobol sample, part of one factor's effect may be another's. More samples help."
         present = sum(self._tokens.values())
         if all_tokens > present and not self._totals["unfinished"]:
@@ -90,7 +99,7 @@ class Results:
         return {"results.csv": _csv(self.rows), "tasks.jsonl": lines}
 
     def task_rows(self) -> Iterator[dict[str, Any]]:
-        for cell in self._layout.cells():
+        for cell in self.layout.cells():
             for outcome in self._outcomes(cell):
                 for score in outcome.scores:
                     yield {
@@ -102,11 +111,11 @@ class Results:
 
     def _outcomes(self, cell: Cell) -> list[CellOutcome]:
         found = outcomes(self._run.store, cell)
-        return [found[unit] for unit in self._layout.units_of(cell) if unit in found]
+        return [found[unit] for unit in self.layout.units_of(cell) if unit in found]
 
     def _add(self, cell: Cell, found: list[CellOutcome]) -> None:
         scores = [score for outcome in found for score in outcome.scores]
-        left = len(self._layout.units_of(cell)) - len(found)
+        left = len(self.layout.units_of(cell)) - len(found)
         tasks = len(scores) + left + sum(not outcome.scores for outcome in found)
         solved, errors = sum(s.solved for s in scores), sum(bool(s.error) for s in scores)
         self._totals.update(tasks=tasks, finished=len(scores), solved=solved, errors=errors, unfinished=left)
@@ -116,7 +125,7 @@ class Results:
             error = f"Every task ended in an error. The first: {scores[0].error}"
         row: dict[str, Any] = {
             "setting": cell.setting.label,
-            **{_column(name): cell.setting.values.get(name) for name in self._layout.columns},
+            **{_column(name): cell.setting.value(name) for name in self.layout.columns},
             "seed": cell.seed,
             **dict.fromkeys(_MEASURES),
             "status": "failed" if error else "unfinished" if left else "done",
@@ -135,7 +144,11 @@ class Results:
                 "tokens_per_task": round(sum(score.tokens for score in scores) / tasks, 2),
                 **{name: sum(s.counts[name] for s in scores) for name in scores[0].counts},
             }
-        self.rows.append(row | {"error": error or None, "cell": cell.key})
+        spent = dict.fromkeys(costs.COLUMNS)
+        if row["status"] == "done":
+            spent |= costs.cell_costs(self._run.store.within(cell.key).ledger)
+            spent["seconds"] = round(sum(outcome.seconds for outcome in found), 1) or None
+        self.rows.append(row | {"error": error or None, **spent, "cell": cell.key})
 
 
 def _column(name: str) -> str:

@@ -47,7 +47,7 @@ class Plans:
     def read(self, source: str, settings: RunSettings) -> str:
         """Return the material's key."""
         free = search_settings(dict(settings))
-        fixed = digest(settings.model_dump(exclude=set(free)))
+        fixed = digest(source, settings.model_dump(exclude=set(free)))
         if fixed not in self._read:
             job = self.kind.choose(dict(settings)).read(source, settings, self.pool)
             identity = job.plan.identity()

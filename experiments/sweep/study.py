@@ -69,7 +69,7 @@ class Study:
         own = SweepSettings.parse({name: options[name] for name in SweepSettings.OPTIONS if name in options})
         settings = {name: value for name, value in options.items() if name not in SweepSettings.OPTIONS}
         varied = {*self.vary, *(name for cell in self.cells for name in cell)} - CONNECTION
-        if fixed := sorted(varied & settings.keys()):
+        if fixed := sorted(varied & {*settings, *(["tasks"] if own.tasks else [])}):
             raise InputError(f"{self.file} varies {fixed[0]}, so an option cannot set it. Edit the file.")
         tasks, seeds = own.tasks or self.tasks, list(dict.fromkeys(own.seed or self.seeds))
         return replace(self, tasks=tasks, seeds=seeds, options=settings, scheduler=own.scheduler)
@@ -88,7 +88,7 @@ class Study:
         study = cls(
             file,
             _choice(table, "job", JOBS),
-            _tasks(_typed(table, "tasks", str, "", "a dataset's name or a path, in quotes"), folder),
+            _typed(table, "tasks", str, "", "a dataset's name or a path, in quotes"),
             _seeds(_typed(table, "seeds", list, [0], "a list, such as [0, 1, 2]")),
             design,
             _typed(table, "samples", int, 16, "a whole number"),
@@ -101,7 +101,13 @@ class Study:
         base, vary, *cells = (
             with_files_beside(each, folder, kinds) for each in (study.base, study.vary, *study.cells)
         )
-        return replace(study, base=base, vary=vary, cells=cells)
+        varied = [_tasks(one, folder) for one in vary.get("tasks", ())]
+        vary |= {"tasks": varied} if varied else {}
+        cells = [
+            cell | {"tasks": _tasks(cell["tasks"], folder)} if "tasks" in cell else cell for cell in cells
+        ]
+        tasks = varied[0] if varied and not study.tasks else _tasks(study.tasks, folder)
+        return replace(study, tasks=tasks, base=base, vary=vary, cells=cells)
 
     def _check(self) -> None:
         if not 2 <= self.samples <= MOST_CELLS:
@@ -151,8 +157,8 @@ def _choice(table: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
     return str(value)
 
 
-def _tasks(tasks: str, folder: Path) -> str:
-    if not tasks.strip():
+def _tasks(tasks: object, folder: Path) -> str:
+    if not isinstance(tasks, str) or not tasks.strip():
         raise ValueError('Name the tasks at the top of the file, as in tasks = "humaneval".')
     return str(folder / tasks) if os.path.exists(folder / tasks) else tasks  # noqa: PTH110 (never raises)
 

@@ -18,7 +18,9 @@ class WordSettings(Settings):
     similarity_threshold: Annotated[float, Field(ge=-1, le=1)] = _words(
         0.7, "For threshold: the cosine similarity to exceed.", "S"
     )
-    vectors: str = _words("minilm", "minilm, a gensim download's name, or a file.", "NAME", file=True)
+    vectors: str = _words(
+        "minilm", "minilm, a gensim download's name, or a file.", "NAME", file=True, grant=True
+    )
 
     def words(self) -> WordMutator:
         return WordMutator(

@@ -1,6 +1,5 @@
 """Read a bug report. It is prose and pasted output, so a stray byte is no reason to refuse it."""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from epic.core.errors import InputError
 from epic.core.home import expanded
 from epic.core.notices import log
+from epic.core.text import encoding_of
 
 MAX_BYTES = 64 * 2**20
 MAX_CHARACTERS = 100_000
@@ -66,7 +66,7 @@ def _stored(path: Path) -> bytes:
 
 
 def _decoded(data: bytes) -> str:
-    encoding = json.detect_encoding(data)
+    encoding = encoding_of(data)
     text = data.decode(encoding, errors="replace")
     is_legacy = encoding == "utf-8" and text.replace("\ufffd", "").isascii()
     return data.decode("cp1252", errors="replace") if is_legacy and b"\xef\xbf\xbd" not in data else text

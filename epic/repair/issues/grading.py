@@ -59,9 +59,8 @@ def _instance(
     if failed := [test for test in wanted if test not in passed]:
         return False, f"fails {len(failed)} of {len(wanted)} tests: {failed[0]}"
     unused = len(answer.fail_to_pass) + len(answer.pass_to_pass) - len(wanted)
-    return True, f"passes {len(wanted)} tests" + f"; {unused} do not pass here with the true fix" * bool(
-        unused
-    )
+    left_out = f"; {unused} do not pass here with the true fix" if unused else ""
+    return True, (f"passes {len(wanted)} tests{left_out}")
 
 
 def _passing(

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from epic.core.calls import Request
 from epic.datasets.bugs.swebench import prediction
+from epic.repair import pull_request
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.results import (
     NO_PATCH,
@@ -93,6 +94,11 @@ class IssueJob(PatchJob[IssuePlan]):
         for result in results if self.plan.project else ():
             if result.status != NO_PATCH:
                 files["patch.diff" if result.status in OFFERED else "closest.diff"] = diff(result)
+            offered = diff(result) if result.status in OFFERED else None
+            evidence = [f"The report was {'' if result.script else 'not '}reproduced by a script."]
+            evidence += [f"The patch is {result.status}."] if offered else []
+            model, totals = self.plan.settings.model, run.gateway.totals()
+            files["summary.md"] = [pull_request.describe(offered, evidence, model, totals)]
             if result.script:
                 files["reproduce.py"] = result.script.encode(errors="replace")
         return files

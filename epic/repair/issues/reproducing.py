@@ -80,7 +80,7 @@ def _scripts(search: IssueSearch, values: Mapping[str, str]) -> Iterator[str]:
             request = search.request("script", values)
         left -= request.n
         yield from (reading.script(s.text, s.truncated) for s in search.ask(STAGE, request, "```"))
-        if search.client.tokens > search.settings.allowance // _SHARE:
+        if search.client.spent > search.settings.allowance // _SHARE:
             return
 
 

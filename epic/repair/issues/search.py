@@ -134,5 +134,5 @@ class IssueSearch:
 def _cut(name: str, text: str, most: int) -> str:
     if name in _BEST_FIRST and len(text) > most:
         kept = text[:most].rpartition("\n")[0] or text[:most]
-        return kept + "\n```" * (kept.count("```") % 2)
+        return kept + "\n```" if kept.count("```") % 2 else kept
     return clipped(text, most)

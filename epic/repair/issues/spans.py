@@ -50,7 +50,7 @@ class Span:
     def start(self) -> str:
         """It lacks its last line break, which a tokenizer joins with the indentation that follows."""
         lead = self.lines[max(self.place.first, self.first - _LEAD_LINES) - 1 : self.first - 1]
-        return "\n".join(["```" + "python" * is_python(self.path), *lead])
+        return "\n".join(["```python" if is_python(self.path) else "```", *lead])
 
     @property
     def most_tokens(self) -> int:

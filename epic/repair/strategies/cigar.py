@@ -18,12 +18,12 @@ def cigar(search: RepairSearch) -> None:
 
 
 def cigar_round(search: RepairSearch, builder: RepairPromptBuilder, calls: int) -> list[Attempt]:
-    share_ends = search.client.tokens + search.settings.allowance // search.settings.rounds
+    share_ends = search.client.spent + search.settings.allowance // search.settings.rounds
     attempts = search.ask(builder, builder.initiation(), "initiation")
     best = next((attempt for attempt in attempts if attempt.compiles), attempts[0])
     for call in range(1, calls):
         # A round that outlasted its share of the allowance would starve the later sites.
-        if search.plausible or (call > 1 and search.client.tokens >= share_ends):
+        if search.plausible or (call > 1 and search.client.spent >= share_ends):
             break
         attempts += search.ask(builder, builder.improvement(_history(best, attempts)), "improvement")
     return attempts

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from epic.core.calls import Request, Sample
 from epic.core.registry import register
 from epic.repair.attempts import Attempt
 from epic.repair.pages import Pages
-from epic.repair.search import RepairSearch
+from epic.repair.search import CallsSpent, RepairSearch
 from epic.repair.settings import EXPLORE
 from epic.repair.strategies.cigar import cigar
 from epic.repair.views import fenced
@@ -33,9 +34,11 @@ _MOST_NAMES, _SHORT_WORDS, _DIFF_CHARACTERS = 5, 60, 1500
 def explore(search: RepairSearch) -> None:
     """A model that proves unable to write edits fills in holes instead, as in CigaR."""
     search.settings = search.settings.model_copy(update={"patches": search.settings.patches or 1})
-    if search.settings.mode != "auto" or not Explorer(search).run():
-        search.note("the search goes on with holes to fill in", False)
-        cigar(search)
+    search.most_calls = int(dict(search.templates.prompts["explore"].settings)["most_calls"])
+    with suppress(CallsSpent):
+        if search.settings.mode != "auto" or not Explorer(search).run():
+            search.note("the search goes on with holes to fill in", False)
+            cigar(search)
 
 
 class Explorer:

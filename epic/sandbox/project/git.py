@@ -51,9 +51,9 @@ def borrow_history(top: Path, target: Path) -> list[Path]:
     }.items():
         (target / name).write_bytes(os.fsencode(text))
     indexes = [(own, path.name) for path in (own / "index", *own.glob("sharedindex.*"))]
-    for folder, name in (*indexes, (common, "shallow"), (common, "info/exclude")):
-        if (folder / name).is_file() and not (folder / name).is_symlink():
-            shutil.copy2(folder / name, target / name)
+    for origin, name in (*indexes, (common, "shallow"), (common, "info/exclude")):
+        if (origin / name).is_file() and not (origin / name).is_symlink():
+            shutil.copy2(origin / name, target / name)
     further = re.findall(r"^alternate: (.*)", _git(top, "count-objects", "--verbose"), re.MULTILINE)
     stores = [Path(path).resolve() for path in (common / "objects", *further)]
     return [store for store in stores if store.name == "objects"]

@@ -168,6 +168,6 @@ def _warn_of(missing: dict[str, Any]) -> None:
     if missing:
         lacks = ", ".join(f"{name} ({reason})" for name, reason in missing.items())
         risks = [_CONSEQUENCES[name] for name in missing if name in _CONSEQUENCES]
-        risks += ["write to your files"] * ({"Landlock", "read-only mounts"} <= missing.keys())
+        risks += ["write to your files"] if {"Landlock", "read-only mounts"} <= missing.keys() else []
         can = f" They can: {'; '.join(risks)}." if risks else ""
         warn_once(f"The project's tests run without: {lacks}.{can}")

@@ -55,7 +55,8 @@ def _unused(
 def _members(tree: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
     """The statements that do nothing but define a name. A subclass's public member may be an override."""
     classes = [(r.name, node) for r, node in regions.definitions(tree) if isinstance(node, ast.ClassDef)]
-    for owner, scope in [("", tree), *classes]:
+    scopes: list[tuple[str, ast.Module | ast.ClassDef]] = [("", tree), *classes]
+    for owner, scope in scopes:
         inherits = isinstance(scope, ast.ClassDef) and (scope.bases or scope.decorator_list)
         for node in scope.body:
             decorators = map(ast.unparse, getattr(node, "decorator_list", ()))
