@@ -88,7 +88,7 @@ def test_a_changed_plugin_stops_resume_and_replay_but_a_report_imports_nothing(f
         ("absent:shout", "absent:shout: no module absent"),
         ("mine:whisper", "mine.py has no function whisper"),
         ("mine.py:shout", "as mine:shout"),
-        ("shout", "Choose from model, words, or give MODULE:NAME"),
+        ("shout", "shorten, words, or give MODULE:NAME"),
         (lambda text, rng: text, "top level of a module"),
     ],
 )

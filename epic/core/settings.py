@@ -66,7 +66,8 @@ def flag(name: str) -> str:
 def demand(error: ErrorDetails) -> str:
     """What a wrong value should have been, as in "should be a valid integer, not 'x'"."""
     problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
-    return f"{problem.partition(', unable to')[0]}, not {error['input']!r}"
+    given = error["input"] if error["type"].endswith(("than", "than_equal")) else repr(error["input"])
+    return f"{problem.partition(', unable to')[0]}, not {given}"
 
 
 class Settings(BaseModel):

@@ -1,5 +1,6 @@
 """One bug's search: the patches that it has tried, and what they cost. Every strategy works through it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from epic.source.trees import tree_digest
 
 Judge = Callable[[Mapping[str, bytes]], PatchVerdict]
 """Runs the tests with new contents for some files."""
+_MORE_THAN_A_HOLE = re.compile(r"^\s*(?:<{5}|@@ |(?:async )?def )", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ class RepairSearch:
 
     def _beyond_the_site(self, site: Site, request: Request, sample: Sample) -> dict[str, str] | None:
         """The edits of a reply that does more than fill the hole. A reply that was started cannot."""
-        if request.prefill or INFILL in sample.text:
+        if request.prefill or INFILL in sample.text or not _MORE_THAN_A_HOLE.search(sample.text):
             return None
         try:
             files = read_edits(

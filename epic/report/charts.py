@@ -83,7 +83,7 @@ def plot(series: Sequence[Series], across: Axis, up: Axis) -> Chart:
     """Lines, and marks with intervals."""
 
     def draw(axes: "Axes") -> None:
-        legend = {}
+        legend: dict[str, Any] = {}
         for one in series:
             style = _style(one.index)
             if one.line:
@@ -107,7 +107,7 @@ def bars(rows: Mapping[str, Mapping[str, float]], across: Axis, kinds: Sequence[
     longest = max((sum(amounts.values()) for amounts in rows.values()), default=0)
 
     def draw(axes: "Axes") -> None:
-        legend = {}
+        legend: dict[str, Any] = {}
         for y, amounts in enumerate(rows.values()):
             start = 0.0
             for kind in filter(amounts.get, order):

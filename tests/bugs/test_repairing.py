@@ -19,7 +19,10 @@ MEAN = "    return sum(numbers) / len(numbers)\n"
 
 @pytest.fixture(scope="module")
 def bench(made):
-    with ResourcePool() as pool, read_plan(str(made), RepairSettings(), pool).validator(pool) as bench:
+    with (
+        ResourcePool() as pool,
+        read_plan(str(made), RepairSettings(strategy="cigar"), pool).validator(pool) as bench,
+    ):
         yield bench
 
 
@@ -53,14 +56,14 @@ def test_a_case_comes_from_the_record(bench):
     ],
 )
 def test_a_verdict_counts_the_bugs_own_tests(bench, body, status, fixed):
-    verdict = bench.check("mean/1", "calc.py", CODE.replace(GUARD + MEAN, body).encode())
+    verdict = bench.check("mean/1", {"calc.py": CODE.replace(GUARD + MEAN, body).encode()})
     assert (verdict.status, verdict.fixed) == (status, fixed)
 
 
 def test_threads_get_the_same_verdicts(bench):
     code = CODE.replace(GUARD + MEAN, "    import random\n    return random.random()\n").encode()
     with ThreadPoolExecutor(4) as pool:
-        verdicts = set(pool.map(lambda _: bench.check("mean/1", "calc.py", code), range(4)))
+        verdicts = set(pool.map(lambda _: bench.check("mean/1", {"calc.py": code}), range(4)))
     assert [verdict.status for verdict in verdicts] == ["failing"]
 
 

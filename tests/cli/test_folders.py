@@ -64,7 +64,7 @@ def test_a_config_finds_files_beside_it_and_idle_options_are_named(tmp_path, tas
     (config := tmp_path / "config.toml").write_text('tests = "own.py"\nmethod = "retry"\ntemperature = 0.1')
     options = "--config", config, "--out", tmp_path / "run", *kit.endpoint_options(server)
     assert repairing.invoke("solve", tasks, *options).exit_code == 0
-    assert "This method does not use --temperature." in caplog.text
+    assert "the run does not use --temperature." in caplog.text
     with pytest.raises(epic.InputError, match="--allowance is no switch"):
         kit.solve(tasks, tmp_path / "other", server, allowance=True)
 

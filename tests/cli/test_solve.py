@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 import pytest
+import typer
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -55,7 +56,7 @@ def test_options_override_a_config_file(tasks, tmp_path):
     ("arguments", "message"),
     [
         (["--population-size", 1], "--population-size should be greater than or equal to 2, not 1"),
-        (["--method", "best"], "--method should be 'epic', 'direct', 'retry' or 'reflexion'"),
+        (["--method", "best"], "There is no method 'best'. Choose from best-of-n, direct"),
         (["--method", "retry", "--preset", "paper"], "cannot go with retry"),
         (["--mutation-probability", "nan"], "--mutation-probability"),
         (
@@ -102,8 +103,11 @@ def test_a_dry_run_brackets_the_real_cost_without_a_request(tasks, code):
 
 
 def test_every_setting_is_an_option_whose_help_gives_its_true_default():
-    helps = {option.name: getattr(option, "help", "") for option in get_command(app).commands["solve"].params}
-    for name, default in SolveSettings.parse({}).model_dump(exclude={"models"}).items():
+    command = get_command(app).commands["solve"]
+    helps = {
+        option.name: getattr(option, "help", "") for option in command.get_params(typer.Context(command))
+    }
+    for name, default in SolveSettings.parse({}).model_dump(exclude={"models", "scale_allowance"}).items():
         assert name in helps
         if default not in (None, ()) and name != "cache":
             assert f"[default: {default}]" in helps[name]

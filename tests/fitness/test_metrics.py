@@ -21,7 +21,7 @@ def test_exact_forgives_case_space_and_a_final_full_stop_only():
     ],
 )
 def test_contains_wants_the_label_whole_and_before_any_other(reply, label, right):
-    assert contains(reply, label, ["good", "very good", "bad"]) is right
+    assert contains(reply, label, classes=["good", "very good", "bad"]) is right
 
 
 @pytest.mark.parametrize(

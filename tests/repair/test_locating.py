@@ -48,8 +48,8 @@ def test_what_only_failing_tests_run_comes_first(root):
     suspects = locate(root, baseline([failure("b")], a=SMALL, b=LARGE, c=LABEL))
     assert [(s.path, s.name, s.first, s.last) for s in suspects] == [
         ("shop.py", "Cart.total", 6, 11),
-        ("shop.py", "rounded", 3, 4),
         ("shop.py", "<module>", 1, 1),
+        ("shop.py", "rounded", 3, 4),
         ("shop.py", "<module>", 2, 2),
     ]
     assert (suspects[0].lines[0], suspects[0].lines[-1]) == (9, 6)

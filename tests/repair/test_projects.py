@@ -27,7 +27,17 @@ def test_finds_the_fault_and_changes_the_project_only_with_apply(tmp_path, monke
     (project / "gradebook.py").chmod(0o751)
     before = snapshot(project)
     with serve(in_turn(["return abs(lowest - highest)", FIX])) as server:
-        arguments = ("repair", ".", "--test", UNITTEST, "--patches", 2, *endpoint_options(server))
+        arguments = (
+            "repair",
+            ".",
+            "--test",
+            UNITTEST,
+            "--strategy",
+            "cigar",
+            "--patches",
+            2,
+            *endpoint_options(server),
+        )
         first = invoke(*arguments)
         assert first.exit_code == 0, first.stderr
         assert f"+    {FIX}" in first.stdout
@@ -62,7 +72,18 @@ def test_no_fix_exits_1_with_the_closest_attempt(tmp_path):
     project, run = sample_project(tmp_path), tmp_path / "run"
     before = snapshot(project)
     with serve(in_turn(["return None", "return min(40, highest - lowest)"])) as server:
-        options = ("--at", AT, "--allowance", 900, "--out", run, "--apply", *endpoint_options(server))
+        options = (
+            "--at",
+            AT,
+            "--strategy",
+            "cigar",
+            "--allowance",
+            900,
+            "--out",
+            run,
+            "--apply",
+            *endpoint_options(server),
+        )
         done = invoke("repair", project, "--test", UNITTEST, *options)
     assert done.exit_code == 1, done.stderr
     assert "+    return min(40" in done.stdout
@@ -95,7 +116,18 @@ def test_an_interrupted_repair_leaves_the_project_alone_and_resumes(tmp_path):
         return block(FIX)
 
     with serve(stall) as server:
-        options = ("--test", UNITTEST, "--at", AT, "--out", run, "--apply", *endpoint_options(server))
+        options = (
+            "--test",
+            UNITTEST,
+            "--at",
+            AT,
+            "--strategy",
+            "cigar",
+            "--out",
+            run,
+            "--apply",
+            *endpoint_options(server),
+        )
         with subprocess.Popen(command("repair", project, *options), stdout=subprocess.DEVNULL) as process:
             assert waiting.wait(120)
             process.send_signal(signal.SIGTERM)

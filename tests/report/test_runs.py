@@ -137,7 +137,7 @@ def test_a_report_that_cannot_be_written_does_not_fail_the_run(runs, tmp_path, c
 def test_the_command_names_its_page_and_refuses_bad_paths(runs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert invoke("report", runs / "right", runs / "wrong", "--export", "a/b").stdout == "report.html\n"
-    assert {path.suffix for path in (tmp_path / "a/b").iterdir()} == {".csv", ".md", ".tex", ".svg"}
+    assert {path.suffix for path in (tmp_path / "a/b").iterdir()} == {".csv", ".md", ".tex", ".svg", ".pdf"}
     with pytest.raises(epic.InputError, match="nowhere is not a run"):
         invoke("report", "nowhere")
     with pytest.raises(epic.InputError, match=r"ends in \.html"):

@@ -33,9 +33,13 @@ def purpose(body):
         "Rewrite": "rewrite",
         "Say": "mutation",
         "The": "reflection",
+        "Programmers": "rewrite",
+        "This": "reflection",
         "Complete": "code",
     }
-    return starts[text.split()[0]]
+    if "Complete this" in text or "```python\ndef" in text[:20] or "corrected version" in text:
+        return "code"
+    return starts.get(text.split()[0], "code")
 
 
 def chance(body, *salt):
@@ -44,7 +48,7 @@ def chance(body, *salt):
 
 def model(body, code=None, tests=None):
     """`code` is the expression to return, with N for the task's number. By default one in ten is right."""
-    n = int(re.search(r"add_(\d+)", body["messages"][-1]["content"])[1])
+    n = int(re.search(r"add_(\d+)", json.dumps(body["messages"]))[1])
     if purpose(body) == "tests":
         return tests or f"```python\nassert add_{n}(2) == {n + 2}\nassert add_{n}(-2) == {n - 2}\n```"
     if purpose(body) == "code":

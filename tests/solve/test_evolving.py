@@ -1,4 +1,4 @@
-"""The default method, against a scripted endpoint, and a scripted model whose replies can be started."""
+"""The method `epic`, against a scripted endpoint, and a scripted model whose replies can be started."""
 
 import json
 from functools import partial
@@ -9,8 +9,10 @@ import epic
 from epic.core.calls import Reply, Sample, Usage
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
-from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, solve, write_tasks
+from tests.solve import kit
+from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, write_tasks
 
+solve = partial(kit.solve, method="epic")
 ONE_EXAMPLE = (
     'def add_0(x: int):\n    """Take x, compute and return it.\n\n    >>> add_0(1)\n    1\n    """\n'
 )

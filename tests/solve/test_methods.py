@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from epic import InputError, resume
+from epic import InputError, Paused, resume
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.solve.kit import model, purpose, rows, solve, write_tasks
@@ -126,7 +126,7 @@ def test_code_that_fits_only_the_visible_tests_stops_the_search_and_is_unsolved(
         {"preset": "paper"},
         {"mutator": "model"},
         {"escalate": "dear"},
-        *({"method": m} for m in BASELINES),
+        *({"method": m} for m in (*BASELINES, "epic", "best-of-n", "ldb", "lats")),
     ],
     ids=str,
 )
@@ -147,7 +147,7 @@ def test_mbpp_shows_its_first_assert_only_when_asked(tmp_path, run, tests):
     record = {"task_id": 11, "text": "Add 0.", "code": "def add_0(x):\n return x", "test_list": asserts}
     (tasks := tmp_path / "mbpp.jsonl").write_text(json.dumps(record))
     with serve(partial(model, code="abs(x)")) as server:
-        summary = solve(tasks, run, server, tests=tests, generations=1)
+        summary = solve(tasks, run, server, tests=tests, method="epic", generations=1)
     sent = json.dumps(server.requests)
     assert (asserts[0] in sent) == bool(summary["notes"]) == (tests == "examples")
     assert asserts[1] not in sent
@@ -201,10 +201,10 @@ def test_tasks_generate_their_tests_at_the_same_time(tmp_path, run):
 
 def test_a_fault_of_the_sandbox_is_no_verdict_and_resume_mends_it(task, run, monkeypatch):
     with serve(partial(model, code="x + N")) as server:
-        with monkeypatch.context() as broken:
+        with monkeypatch.context() as broken, pytest.raises(Paused, match="sandbox failed"):
             broken.setattr(sys, "executable", shutil.which("false"))
             solve(task, run, server, method="direct")
-        assert rows(run)[0]["status"] == "harness error"
+        assert not rows(run)
         assert resume(run)["solved"] == 1
     assert len(server.requests) == 1
 

@@ -8,8 +8,9 @@ from epic import InputError
 from epic.core.prompt import Prompt
 from epic.engine.individual import Individual, Score
 from epic.operators.selection import fittest, least_dominated
-from epic.tune import evidence, racing
-from epic.tune.search import validate, winner
+from epic.tune import evidence
+from epic.tune.halving import racing
+from epic.tune.halving.search import validate, winner
 from epic.tune.splits import by_function
 from epic.tune.workload import Trial
 

@@ -1,3 +1,5 @@
+"""The first release's search, `--method halving`."""
+
 import json
 import re
 import shutil
@@ -15,7 +17,7 @@ from tests.endpoint import serve
 from tests.repair import kit
 from tests.solve import kit as solve_kit
 
-SMALL = {"model": "scripted", "cache": False, "generations": 2, "population_size": 4}
+SMALL = {"method": "halving", "model": "scripted", "cache": False, "generations": 2, "population_size": 4}
 
 
 def fixer(body, rewrite="Mind the sign."):

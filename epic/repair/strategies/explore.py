@@ -66,7 +66,7 @@ class Explorer:
             search.rounds += 1
             if search.satisfied or len(search.tried) == tried:
                 break
-        return self._credit >= 0
+        return search.satisfied or (not search.client.can_prefill and self._credit > 0)
 
     def _ask(self, request: Request) -> None:
         first = not self._tries and not self._search.rounds

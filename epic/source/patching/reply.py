@@ -113,7 +113,11 @@ def _apply_hunk(draft: Draft, path: str, old: str, new: str, line: int | None, t
             raise EditFailed(
                 f"The search text matches {len(spans)} places. Quote more of the lines around it."
             )
-    for span in reversed(spans or [range(len(lines))]):  # With no span, it may be a part of a line.
+    if not spans:  # It may be a part of a line.
+        shown = (range(place.first - 1, place.last) for place in draft.places(path))
+        spans = [span for span in shown if old.strip() in "\n".join(lines[span.start : span.stop])]
+        spans = spans if len(spans) == 1 else [range(len(lines))]
+    for span in reversed(spans):
         before = "\n".join([*lines[span.start : span.stop], ""])
         lines[span.start : span.stop] = split_lines(restored(before, search_replace(before, old, new)))
     return draft.write(path, "\n".join([*lines, ""]))

@@ -46,7 +46,7 @@ def test_a_sandbox_fault_is_not_an_unfixed_bug(tmp_path, monkeypatch, sound_runs
 
     bugs = repair_kit.write_bugs(tmp_path)
     with serve(lambda _: repair_kit.block("y = x + 1")) as server:
-        with monkeypatch.context() as patch, pytest.raises(HarnessError):
+        with monkeypatch.context() as patch, pytest.raises(epic.Paused, match="sandbox failed"):
             patch.setattr(Sandbox, "_run", failing)
             repair_kit.repair(bugs, tmp_path / "run", server, patches=1)
         assert epic.resume(tmp_path / "run")["solved"] == 1

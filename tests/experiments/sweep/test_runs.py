@@ -1,15 +1,13 @@
 import json
 import subprocess
 import threading
-from typing import Literal
 
 import pytest
 
 import epic
 from epic.core.errors import InputError
-from epic.experiments.sweep import analysis, kinds
+from epic.experiments.sweep import analysis
 from epic.runs import runner
-from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.experiments.sweep.kit import BASE, VARY, results, sweep, table, write_study
@@ -83,14 +81,10 @@ def test_seeds_share_no_sampled_reply(tmp_path, refuses_temperature):
     assert {heat for _, heat in keys[0] & keys[1]} == (set() if refuses_temperature else {0})
 
 
-def test_a_sweep_over_a_dropped_setting_is_refused(tmp_path, monkeypatch):
-    class WithTemperature(SolveSettings):
-        temperature: Literal[0, 1] = 0
-
+def test_a_sweep_over_a_dropped_setting_is_refused(tmp_path):
     def answer(body):
         return Raw(400, {"error": {"param": "temperature"}}) if "temperature" in body else kit.model(body)
 
-    monkeypatch.setattr(kinds.Solve, "settings", WithTemperature)
     path = write_study(tmp_path, '[base]\nmethod = "direct"\n[vary]\ntemperature = [1]')
     with serve(answer) as server:
         for _ in range(2):

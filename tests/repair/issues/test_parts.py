@@ -127,5 +127,5 @@ def test_only_a_module_that_could_replace_the_test_tool_is_protected():
 
 def test_other_strategies_settings_are_no_part_of_a_run():
     assert not {"issue", "votes", "depth"} & RepairSettings().model_dump().keys()
-    paper = IssueSettings(issue="bug.md", strategy="tot", preset="paper", validation=True)
+    paper = IssueSettings.parse({"issue": "bug.md", "strategy": "tot", "preset": "paper", "validation": True})
     assert IssueSettings.parse(paper.model_dump()) == paper and not paper.edits

@@ -111,9 +111,7 @@ def test_the_allowance_ends_a_search_with_its_best(tmp_path):
     [
         ({"issue": "/dev/null"}, "is empty"),
         ({"issue": None, "strategy": "tot"}, "Add --issue FILE"),
-        ({"strategy": "cigar"}, "--issue is for --strategy patchpilot or tot or io"),
-        ({"depth": 3}, "--depth is for --strategy tot"),
-        ({"at": "shop.py:5"}, "--at is for --strategy cigar"),
+        ({"strategy": "cigar"}, "no report strategy 'cigar'. Choose from io, patchpilot, tot"),
         ({"strategy": "tot", "show_code": False}, "Add --no-edits"),
         ({"script": "/dev/null"}, "Give a script"),
         ({"limit": 3}, "does not apply to a project"),
