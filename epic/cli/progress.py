@@ -16,6 +16,7 @@ from rich.text import Text
 from epic.core.notices import counted
 from epic.models.gateway import LiveTotals
 from epic.runs.watcher import Watcher
+from epic.solve.forms import without_form
 from epic.store.run import IndividualRecord
 
 _SHOWN_WORDS = 40
@@ -103,7 +104,9 @@ class Progress(Watcher):
         return row
 
     def _describe(self, task_id: str, individual: IndividualRecord) -> Text:
-        prose = " ".join(section.text for section in individual.prompt.sections if section.prose)
+        prose = " ".join(
+            section.text for section in without_form(individual.prompt).sections if section.prose
+        )
         words = printable(prose.partition(">>>")[0]).split()
         with self._lock:
             known = self._prose.setdefault(task_id, {})
@@ -114,7 +117,7 @@ class Progress(Watcher):
         parent = known.get(individual.parents[0], []) if individual.parents else []
         if words == parent:
             return line
-        shown = _changes(parent, words) if individual.operator == "mutation" else list(map(Text, words))
+        shown = _changes(parent, words) if individual.generation > 1 else list(map(Text, words))
         return Text.assemble(
             line, "\n    ", Text(" ").join(shown[:_SHOWN_WORDS]), " ..." if shown[_SHOWN_WORDS:] else ""
         )

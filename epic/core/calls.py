@@ -30,7 +30,7 @@ class Request:
     effort: str = field(default="", metadata=UNLESS_DEFAULT)
     """The reasoning effort, such as "low", in place of the model's own."""
     up_to_n: bool = field(default=False, metadata=UNLESS_DEFAULT)
-    """Further samples are only there to share the prompt's cost, so a model that thinks draws just one."""
+    """Further samples only share the prompt's cost. Thinking, or a tiny budget, makes do with fewer."""
     thinking: int = field(default=0, metadata=UNLESS_DEFAULT)
     """The room for each sample's thinking. The gateway sets it, and it is no part of the cache key."""
 

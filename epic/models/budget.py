@@ -131,9 +131,9 @@ class Meter:
                 self._reserved -= amount
                 self._halt.changed.notify_all()
 
-    def dwarfed_by(self, bound: Cost) -> bool:
-        """Whether this one call would take over half of a cap."""
-        return not self._within(self._amount(bound) + self._amount(bound))
+    def never_fits(self, bound: Cost) -> bool:
+        """Whether this one call might pass a cap all by itself."""
+        return not self._within(self._amount(bound))
 
     def require(self, bounds: Sequence[Cost]) -> None:
         amount = sum(map(self._amount, bounds), _Amount())

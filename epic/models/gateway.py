@@ -271,7 +271,7 @@ class Gateway:
         """The request, and then the smaller ones to send if the budget has no room for it."""
         sizes = [request]
         if self._budget.capped:
-            if self._meter.dwarfed_by(self._bound(model, request)):
+            if request.up_to_n and self._meter.never_fits(self._bound(model, request)):
                 sizes += [replace(request, n=n) for n in range(request.n - 1, 0, -1)]
             while (room := sizes[-1].thinking * 3 // 4) >= least_room:
                 sizes.append(replace(sizes[-1], thinking=room))

@@ -16,6 +16,7 @@ from epic.source.textfile import TextFile
 
 _Key = tuple[str, Region]
 _CALLEE_SHARE = 0.3
+_MOST_ROWS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,9 @@ def locate(root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> l
 def _weight(clue: Clue, failing: int) -> float:
     """Ochiai's two ratios, with more stress on explaining every failure, raised by the other evidence."""
     spectrum = clue.failed / (clue.failed + clue.passed) * (clue.failed / failing) ** 3
-    prior = 1 if clue.statement.role == "body" or clue.statement.is_table else 0.2
+    prior, region = 1.0 if clue.statement.role == "body" else 0.2, clue.statement.region
+    if clue.statement.is_table:  # Its rows count as a function's statements do.
+        prior = math.sqrt(min(region.last - region.first + 1, _MOST_ROWS))
     return prior * spectrum * (1 + 3 * clue.raised) * (1 + clue.named)
 
 

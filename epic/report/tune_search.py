@@ -83,12 +83,14 @@ def _progress(raced: Sequence[IndividualRecord], proven: Scores, noun: str) -> F
     for one in raced:
         spent[one.generation] += one.evidence["tokens"]
     ends = dict(zip(sorted(spent), accumulate(spent[number] for number in sorted(spent)), strict=True))
-    finished = [one for one in raced if one.evidence == proven.get(one.number)]
+    finished = [
+        one for one in raced if one.number in proven and one.evidence["tasks"] == proven[one.number]["tasks"]
+    ]
     marks = [
         charts.Mark(ends[one.generation], Estimate(one.evidence["solved"] / one.evidence["tasks"]))
         for one in finished
     ]
-    tops = [(x, max(mark.y.value for mark in marks if mark.x <= x)) for x in ends.values()]
+    tops = [(x, max((mark.y.value for mark in marks if mark.x <= x), default=0)) for x in ends.values()]
     steps = [(x, y) for i, (x, _) in enumerate(tops) for _, y in tops[max(i - 1, 0) : i + 1]]
     return Figure(
         "best-against-search-tokens",

@@ -65,8 +65,10 @@ class TunePlan:
             return cls(settings, bugs, by_function(groups, settings.seed, "bug", advice))
         if Path(source).suffix.lower() in (".txt", ".md"):
             raise InputError(f"To tune the prompt in {source}, give --data FILE and --label COLUMN.")
-        tasks = solve.SolvePlan.read(source, _for_solve(settings))
-        if given := [name for name in REPAIR_ONLY if name in settings.model_fields_set]:
+        tasks, defaults = solve.SolvePlan.read(source, _for_solve(settings)), settings.defaults()
+        if given := [
+            name for name in REPAIR_ONLY if getattr(settings, name) not in (defaults[name], "cigar")
+        ]:
             raise InputError(f"{flag(given[0])} applies to bugs, not to tasks. Leave it out.")
         if not any(problem.hidden for problem in tasks.problems):
             raise InputError(f"{source} has no hidden tests to score a template by. See docs/data.md.")

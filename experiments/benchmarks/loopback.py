@@ -4,13 +4,16 @@ import json
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from epic.core.seeds import derive_seed
+
+Answer = Callable[[dict[str, Any], int], str]
+"""Takes the request and the number of the choice."""
 
 
 def write_tasks(path: Path, count: int) -> Path:
@@ -43,7 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.arrivals.append(time.monotonic())
-        texts = [_answer(body, choice) for choice in range(body.get("n", 1))]
+        texts = [self.server.answer(body, choice) for choice in range(body.get("n", 1))]
         self.server.samples.append(len(texts))
         choices = [
             {"index": i, "message": {"content": t}, "finish_reason": "stop"} for i, t in enumerate(texts)
@@ -68,17 +71,17 @@ class _Handler(BaseHTTPRequestHandler):
 class Loopback(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self, latency: float) -> None:
+    def __init__(self, latency: float, answer: Answer) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.latency = latency
+        self.latency, self.answer = latency, answer
         self.arrivals: list[float] = []
         self.samples: list[int] = []
         self.options = ["--model", "loopback", "--base-url", f"http://127.0.0.1:{self.server_port}/v1"]
 
 
 @contextmanager
-def loopback(latency: float) -> Iterator[Loopback]:
-    with Loopback(latency) as server:
+def loopback(latency: float, answer: Answer = _answer) -> Iterator[Loopback]:
+    with Loopback(latency, answer) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

@@ -86,12 +86,19 @@ def test_a_repair_is_correct_and_replays_without_the_project(copy, tmp_path):
         pass
 
 
-def test_a_project_that_has_changed_or_moved_is_refused(copy):
+def test_bugs_survive_unrelated_edits_but_not_a_move(copy):
     root = copy.with_name("project")
     (root / "README.md").write_text("No test reads this.")
     assert len(load_bugs(str(copy)).bugs) == 4
-    (root / "test_calc.py").write_text("")
-    with pytest.raises(InputError, match=r"has changed since the bugs were made: test_calc\.py"):
+    before = load_bugs(str(copy)).bugs
+    (root / "calc.py").write_text(f"import os\n\n{CODE}")
+    assert [s.bug.program for s in load_bugs(str(copy)).bugs] == [
+        f"import os\n\n{s.bug.program}" for s in before
+    ]
+    (root / "calc.py").write_text(CODE.replace(GUARD, ""))
+    assert 0 < len(left := load_bugs(str(copy)).bugs) < 4 and "mean/1" not in [s.bug.id for s in left]
+    (root / "calc.py").write_text("")
+    with pytest.raises(InputError, match="has changed under 4 of the 4 bugs"):
         load_bugs(str(copy))
     root.rename(copy.with_name("elsewhere"))
     with pytest.raises(InputError, match='If it has moved, correct "project"'):

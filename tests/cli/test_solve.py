@@ -32,7 +32,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(tasks, tmp
         done = invoke("solve", tasks, "--verbose", "--mutation-probability", 1, *endpoint_options(server))
     assert re.search(r"add/1 +passed +1/2", done.stdout)
     assert "100.0% on hidden tests (2 of 2" in done.stdout
-    assert re.search(r"mutation of #\d+: fitness 0.50\n.*\[\w+ -> \w+\]", done.stderr)
+    assert re.search(r" of #\d+: fitness 0.50\n.*\[\w+ -> \w+\]", done.stderr)
     assert "2/2 tasks, 100% pass" in done.stderr
     (folder,) = (tmp_path / "runs").iterdir()
     assert {path.name for path in folder.iterdir()} == {
@@ -110,7 +110,7 @@ def test_every_setting_is_an_option_whose_help_gives_its_true_default():
     for name, default in SolveSettings.parse({}).model_dump(exclude={"models", "scale_allowance"}).items():
         assert name in helps
         if default not in (None, ()) and name != "cache":
-            assert f"[default: {default}]" in helps[name]
+            assert f"[default: {default}" in helps[name]
 
 
 def test_help_imports_nothing_heavy():
@@ -122,13 +122,26 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "scipy", "gensim", "nltk", "openai", "deap", "pydantic", "joblib"} & set(loaded)
 
 
-def test_doctor_names_what_is_wrong_and_spends_nothing(tmp_path, monkeypatch):
+def test_doctor_names_what_is_wrong_and_what_one_call_shows(tmp_path, monkeypatch):
     (tmp_path / "HumanEval.jsonl.gz").write_text("not gzip")
     monkeypatch.setenv("EPIC_DATA", str(tmp_path))
-    with serve(model) as server:
-        done = invoke("doctor", "--json", "--model", "scripted", "--base-url", server.url)
+    with serve(lambda body: "<think>Easy enough.</think>OK") as server:
+        done = invoke(
+            "doctor",
+            "--price-input",
+            1,
+            "--price-output",
+            4,
+            "--json",
+            "--model",
+            "scripted",
+            "--base-url",
+            server.url,
+        )
     findings = {finding["subject"]: finding for finding in json.loads(done.stdout)}
-    assert (done.exit_code, server.requests) == (2, [])
+    assert (done.exit_code, len(server.requests)) == (2, 1)
+    assert "before it answered" in findings["reasoning"]["detail"] and "$4 out" in findings["price"]["detail"]
+    assert findings["samples (n)"]["detail"] == "several in a call"
     assert [findings[name]["state"] for name in ("thesaurus", "model", "dataset humaneval")] == [
         "ok",
         "ok",

@@ -22,12 +22,13 @@ def test_hostile_text_stays_text_and_exports_match_the_files(runs, tmp_path, vis
     named = shutil.copytree(runs / "evolved", tmp_path / "<img src=x>&amp;")
     page = visit(write_report([named, runs / "wrong"], tmp_path, export=tmp_path / "files"))
     assert page.inner_text("h1") == "<img src=x>&amp;, wrong"
-    assert "<img src=x>&amp;" in page.text_content("#figure-solved-against-tokens svg")
+    assert "&lt;img src=x&gt;&amp;amp;" in (tmp_path / "files/solved-against-tokens.svg").read_text()
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 200)")
     assert page.inner_text('[data-row="0"]') == HOSTILE
     page.evaluate("document.querySelectorAll('[data-row]').forEach(button => button.click())")
     page.wait_for_selector('tr:has([data-row="7"]) + .opened')
     assert HOSTILE in page.inner_text("#table-tasks ins >> text=onerror >> nth=0 >> ..")
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert (page.locator(":not(.chart) > img").count(), page.locator("script").count()) == (0, 2)
     for name in ("tasks.tex", "solved-against-tokens.svg"):
         with page.expect_download() as saved:
             page.click(f'[data-file="{name}"]')

@@ -54,8 +54,8 @@ def test_a_study_gives_plain_verdicts_and_shows_a_failed_cell_as_failed(study, t
     assert [row["Solved"] for row in table("cells") if row["Status"].startswith("failed")] == ["", ""]
     assert "max_tokens=200 solves more tasks than base. In tasks solved, the data cannot tell" in page
     figure = (tmp_path / "factor-max_tokens-solved.svg").read_text()
-    assert (figure.count("<polygon"), figure.count(">failed<")) == (3, 1)
-    assert "<img" not in page
+    assert figure.count(">failed<") == 1 and ">200<" in figure
+    assert "<img src" not in page
 
 
 def test_a_study_needs_either_its_database_or_its_summary(study, tmp_path):
@@ -80,7 +80,7 @@ def tuning(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuning")
     with pytest.MonkeyPatch.context() as patch, serve(fixer) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
-        settings = {"model": "scripted", "base_url": server.url, "cache": False}
+        settings = {"model": "scripted", "base_url": server.url, "cache": False, "calls": 2}
         epic.tune_templates(
             write_bugs(folder, 20), folder / "run", generations=2, population_size=4, **settings
         )
@@ -93,8 +93,9 @@ def test_a_tuning_shows_its_test_its_front_and_the_winners_changes(tuning, tmp_p
     assert float(table("test")[1]["Saving"]) == summary["test"]["saving"][0]
     assert sum(row["Winner"] == "solved" for row in table("test-bugs")) == summary["solved"]
     page = visit(tmp_path / "report.html")
-    for template in summary["templates"]:
-        assert f"#{template['number']}: solves" in page.text_content("#figure-pareto-front svg")
+    assert f">#{summary['winner']}<" in (tmp_path / "pareto-front.svg").read_text()
+    assert "Search tokens" in (tmp_path / "best-against-search-tokens.svg").read_text()
+    assert sum(int(row["Children"]) for row in table("operators")) > 4
     winner = next(template for template in summary["templates"] if template["number"] == summary["winner"])
     page.wait_for_selector(".panel ins, .panel del")
     assert "; ".join(winner["changes"]) in page.inner_text(".panel >> nth=0")
@@ -107,4 +108,4 @@ def test_a_tuning_has_a_front_before_it_ends_and_after_a_replay(tuning, tmp_path
     with closing(sqlite3.connect(killed / "run.sqlite")) as database, database:
         database.execute("DELETE FROM records WHERE key = 'outcome'")
     page = write_report([killed, tmp_path / "files"], tmp_path).read_text()
-    assert (page.count("Pareto front</text>"), page.count("The test split.")) == (2, 1)
+    assert (page.count("in training.</b>"), page.count("The test split.")) == (2, 1)

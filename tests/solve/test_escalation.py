@@ -119,7 +119,7 @@ def test_a_bad_entry_for_a_model_is_named(tasks, run, entry, message):
     assert "secret" not in str(error.value)
 
 
-@pytest.mark.parametrize("settings", [{"preset": "paper"}, {"mutator": "model"}], ids=str)
+@pytest.mark.parametrize("settings", [{"preset": "paper"}, {"method": "epic", "mutator": "model"}], ids=str)
 def test_a_cheaper_model_does_all_the_rewriting_and_nothing_else(tasks, run, settings):
     with serve(two_models) as server:
         summary = solve(tasks, run, server, rewriter="cheap", **settings)

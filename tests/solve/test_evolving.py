@@ -66,7 +66,7 @@ def test_a_server_that_gives_one_sample_a_call_is_asked_for_no_more_batches(task
 
 def test_the_estimate_bounds_batches_that_run_far_longer_than_the_first_answer(task, run):
     with serve(lambda body: "No. " * (2000 if body["temperature"] else 1)) as server:
-        options = ("solve", task, "--dry-run", "--json", *endpoint_options(server))
+        options = ("solve", task, "--method", "epic", "--dry-run", "--json", *endpoint_options(server))
         most = json.loads(run_epic(*options).stdout)["tokens"][1]
         assert most / 2 < solve(task, run, server, budget_tokens=most + 2000)["tokens"] <= 1.05 * most
 
@@ -180,7 +180,7 @@ class Starter:
 def test_started_replies_are_trimmed_until_most_are_cut_off(task, run, monkeypatch):
     starter = Starter(length=100)
     monkeypatch.setattr("epic.runs.pool.ResourcePool.model", lambda *_: starter)
-    summary = epic.solve_tasks(task, run, cache=False, generations=6, patience=6)
+    summary = epic.solve_tasks(task, run, method="epic", cache=False, generations=6, patience=6)
     assert starter.requests[1].prefill.endswith('"""\n    return')
     free = [request.max_tokens for request in starter.requests if not request.prefill.endswith("return")]
     assert free == [256, 64, 128]

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,8 +8,8 @@ from epic.engine.individual import Individual, Score
 from epic.operators.selection import fittest, least_dominated
 from epic.tune import evidence
 from epic.tune.halving import racing
-from epic.tune.halving.search import validate, winner
 from epic.tune.splits import by_function
+from epic.tune.validation import least_gain, margin_for
 from epic.tune.workload import Trial
 
 
@@ -68,12 +66,9 @@ def test_nsga2_keeps_the_cheap_end_of_the_front():
     assert least_dominated([cheap, best], 1) == [best]
 
 
-def test_validation_overrules_training():
-    default, rival = individual(0, 0.2), individual(1, 0.9)
-    trials = SimpleNamespace(score=lambda prompts, items: [scored(0.3)])
-    assert winner(default, validate(trials, [default, rival], ["x"])) is default
-    assert winner(default, [individual(0, -0.1), individual(1, 0.0)]) is default
-    assert winner(default, [default, rival]) is rival
+def test_a_few_ties_vouch_for_less_than_many_and_the_margin_allows_for_that():
+    assert least_gain([0.0] * 8) < least_gain([0.0] * 200) < 0 < least_gain([1.0] * 6 + [0.0] * 10)
+    assert margin_for(None, 8) > margin_for(None, 200) == 0.05 and margin_for(0.01, 8) == 0.01
 
 
 def test_the_interval_resamples_functions_and_payback_counts_fixes():

@@ -22,7 +22,7 @@ SMALL = {"method": "halving", "model": "scripted", "cache": False, "generations"
 
 def fixer(body, rewrite="Mind the sign."):
     """Fixes two functions in three, whatever the wording. So only thrift can win."""
-    if kit.asked(body).startswith("A programmer"):
+    if kit.asked(body).startswith(("A programmer", "A language model")):
         return rewrite
     n = int(re.findall(r"def add_(\d+)", kit.asked(body))[-1])
     return kit.block(f"y = x + {n}" if n % 3 else "y = x")
@@ -93,7 +93,7 @@ def test_a_paused_tuning_resumes_and_replays_to_the_same_files(tuned, tmp_path):
 
 
 def test_the_default_is_kept_if_nothing_beats_it(tuned, tmp_path):
-    with serve(lambda body: "Mind the sign.") as server:
+    with serve(lambda body: kit.block("y = x")) as server:
         summary = tune(tuned[0], tmp_path, server, selection="nsga2", calls=1, mode="function")
     assert not summary["improved"] and summary["test"]["payback"] is None
     assert Templates.load(tmp_path / "templates.toml") == Templates.load()
@@ -101,7 +101,10 @@ def test_the_default_is_kept_if_nothing_beats_it(tuned, tmp_path):
 
 
 def test_a_model_that_can_never_rewrite_is_an_error_and_not_a_result(tuned, tmp_path):
-    with serve(lambda body: "") as server, pytest.raises(epic.InputError, match="rewrites was usable"):
+    with (
+        serve(lambda body: kit.block("y = x")) as server,
+        pytest.raises(epic.InputError, match="rewrites was usable"),
+    ):
         tune(tuned[0], tmp_path, server, calls=1, population_size=32, generations=1)
     assert not (tmp_path / "templates.toml").exists()
 

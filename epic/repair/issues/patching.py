@@ -21,7 +21,7 @@ def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Place], reply
 
 
 def apply_diff(search: IssueSearch, diff: str) -> Texts:
-    if search.settings.legacy_repair:
+    if search.settings.legacy_repair or search.settings.preset:  # As published, a diff must match exactly.
         return checked(search, legacy_patching.apply_diff(search, diff), {})
     return apply_edits(search, {}, (), diff)
 

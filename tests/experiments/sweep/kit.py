@@ -31,4 +31,4 @@ def table(out):
 
 
 def results(out):
-    return (out / "results.csv").read_text()
+    return [row | {"seconds": None} for row in table(out)]

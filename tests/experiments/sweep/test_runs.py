@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import threading
@@ -205,3 +206,50 @@ def test_a_cell_is_the_tuning_that_tune_would_make(tmp_path):
     assert [int(table(out)[0][name]) for name in figures] == [alone[name] for name in figures]
     bugs.unlink()
     assert runner.replay(out, None).summary["cells_done"] == 1
+
+
+def test_a_cold_and_a_warm_cache_give_one_table_with_the_true_cost(tmp_path, server, monkeypatch):
+    monkeypatch.setenv("EPIC_HOME", str(tmp_path / "home"))
+    path = write_study(tmp_path, '[base]\nmethod = "direct"\n[vary]\nmethod = ["retry"]', tasks=4)
+    cold, warm = (
+        sweep(path, tmp_path / name, server, cache=True, price_input=1, price_output=4).summary
+        for name in ("cold", "warm")
+    )
+    assert results(tmp_path / "cold") == results(tmp_path / "warm") and cold["costs"] == warm["costs"]
+    assert 0 == warm["usd"] < cold["usd"] < cold["usd_uncached"] == warm["usd_uncached"]
+    rows = table(tmp_path / "warm")
+    for row in rows:
+        priced = (int(row["prompt_tokens"]) + 4 * int(row["output_tokens"])) / 1e6
+        assert float(row["usd_uncached"]) == pytest.approx(priced)
+    tokens, solved = (
+        sum(int(r[n]) for r in rows[2:]) - sum(int(r[n]) for r in rows[:2]) for n in ("tokens", "solved")
+    )
+    assert warm["costs"]["method=retry"]["tokens_per_extra_solved"] == pytest.approx(tokens / solved)
+
+
+def test_a_study_varies_the_model_and_the_tasks_and_compares_like_with_like(tmp_path, server):
+    kit.write_tasks(tmp_path / "more.jsonl", 3)
+    vary = 'tasks = ["tasks.jsonl", "more.jsonl"]\nmodel = ["cheap", "dear"]'
+    path = write_study(tmp_path, f'design = "grid"\n[base]\nmethod = "direct"\n[vary]\n{vary}', seeds=[0])
+    summary = epic.run_sweep(path, tmp_path / "run", base_url=server.url, cache=False)
+    assert [(row["tasks_setting"], row["model"], row["tasks"]) for row in table(tmp_path / "run")] == [
+        (name, model, count)
+        for name, count in (("tasks.jsonl", "2"), ("more.jsonl", "3"))
+        for model in ("cheap", "dear")
+    ]
+    assert [one["versus"] and one["versus"]["tasks"] for one in summary["settings"]] == [None, 2, None, 3]
+    [models] = [factor for factor in summary["factors"] if factor["name"] == "model"]
+    assert models["levels"][1]["versus"]["tasks"] == 5
+    assert runner.replay(tmp_path / "run", None).summary["solved"] == summary["solved"]
+    assert "more.jsonl" in epic.write_report(tmp_path / "run").read_text()
+
+
+def test_table2_runs_every_method_and_its_report_shows_each_ones_own_settings(tmp_path, server):
+    tasks = kit.write_tasks(tmp_path / "tasks.jsonl", 2)
+    summary = sweep("table2", tmp_path / "run", server, tasks=str(tasks)).summary
+    assert summary["cells_done"] == 9 and "population_size" not in summary["base"]
+    epic.write_report(tmp_path / "run", export=tmp_path)
+    with (tmp_path / "each-setting.csv").open() as file:
+        sizes = {row["method"]: row["population_size"] for row in csv.DictReader(file)}
+    assert (sizes["forms"], sizes["paper"]) == ("2", "5")
+    assert ">best-of-n<" in (tmp_path / "solved-against-tokens.svg").read_text()

@@ -1,0 +1,176 @@
+"""The default search, on a user's own prompt, on tasks and on a project's bugs."""
+
+import json
+import re
+
+import pytest
+
+import epic
+from epic.runs.runner import replay
+from epic.tune.racing import RacingRule, paired_race
+from tests.endpoint import serve
+from tests.repair import kit as repair_kit
+from tests.solve import kit as solve_kit
+from tests.tune.labelled_kit import PROMPT, knows, needs_examples, said, tune, write_data
+
+SMALL = {"generations": 2, "population_size": 4}
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    with pytest.MonkeyPatch.context() as patch, serve(needs_examples) as server:
+        patch.setenv("EPIC_VOCABULARY", "bytes")
+        yield folder, tune(folder, server, **SMALL), server
+
+
+def test_a_race_drops_a_clear_loser_early_and_keeps_a_better_one():
+    items = [str(n) for n in range(40)]
+    scores = {"leader": lambda n: n % 2, "better": lambda n: n % 8 > 0, "worse": lambda n: 0}
+
+    def measure(runners, shown):
+        return [[float(scores[runner](int(item))) for item in shown] for runner in runners]
+
+    assert paired_race(["worse", "better"], "leader", items, measure, RacingRule()) == {
+        "worse": 8,
+        "better": 40,
+    }
+
+
+def test_the_winner_is_validated_and_renders_to_just_what_was_sent(tuned):
+    folder, summary, server = tuned
+    assert (summary["test"]["default"]["solved"], summary["test"]["winner"]["solved"]) == (
+        0,
+        summary["tasks"],
+    )
+    rows = solve_kit.rows(folder / "run")
+    assert len(rows) == summary["tasks"] and summary["tuning_tokens"] <= summary["allowance"]
+    number = re.search(r"item \d+", json.dumps(rows[0]))[0]
+    messages = epic.render_prompt(folder / "run/templates.toml", {"Number": number})
+    assert messages in [body["messages"] for body in server.requests]
+    assert {"most-accurate.toml", "cheapest.toml"} < {path.name for path in (folder / "run").iterdir()}
+
+
+def test_no_item_is_its_own_example_and_examples_come_from_training(tuned):
+    folder, _, server = tuned
+    tested = {re.search(r"item \d+", json.dumps(row))[0] for row in solve_kit.rows(folder / "run")}
+    asked = [re.findall(r"item \d+", said(body)) for body in server.requests if "<instr" not in said(body)]
+    assert any(items[1:] for items in asked)
+    assert not any({items[-1], *tested} & set(items[:-1]) for items in asked)
+
+
+def test_workers_and_a_pause_change_nothing_and_the_estimate_is_near(tuned):
+    folder, summary, server = tuned
+    with pytest.raises(epic.Paused):
+        tune(folder, server, "paused", workers=1, budget_tokens=summary["tokens"] * 3 // 4, **SMALL)
+    resumed = epic.resume(folder / "paused", budget_tokens=10**7, workers=5)
+    assert (
+        resumed["templates"] == summary["templates"] == replay(folder / "paused", None).summary["templates"]
+    )
+    options = ("--data", folder / "data.csv", "--label", "Parity", *solve_kit.endpoint_options(server))
+    sizes = ("--generations", 2, "--population-size", 4, "--dry-run", "--json")
+    low, high = json.loads(repair_kit.invoke("tune", folder / "prompt.txt", *options, *sizes).stdout)[
+        "tokens"
+    ]
+    assert high < 3 * low and low / 3 < summary["tokens"] < 3 * high
+
+
+def test_the_default_stands_if_what_won_in_training_is_worse_on_validation(tmp_path):
+    def answer(body):
+        item = int(re.findall(r"item (\d+)", said(body))[-1])
+        is_default = said(body) == PROMPT.format(Number=f"item {item}").strip()
+        return knows(body) if is_default == (item >= 100) else "No idea."
+
+    write_data(tmp_path)
+    held_out = "".join(f"item {n},{('even', 'odd')[n % 2]}\n" for n in range(100, 130))
+    (tmp_path / "validation.csv").write_text(f"Number,Parity\n{held_out}")
+    with serve(answer) as server:
+        summary = tune(tmp_path, server, validation_data=tmp_path / "validation.csv", **SMALL)
+    assert summary["templates"][1]["training"]["solved"] > 0 and not summary["improved"]
+
+
+def test_a_spreadsheets_file_gives_the_clean_files_result(tuned, tmp_path):
+    folder, summary, server = tuned
+    clean = (folder / "data.csv").read_text()
+    write_data(
+        tmp_path,
+        text="\ufeffMy numbers;\r\n;\r\n"
+        + clean.upper()[:14].replace(",", ";")
+        + clean[14:].replace(",", ";")
+        + ";\n",
+    )
+    assert tune(tmp_path, server, **SMALL)["test"] == summary["test"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "count", "message"),
+    [("Is {Numbr} odd?", 60, "Numbr"), ("Is {Number} {Parity}?", 60, "Parity"), (PROMPT, 5, "rows")],
+)
+def test_bad_input_costs_no_call(tmp_path, prompt, count, message):
+    write_data(tmp_path, count)
+    (tmp_path / "prompt.txt").write_text(prompt)
+    with serve(knows) as server, pytest.raises(epic.InputError, match=message):
+        tune(tmp_path, server)
+    assert not server.requests
+
+
+def test_a_users_metric_scores_and_its_feedback_reaches_reflection(tmp_path, monkeypatch):
+    (tmp_path / "marks.py").write_text("def half(reply, label):\n    return 0.5, 'FEEDBACK'\n")
+    monkeypatch.chdir(tmp_path)
+    with serve(knows) as server:
+        summary = tune(tmp_path, server, metric="marks:half", mutator="reflect", **SMALL)
+    assert summary["test"]["default"]["solved"] == summary["tasks"] / 2
+    assert any("FEEDBACK" in said(body) for body in server.requests)
+
+
+def test_a_study_can_sweep_a_users_prompt(tuned, tmp_path):
+    folder, summary, server = tuned
+    base = 'data = "data.csv"\nlabel = "Parity"\ngenerations = 2\npopulation_size = 4'
+    (study := folder / "study.toml").write_text(f'job = "tune"\ntasks = "prompt.txt"\n[base]\n{base}')
+    found = epic.run_sweep(study, tmp_path, model="scripted", base_url=server.url, cache=False)
+    assert (found["solved"], found["tokens"]) == (summary["solved"], summary["tokens"])
+
+
+def test_tasks_get_a_sequence_of_forms_that_solve_different_ones(tmp_path):
+    def writer(body):
+        n, brief = int(re.findall(r"add_(\d+)", said(body))[-1]), "Keep it short" in said(body)
+        return repair_kit.block(f"def add_{n}(x):\n    return x + {n if n % 2 == brief else -1}")
+
+    tasks = solve_kit.write_tasks(tmp_path / "tasks.jsonl", 40)
+    with serve(writer) as server:
+        settings = {"model": "scripted", "base_url": server.url, "cache": False}
+        summary = epic.tune_templates(tasks, tmp_path / "run", **settings, **SMALL)
+        assert not re.search("MARKER|7001", json.dumps(server.requests))
+        template = tmp_path / "run/templates.toml"
+        after = solve_kit.solve(tasks, tmp_path / "after", server, templates=template, generations=1, limit=4)
+    assert summary["test"]["winner"]["solved"] < summary["test"]["sequence"]["solved"] == summary["tasks"]
+    assert after["solved"] == 4
+
+
+def test_a_trial_on_a_projects_bug_is_the_repair_that_a_user_would_run(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    numbers = range(1, 21)
+    code = "".join(f"def add_{n}(x):\n    return x + {n}\n\n\n" for n in numbers)
+    (project / "sums.py").write_text(code)
+    checks = "".join(f"    def test_{n}(self):\n        assert sums.add_{n}(7) == {n + 7}\n" for n in numbers)
+    (project / "test_sums.py").write_text(
+        f"import unittest\nimport sums\n\nclass T(unittest.TestCase):\n{checks}"
+    )
+
+    def fixer(body):
+        n = re.search(r"add_(\d+)", said(body))
+        return repair_kit.block(f"def add_{n[1]}(x):\n    return x + {n[1]}") if n else "Mind the sign."
+
+    with serve(fixer) as server:
+        settings = {"model": "scripted", "base_url": server.url, "cache": False, "test": repair_kit.UNITTEST}
+        summary = epic.tune_templates(
+            project, tmp_path / "run", limit=20, generations=1, population_size=2, **settings
+        )
+        assert not any("said to be" in said(body) for body in server.requests)
+        row = solve_kit.rows(tmp_path / "run")[0]
+        given = {"templates": tmp_path / "run/templates.toml", "task": row["task_id"], "location": "hidden"}
+        again = repair_kit.repair(tmp_path / "run/bugs.jsonl", tmp_path / "again", server, **given)
+    count = summary["tasks"]
+    assert summary["by_origin"] == {"injected": {"bugs": count, "solved": count, "default_solved": count}}
+    assert (again["solved"], again["tokens"]) == (1, row["tokens"])
+    assert replay(tmp_path / "run", None).summary["test"] == summary["test"]
