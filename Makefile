@@ -12,10 +12,17 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
+# The tests repair projects that use these tools.
+.venv/tools/installed: .venv/installed
+	$(PYTHON) -m venv .venv/tools
+	.venv/tools/bin/python -m pip install --quiet "tox>=4,<5" "poetry>=2,<3" "uv>=0.8"
+	npm install --silent --no-fund --no-audit --prefix .venv/tools vitest@3
+	touch $@
+
 demo: install
 	$(BIN)/epic solve examples --limit 6 --allowance 1500 --verbose
 
-test: install
+test: install .venv/tools/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install

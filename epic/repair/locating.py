@@ -10,13 +10,14 @@ from epic.core.errors import InputError
 from epic.core.suites import Baseline
 from epic.repair.evidence import Clue, gather
 from epic.repair.outlines import LocatedStatement
+from epic.sandbox.project.protected import is_protected
 from epic.source.places import Place
 from epic.source.regions import Region, enclosing
 from epic.source.textfile import TextFile
 
 _Key = tuple[str, Region]
 _CALLEE_SHARE = 0.3
-_MOST_ROWS = 100
+_MOST_ROWS, _MOST_BY_WORDS = 100, 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,20 @@ def locate(root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> l
         for (path, region), group in groups.items()
     ]
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.path, suspect.first))
+
+
+def by_words(project: Path, baseline: Baseline) -> list[Suspect]:
+    """With no coverage and no traceback, the failures' text is read as a bug report."""
+    from epic.source.index.project import Index  # NumPy is slow to import.
+    from epic.source.index.ranking import rank
+
+    text = "\n".join(f"{one.test}\n{one.assertion}\n{one.message}" for one in baseline.failures)
+    places = rank(Index.open(project), text, top=_MOST_BY_WORDS).functions
+    return [
+        Suspect(one.path, one.name, one.first, one.last, one.score, tuple(one.lines))
+        for one in places
+        if not is_protected(one.path, baseline)
+    ]
 
 
 def _weight(clue: Clue, failing: int) -> float:

@@ -90,7 +90,7 @@ class FunctionValidator:
 
 class ProjectValidator:
     def __init__(self, root: Path, settings: RepairSettings) -> None:
-        self._settings = settings
+        self._settings, self._project = settings, root
         self._runner = open_runner(root, settings)
 
     @cached_property
@@ -135,6 +135,8 @@ class ProjectValidator:
         if tests := [place.path for place in given if is_protected(place.path, baseline)]:
             raise InputError(f"--at: {tests[0]} is a test or configures tests. Name the code under test.")
         suspects = locating.locate(root, baseline)
+        if not given and not suspects:
+            suspects = locating.by_words(self._project, baseline)
         if not given and not suspects:
             raise InputError(
                 "The failing tests do not show where the fault is. Name it with --at FILE:LINES."

@@ -72,7 +72,7 @@ class RealFix:
         return "/dev/null" not in self.diff and self._passes(fixed=True) and not self._passes(fixed=False)
 
     def is_shown(self, prompt: str) -> bool:
-        """Whether it has a run of lines that the fix changes, or those around an addition, with a neighbour."""
+        """Whether it has some lines that the fix changes, with a neighbour, or two beside an addition."""
         shown = "\n".join(["", *filter(None, map(str.strip, prompt.split("\n"))), ""])
         for hunk in re.findall(r"^@@.*\n((?:[-+ ].*\n)+)", self.diff, re.M):
             rows = [(row[0], row[1:].strip()) for row in hunk.split("\n")[:-1] if row[1:].strip()]
