@@ -26,6 +26,7 @@ COMMANDS = (
     "replay",
     "report",
     "mutate",
+    "samples",
     "doctor",
 )
 

@@ -68,7 +68,11 @@ def _use(ended: Ended) -> Iterator[tuple[str, str]]:
     s, file = ended.summary, ended.folder / "templates.toml"
     if s["tunes"] == "prompt":
         settings = dict(read_prompt(file).settings)
-        decoding = (f"{name}={settings[name]!r}" for name in ("max_tokens", "stop") if settings.get(name))
+        decoding = (
+            f"{name}={settings[name]!r}"
+            for name in ("max_tokens", "stop", "reasoning_effort")
+            if settings.get(name)
+        )
         yield "use", f"epic.render_prompt({str(file)!r}, row), sent with temperature=0, {', '.join(decoding)}"
     else:
         # A trial of a few calls leaves out the search for further patches.

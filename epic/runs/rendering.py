@@ -114,6 +114,7 @@ def request_for(prompt: Prompt, rendered: Rendered, max_tokens: int, seed: int =
         seed if temperature else 0,
         rendered.prefill,
         (settings["stop"],) if settings.get("stop") else (),
+        settings.get("reasoning_effort", ""),
     )
 
 

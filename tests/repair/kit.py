@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import epic
 from epic.cli.main import app
 
-SAMPLE = Path(__file__).parents[2] / "docs" / "sample-project"
+SAMPLE = Path(__file__).parents[2] / "epic/datasets/data/samples/gradebook"
 UNITTEST = f"{shlex.quote(sys.executable)} -m unittest"
 
 

@@ -1,7 +1,7 @@
 """All that the tuning of a user's own prompt works from. The run records it, and needs no file later."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from pathlib import Path
 from random import Random
@@ -93,6 +93,9 @@ class LabelledPlan:
             Random(derive_seed(settings.seed, "forms")),
             prefill=counter.can_prefill,
         )
+        if settings.reasoning_effort:  # Only then is the model known to take one.
+            efforts = [effort for effort in ("low", "medium", "high") if effort != settings.reasoning_effort]
+            genome = replace(genome, choices={**genome.choices, "reasoning_effort": efforts})
         metric = settings.plugins()["metric"].given({"classes": names})
 
         def judge(reply: str, label: str) -> tuple[float, str]:

@@ -1,6 +1,6 @@
 import unittest
 
-from gradebook import average, passed, report, score_range
+from gradebook import average, curved, letter, median, passed, report, score_range
 
 
 class GradebookTest(unittest.TestCase):
@@ -15,6 +15,15 @@ class GradebookTest(unittest.TestCase):
 
     def test_passed(self):
         self.assertEqual(passed([50, 60, 90]), [60, 90])
+
+    def test_median(self):
+        self.assertEqual([median([90, 50, 70]), median([50, 60, 80, 90])], [70, 70])
+
+    def test_letter(self):
+        self.assertEqual([letter(score) for score in (90, 89, 75, 74)], ["A", "B", "B", "C"])
+
+    def test_curved(self):
+        self.assertEqual(curved([50, 98], 5), [55, 100])
 
     def test_report(self):
         self.assertEqual(report([55, 100]), "average 77.5, range 45, 1 passed")
