@@ -32,7 +32,8 @@ def test_a_tutorials_commands_run(tmp_path, name, reply, made):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with serve(lambda body: reply) as server:
         model = shlex.join(endpoint_options(server))
-        wrapper = f'epic() {{ case $1 in samples|report) command epic "$@";; *) command epic "$@" {model};; esac; }}'
+        cases = f'samples|report) command epic "$@";; *) command epic "$@" {model};;'
+        wrapper = f"epic() {{ case $1 in {cases} esac; }}"
         script = ["bash", "-ec", "\n".join([wrapper, *commands])]
         done = subprocess.run(
             script, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True

@@ -13,7 +13,6 @@ OUTPUT_PER_PROMPT_TOKEN = 2
 HEADROOM = 4
 """An endpoint's batch may run to this many times its expected length. A budget must reserve it all."""
 _LEAST_HOSTED_LIMIT = 256
-NEXT_FORM = "next form"
 
 
 @dataclass
@@ -52,10 +51,11 @@ class Sampler:
         self._most = search.settings.samples
 
     def draw(self, individual: Individual) -> tuple[Request, Reply]:
-        """The original prompt gets one answer, at temperature 0, and so does each next form of it."""
+        """The original prompt gets one answer, at temperature 0."""
         lengths = self._brief if is_brief(individual.prompt) else self._free
-        greedy = not individual.generation or individual.operator == NEXT_FORM
-        request = self._search.request(individual) if greedy else self._batch(individual, lengths)
+        request = (
+            self._batch(individual, lengths) if individual.generation else self._search.request(individual)
+        )
         reply = self._search.ask(request, "code")
         lengths.learn(request, reply)
         if not individual.generation and not request.prefill:

@@ -42,7 +42,7 @@ class SolveSettings(WordSettings, RunSettings):
         file=True,
     )
     templates: str | None = option(
-        None, "The prompt that asks for code.", "FILE.toml", file=True, checksummed=True
+        None, "The prompts that ask for code.", "FILE.toml", file=True, checksummed=True
     )
     preset: Literal["paper"] | None = _search(None, "The method as published.")
     population_size: Annotated[int, Field(ge=2, le=1000)] = _search(

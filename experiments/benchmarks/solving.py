@@ -16,22 +16,26 @@ from epic.store.run import RunStore
 
 ALLOWANCE = 2000
 DATA: dict[str, dict[str, Any]] = {"humaneval+": {}, "mbpp+": {"split": "test", "tests": "examples"}}
-ARMS: dict[str, tuple[int, dict[str, Any]]] = {
-    "epic": (1, {}),
-    "retry": (1, {"method": "retry"}),
-    "direct": (1, {"method": "direct"}),
-    "reflexion": (4, {"method": "reflexion"}),
-    "paper": (4, {"preset": "paper", "tests": "generated", "allowance": None}),
-    "paper-examples": (4, {"preset": "paper"}),
+ARMS: dict[str, dict[str, Any]] = {
+    "forms": {},
+    "best-of-n": {"method": "best-of-n"},
+    "epic": {"method": "epic"},
+    "retry": {"method": "retry"},
+    "direct": {"method": "direct"},
+    "reflexion": {"method": "reflexion"},
+    "ldb": {"method": "ldb"},
+    "lats": {"method": "lats"},
+    "paper": {"preset": "paper", "tests": "generated", "allowance": None},
+    "paper-examples": {"preset": "paper"},
 }
-"""Every how many tasks each one runs on, and its settings."""
 
 
-def run_shard(data: str, arm: str, shard: int, shards: int, runs: Path, **more: Any) -> dict[str, Any]:
-    every, own = ARMS[arm]
-    settings = {"allowance": ALLOWANCE, "tests": "auto", **DATA.get(data, {}), **own, **more}
+def run_shard(
+    data: str, arm: str, shard: int, shards: int, runs: Path, every: int = 1, **more: Any
+) -> dict[str, Any]:
+    settings = {"allowance": ALLOWANCE, "tests": "auto", **DATA.get(data, {}), **ARMS[arm], **more}
     problems = pick(load_problems(data, split=settings.get("split")).problems, every=every)[shard::shards]
-    folder = runs / f"{Path(data).stem}-{arm}-{shard}-of-{shards}"
+    folder = runs / f"{Path(data).stem}-{arm}-every-{every}-{shard}-of-{shards}"
     chosen = settings | {"task": [problem.task.id for problem in problems]}
     summary = runner.start(SolveJob, Invocation(data, chosen, folder), Watcher()).whole()
     with RunStore.open(folder, read_only=True) as store, Sandbox() as sandbox:
@@ -63,8 +67,10 @@ def graded_steps(problem: Problem, store: RunStore, sandbox: Sandbox) -> dict[st
         for code in choices["completions"]
     ]
     steps = [[tokens, passes[code]] for tokens, code in choices["steps"] if tokens < result["tokens"]]
+    calls = (store.ledger.call(problem.task.id, position) for position in range(result["calls"]))
+    output = sum(call.reply.usage.output_tokens for call in calls if call and call.reply)
     kept = {name: result[name] for name in ("status", "verified", "tests_from", "stop_reason", "calls")}
-    return kept | {"steps": [*steps, [result["tokens"], result["solved"]]]}
+    return kept | {"output_tokens": output, "steps": [*steps, [result["tokens"], result["solved"]]]}
 
 
 def write_shard(shard: dict[str, Any], path: Path) -> None:
@@ -81,12 +87,15 @@ def main() -> None:
     parser.add_argument("arm", choices=ARMS)
     parser.add_argument("--shard", type=int, default=0)
     parser.add_argument("--shards", type=int, default=1)
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--settings", type=json.loads, default={}, help='more, as JSON: {"model": "NAME"}')
     parser.add_argument("--runs", type=Path, default=Path("runs/solving"))
     parser.add_argument("--out", type=Path, default=Path("experiments/results/solving"))
     options = parser.parse_args()
     if not 0 <= options.shard < options.shards:
         parser.error("--shard counts from 0, and is below --shards")
-    shard = run_shard(options.data, options.arm, options.shard, options.shards, options.runs, workers=24)
+    more = {"every": options.every, "workers": 24} | options.settings
+    shard = run_shard(options.data, options.arm, options.shard, options.shards, options.runs, **more)
     write_shard(shard, options.out / f"{options.data}-{options.arm}-{options.shard}.json")
 
 

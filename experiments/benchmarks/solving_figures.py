@@ -8,8 +8,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from epic.experiments.benchmarks.solving import ARMS
 from epic.stats.intervals import paired_gain, wilson
 
+_OUTPUT_PRICE = 4
 Steps = Sequence[tuple[int, bool]]
 Arm = dict[str, Steps]
 """By task."""
@@ -62,7 +64,7 @@ def compare(ours: Arm, theirs: Arm) -> dict[str, Any]:
     tasks = ours.keys() & theirs.keys()
     a, b = curve(ours, tasks), curve(theirs, tasks)
     figures = {
-        "epic": a[-1].figures(),
+        "forms": a[-1].figures(),
         "other": b[-1].figures(),
         "gain": paired_gain(a[-1].solved, b[-1].solved),
     }
@@ -74,58 +76,40 @@ def compare(ours: Arm, theirs: Arm) -> dict[str, Any]:
     for name, (x, y) in cuts.items():
         if x and y:
             figures[name] = {
-                "epic": x.figures(),
+                "forms": x.figures(),
                 "other": y.figures(),
                 "gain": paired_gain(x.solved, y.solved),
             }
     return figures
 
 
-def plot(datasets: dict[str, dict[str, Arm]], path: Path) -> None:
-    """Above, pass@1. Below, the default's gain over each rival at equal tokens, with its paired interval."""
+def plot(shards: Path, arms: dict[str, Arm], path: Path) -> None:
+    """On the tasks that all methods have. Priced, a task's tokens count as its whole search's did."""
     import matplotlib
     from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+    from matplotlib.ticker import PercentFormatter
 
-    whole = {data: arms for data, arms in datasets.items() if data != "both"}
-    panels = [
-        (f"{data}, {len(arms['epic'])} tasks", {n: arms[n] for n in ("epic", "retry", "direct")})
-        for data, arms in whole.items()
-    ]
-    panels.append((f"Every fourth of both, {len(datasets['both']['reflexion'])} tasks", datasets["both"]))
-    colours = {
-        name: f"C{n}"
-        for n, name in enumerate(("epic", "retry", "direct", "reflexion", "paper", "paper-examples"))
-    }
-    figure = Figure(figsize=(11, 5.6), layout="constrained")
-    grid = figure.subplots(2, len(panels), sharex="col", sharey="row", height_ratios=(3, 2))
-    for (title, arms), top, bottom in zip(panels, *grid, strict=True):
-        tasks = set.intersection(*map(set, arms.values()))
-        curves = {name: curve(arms[name], tasks) for name in colours if name in arms}
-        for name, points in curves.items():
+    tasks, outputs = set.intersection(*map(set, arms.values())), defaultdict[str, dict[str, int]](dict)
+    for shard in (json.loads(one.read_text()) for one in shards.glob("*.json")):
+        outputs[shard["arm"]] |= {task: row["output_tokens"] for task, row in shard["tasks"].items()}
+
+    def priced(name: str) -> Arm:
+        weights = {t: 1 + (_OUTPUT_PRICE - 1) * outputs[name][t] / (arms[name][t][-1][0] or 1) for t in tasks}
+        return {t: [(round(tokens * weights[t]), solved) for tokens, solved in arms[name][t]] for t in tasks}
+
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    plain, weighed = figure.subplots(1, 2, sharey=True)
+    for name in (name for name in ARMS if name in arms):
+        for axes, arm in ((plain, arms[name]), (weighed, priced(name))):
+            points = curve(arm, tasks)
             across, up = [p.tokens for p in points], [fmean(p.solved) for p in points]
-            top.plot(across, up, "-o", color=colours[name], markevery=[-1], markersize=5, label=name)
-        rival = "paper-examples" if "paper-examples" in curves else "retry"
-        pairs = [(point, within(curves[rival], point.tokens)) for point in curves["epic"]]
-        gains = [
-            (x.tokens, *paired_gain(x.solved, y.solved))
-            for x, y in pairs
-            if y and x.tokens <= curves[rival][-1].tokens
-        ]
-        across, gain, low, high = map(list, zip(*gains, strict=True))
-        bottom.plot(across, [100 * g for g in gain], color=colours["epic"])
-        bottom.fill_between(across, [100 * g for g in low], [100 * g for g in high], alpha=0.2, linewidth=0)
-        bottom.axhline(0, color=colours[rival], linewidth=1)
-        bottom.set_title(f"epic less {rival} (paired 95% interval)", fontsize=9)
-        bottom.set_xlabel("Mean tokens a task")
-        bottom.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        top.set_title(title)
-        top.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        for axes in (top, bottom):
-            axes.grid(alpha=0.3)
-    grid[0][0].set_ylabel("pass@1 on hidden tests")
-    grid[1][0].set_ylabel("Points")
-    grid[0][-1].legend(loc="lower right", fontsize=8, ncols=2)
+            axes.plot(across, up, "-o", markevery=[-1], markersize=5, label=name)
+    for axes, title in ((plain, ""), (weighed, f", with output counted {_OUTPUT_PRICE} times")):
+        axes.set_xlabel(f"Mean tokens a task{title}")
+        axes.grid(alpha=0.3)
+    plain.set_ylabel(f"pass@1 on hidden tests, {len(tasks)} tasks")
+    plain.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    weighed.legend(loc="lower right", fontsize=8, ncols=2)
     with matplotlib.rc_context({"svg.hashsalt": "epic", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
@@ -137,12 +121,12 @@ def main() -> None:
     options = parser.parse_args()
     datasets = read_shards(options.shards.glob("*.json"))
     figures = {
-        data: {name: compare(arms["epic"], arm) for name, arm in arms.items() if name != "epic"}
+        data: {name: compare(arms["forms"], arm) for name, arm in arms.items() if name != "forms"}
         for data, arms in datasets.items()
     }
     print(json.dumps(figures, indent=1))
     if options.plot:
-        plot(datasets, options.plot)
+        plot(options.shards, datasets["both"], options.plot)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from epic.core.prompt import Prompt, Value
 from epic.core.seeds import derive_seed
 from epic.operators.structure import base_name, differences
 from epic.runs.rendering import PLACEHOLDER
+from epic.tune.sizing import search_size
 from epic.tune.tuner import Tuner
 from epic.tune.workload import Workload
 
@@ -28,10 +29,19 @@ _REPLY_TOKENS = 400
 _REFUSED = -1.0
 
 
+def rival_validation(tuner: Tuner) -> list[str]:
+    """As many items as one of EPiC's races has. Scoring on more would use up a small allowance at once."""
+    trials, splits = tuner.trials, tuner.splits.interleaved()
+    return splits.validation[
+        : search_size(trials.workload, splits.training, trials.counter, trials.allowance).items
+    ]
+
+
 def gepa(tuner: Tuner) -> dict[str, Any]:
     api = import_module("gepa.optimize_anything")
     trials, splits, workload = tuner.trials, tuner.splits, tuner.trials.workload
-    [default] = trials.score([workload.default], splits.validation)
+    validation = rival_validation(tuner)
+    [default] = trials.score([workload.default], validation)
     # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
     token_price = (
         trials.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
@@ -79,7 +89,7 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
         {section.name: section.text for section in worded} | settings,
         batch_evaluator=evaluate,
         dataset=splits.training,
-        valset=splits.validation,
+        valset=validation,
         objective=_OBJECTIVE,
         background=_BACKGROUND,
         config=api.GEPAConfig(

@@ -15,6 +15,7 @@ from typing import Any
 from epic.core.calls import Message, Request
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed, digest
+from epic.experiments.benchmarks.tuning_gepa import rival_validation
 from epic.runs.rendering import COLUMN, slots
 from epic.runs.settings import MAIN
 from epic.tune import evidence
@@ -84,7 +85,7 @@ def mipro(tuner: Tuner) -> dict[str, Any]:
             seed=trials.settings.seed + 1,  # It takes 0 for no seed.
         )
         best = optimizer.compile(
-            program, trainset=examples(splits.training), valset=examples(splits.validation)
+            program, trainset=examples(splits.training), valset=examples(rival_validation(tuner))
         )
         tuning_tokens, meter.allowance = sum(meter.spent.values()), None
         scored = dspy.Evaluate(

@@ -31,6 +31,6 @@ def test_a_cut_search_pays_for_the_call_that_passes_the_threshold():
 def test_equal_tokens_cut_the_dearer_method_on_the_shared_tasks():
     ours = {"a": [(100, False), (300, False), (900, True)], "b": [(100, True)], "c": [(50, True)]}
     figures = compare(ours, {"a": [(100, False), (400, False)], "b": [(100, True)]})
-    assert (figures["epic"]["tasks"], figures["gain"][0]) == (2, pytest.approx(0.5))
-    assert (figures["at_equal_tokens"]["epic"]["tokens"], figures["at_equal_tokens"]["gain"][0]) == (200, 0)
+    assert (figures["forms"]["tasks"], figures["gain"][0]) == (2, pytest.approx(0.5))
+    assert (figures["at_equal_tokens"]["forms"]["tokens"], figures["at_equal_tokens"]["gain"][0]) == (200, 0)
     assert "at_a_third_of_its_tokens" not in figures

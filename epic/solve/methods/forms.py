@@ -11,7 +11,6 @@ from epic.core.seeds import derive_seed
 from epic.engine.individual import Individual
 from epic.operators import form as form_operators
 from epic.operators.form import Breeding
-from epic.solve.batches import NEXT_FORM
 from epic.solve.clarifying import clarified, shared_mistakes
 from epic.solve.forms import form_of, with_form, without_form
 from epic.solve.genome import opens_with_code, solve_genome
@@ -28,13 +27,13 @@ _OPERATORS = (form_operators.settings, form_operators.layout, form_operators.wor
 
 
 def _worst_case(settings: SolveSettings, prompt: int) -> Iterator[PlannedCall]:
-    """A form may show the task twice, and a rewritten description is a reply long at most."""
+    """Another form, or a rewritten description, adds a reply's length to the prompt at most."""
     reply = settings.reply_tokens
-    if settings.generations:
-        yield from [PlannedCall(2 * prompt, reply)] * (LONGEST_SEQUENCE - 1)
+    batches = list(planned_batches(settings, prompt + reply))
+    yield from [call for call in batches if not call.rewrites][:1] * (LONGEST_SEQUENCE - 2)
     if settings.generations > 1 and settings.uses("rewriting"):
         yield PlannedCall(prompt + 2 * reply, reply, rewrites=True)
-    yield from planned_batches(settings, prompt + reply)
+    yield from batches
 
 
 @register(
@@ -46,7 +45,7 @@ def _worst_case(settings: SolveSettings, prompt: int) -> Iterator[PlannedCall]:
     templates=BUNDLED_FORMS,
 )
 def evolve_forms(search: SolveSearch) -> str:
-    """Ask once in each form of the sequence. Then sample from the fittest prompts and their children."""
+    """Sample from each form of the sequence, and then from the fittest prompts and their children."""
     pool = Pool(search)
     breeder = _FormBreeder(search, pool)
     operators = replace(breeder.of_words, first_population=breeder.first_population, mutate=breeder.mutate)
@@ -69,7 +68,7 @@ class _FormBreeder:
             if self._search.settings.uses("brevity") or not is_brief(form):
                 distinct.setdefault(request(prompt := with_form(original, form)), prompt)
         _, *others = distinct.values()
-        self._origins |= dict.fromkeys(others, NEXT_FORM)
+        self._origins |= dict.fromkeys(others, "next form")
         return others or list(self.of_words.first_population(original, size, seed))
 
     def mutate(self, parent: Prompt, seed: int) -> Prompt:
