@@ -7,8 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import epic
+from epic.cli.settings import SettingsCommand
+from epic.core.settings import option
+from epic.runs.identity import settings_identity
+from epic.solve import settings
 from epic.store.run import RunStore
 from tests.endpoint import serve
 from tests.solve.kit import endpoint_options, model, rows, run_epic, solve, write_tasks
@@ -203,3 +208,15 @@ def test_tuning_takes_a_mutator_and_a_fitness_function(folder):
         tasks = write_tasks(folder / "many.jsonl", 30)
         epic.tune_templates(tasks, "run", mutator="mine:shout", fitness=longest, population_size=2, **options)
     assert "LOUD" in (folder / "run" / "templates.toml").read_text()
+
+
+def test_a_setting_declared_once_is_a_flag_a_keyword_and_no_change_to_a_runs_identity():
+    class SolveSettings(settings.SolveSettings):
+        colour: int = option(3, "A new setting.")
+
+    assert settings_identity(SolveSettings()) == settings_identity(settings.SolveSettings())
+    assert settings_identity(SolveSettings.parse({"colour": "4"}))["colour"] == 4
+    with pytest.raises(epic.InputError, match="Did you mean colour"):
+        SolveSettings.parse({"color": 4})
+    command = type("Command", (SettingsCommand,), {"kinds": [SolveSettings]})("solve")
+    assert ["--colour"] in [one.opts for one in command.get_params(typer.Context(command))]

@@ -15,9 +15,11 @@ from tests.experiments.sweep import kit as sweeping
 from tests.repair import kit as repairing
 from tests.repair.issues import kit as issues
 from tests.solve import kit as solving
+from tests.tune import labelled_kit as labelled
 from tests.tune import test_runs as tuning
 
 TEST = "python -m unittest"
+SMALL = {"generations": 1, "population_size": 2}
 
 
 def write_everything(folder):
@@ -27,13 +29,18 @@ def write_everything(folder):
         sweeping.sweep(sweeping.write_study(folder), runs / "sweep", server)
     with serve(tuning.fixer) as server:
         source = repairing.write_bugs(folder, 20)
-        tuning.tune(source, runs / "tune", server, generations=1, population_size=2, calls=1)
+        tuning.tune(source, runs / "tune", server, method="racing", **SMALL)
         repairing.repair(source, runs / "benchmark", server, limit=3, rounds=1, patches=1)
+    with serve(labelled.needs_examples) as server:
+        labelled.tune(folder, server, "runs/prompt", **SMALL)
+    with serve(lambda body: tuning.fixer(body) if "<instr" in str(body) else solving.model(body)) as server:
+        tasks = solving.write_tasks(folder / "more.jsonl", 20)
+        tuning.tune(tasks, runs / "forms", server, method="racing", **SMALL)
     project = issues.project(folder)
     with serve(issues.model()) as server:
         repairing.repair(project, runs / "issue", server, issue=folder / "bug.md", test=TEST)
     (project / "test_shop.py").write_text(issues.TESTS.replace("total([]), 0", "total([1]), 1"))
-    with serve(lambda _: repairing.block("return sum(prices)")) as server:
+    with serve(lambda _: repairing.block("def total(prices):\n    return sum(prices)")) as server:
         repairing.repair(project, runs / "project", server, test=TEST, at="shop.py:5", patches=1)
     bugs.make(bugs.project(folder / "made"), folder / "made" / "bugs.jsonl", test=TEST)
 

@@ -16,10 +16,12 @@ from epic.repair.issues.templates import IssueTemplates
 from epic.repair.templates import Templates
 from epic.runs import runner
 from epic.solve.plan import SolvePlan
+from epic.solve.template import Template
 from epic.store.cache import ReplyCache
 from epic.store.run import RunStore
 from tests.endpoint import serve
 from tests.released import paused
+from tests.released.interface import interface
 from tests.solve.kit import rows
 
 
@@ -64,6 +66,15 @@ def test_the_same_command_still_finds_its_run_and_its_replies(stored):
         assert calls and all(cache.get(call_key(model, call.request)) == call.reply for call in calls)
 
 
+def test_a_tuned_prompt_and_a_sequence_of_forms_open(tmp_path):
+    stored = unpacked(Path(__file__).with_name("2.tar.xz"), tmp_path)
+    for job in ("prompt", "forms"):
+        summary = json.loads((stored / "runs" / job / "summary.json").read_text())
+        assert holds(json.loads(json.dumps(runner.replay(stored / "runs" / job, None).summary)), summary)
+    *_, last = epic.render_prompt(stored / "runs/prompt/templates.toml", {"Number": "item 1000"})
+    assert "item 1000" in last["content"] and Template.load(stored / "runs/forms/templates.toml").then
+
+
 def test_templates_bugs_and_studies_load(stored):
     for job, kind in (("tune", Templates), ("project", Templates), ("issue", IssueTemplates)):
         assert kind.load(str(stored / "runs" / job / "templates.toml")).to_toml()
@@ -90,3 +101,12 @@ def test_a_paused_run_goes_on_as_its_release_would_have(archive, name, how, tmp_
         summary = epic.resume(run) if how == "resume" else paused.give(command, run, server)
     ended = {"calls left": len(server.requests), "solved": summary["solved"], "tokens": summary["tokens"]}
     assert ended == json.loads((tmp_path / "ends.json").read_text())[name]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("interface-*")), ids=lambda path: path.name
+)
+def test_every_released_name_argument_and_flag_is_still_offered(path):
+    today = interface()
+    for name, parts in json.loads(path.read_text()).items():
+        assert set(parts) <= set(today[name]), name

@@ -92,6 +92,8 @@ class Executor:
             if lacking := shortages.blamed(self._run_once(plan, {}), self._first, tight=plan.tight):
                 raise shortages.pause(lacking)
             run = self._run_once(plan, files)
+        elif run.hung and files:  # Outside a test only the clock can tell, and a busy machine may stall.
+            run = self._run_once(plan, files)
         return run
 
     def run_other(

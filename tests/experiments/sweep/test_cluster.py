@@ -72,3 +72,12 @@ def test_a_killed_worker_changes_no_result_and_the_budget_holds(tmp_path, cluste
 def test_a_bad_address_is_named(tmp_path):
     with serve(kit.model) as server, pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
         sweep(write_study(tmp_path), tmp_path / "run", server, "nonsense://127.0.0.1:1")
+
+
+def test_a_plugin_that_the_workers_lack_runs_in_a_study(tmp_path, cluster, monkeypatch):
+    (tmp_path / "mine_alone.py").write_text("def shout(text, rng):\n    return text.upper()\n")
+    monkeypatch.chdir(tmp_path)
+    path = write_study(tmp_path, '[vary]\nmutator = ["mine_alone:shout"]', seeds=[0], tasks=1)
+    with serve(lambda body: kit.model(body, code="None")) as server:
+        assert sweep(path, tmp_path / "run", server, cluster[0].scheduler_address).summary["cells_done"] == 2
+    assert any("TAKE X" in str(body) for body in server.requests)
