@@ -92,7 +92,7 @@ class Executor:
             if lacking := shortages.blamed(self._run_once(plan, {}), self._first, tight=plan.tight):
                 raise shortages.pause(lacking)
             run = self._run_once(plan, files)
-        elif run.hung and files:  # Outside a test only the clock can tell, and a busy machine may stall.
+        elif files and (run.hung or not run.results):  # That may be a busy machine, and not the patch.
             run = self._run_once(plan, files)
         return run
 
