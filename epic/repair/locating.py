@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,17 +59,20 @@ def locate(root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> l
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.path, suspect.first))
 
 
-def by_words(project: Path, baseline: Baseline) -> list[Suspect]:
-    """With no coverage and no traceback, the failures' text is read as a bug report."""
+def by_words(project: Path, baseline: Baseline, better: Sequence[Suspect]) -> list[Suspect]:
+    """More suspects, to rank below the `better` ones, from reading the failures' text as a bug report.
+
+    That finds code which never ran, as where a function is missing, and it needs no coverage.
+    """
     from epic.source.index.project import Index  # NumPy is slow to import.
     from epic.source.index.ranking import rank
 
     text = "\n".join(f"{one.test}\n{one.assertion}\n{one.message}" for one in baseline.failures)
-    places = rank(Index.open(project), text, top=_MOST_BY_WORDS).functions
+    known, scale = {(one.path, one.first, one.last) for one in better}, better[-1].score if better else 1.0
     return [
-        Suspect(one.path, one.name, one.first, one.last, one.score, tuple(one.lines))
-        for one in places
-        if not is_protected(one.path, baseline)
+        Suspect(one.path, one.name, one.first, one.last, one.score * scale, tuple(one.lines))
+        for one in rank(Index.open(project), text, top=_MOST_BY_WORDS).functions
+        if not is_protected(one.path, baseline) and (one.path, one.first, one.last) not in known
     ]
 
 

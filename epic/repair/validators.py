@@ -18,7 +18,7 @@ from epic.repair import locating
 from epic.repair.codebase import Codebase, FolderCodebase
 from epic.repair.locating import Suspect
 from epic.repair.search import Case
-from epic.repair.settings import ProjectSettings, RepairSettings
+from epic.repair.settings import EXPLORE, ProjectSettings, RepairSettings
 from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
 from epic.sandbox.functions import Sandbox, usable_cores
 from epic.sandbox.project.protected import is_protected
@@ -135,8 +135,8 @@ class ProjectValidator:
         if tests := [place.path for place in given if is_protected(place.path, baseline)]:
             raise InputError(f"--at: {tests[0]} is a test or configures tests. Name the code under test.")
         suspects = locating.locate(root, baseline)
-        if not given and not suspects:
-            suspects = locating.by_words(self._project, baseline)
+        if self._settings.strategy == EXPLORE or not (given or suspects):
+            suspects += locating.by_words(self._project, baseline, suspects)
         if not given and not suspects:
             raise InputError(
                 "The failing tests do not show where the fault is. Name it with --at FILE:LINES."

@@ -104,7 +104,7 @@ class RealFix:
     def _passes(self, *, fixed: bool) -> bool:
         with self.project(fixed=fixed) as root, suppress(subprocess.TimeoutExpired):
             _write_version(root)
-            command = f"PYTHONPATH=src:. {self.command} -x"
+            command = f"PYTHONPATH=src:. exec {self.command} -x"
             return not subprocess.run(
                 command, shell=True, cwd=root, capture_output=True, timeout=40
             ).returncode
