@@ -21,7 +21,9 @@ def first_prompt(root: Path, project: dict[str, Any]) -> dict[str, Any]:
     command = [sys.executable, "-m", "epic", "repair", str(root), "--test", project["test"], "--show-prompt"]
     done, options = subprocess.run(command, capture_output=True, text=True), ""
     if refusal := done.stderr.strip() if done.returncode else "":
-        options = " ".join(dict.fromkeys(re.findall(r"--allow-network|--(?:allow-\w+|test-timeout) \S+", refusal)))
+        options = " ".join(
+            dict.fromkeys(re.findall(r"--allow-network|--(?:allow-\w+|test-timeout) \S+", refusal))
+        )
         line = text.count("\n", 0, text.index(right)) + 1
         options += f" --at {name}:{line}" if "--at FILE" in refusal else ""
         done = subprocess.run([*command, *shlex.split(options)], capture_output=True, text=True)
