@@ -22,8 +22,10 @@ install: .venv/installed
 demo: install
 	$(BIN)/epic solve examples --limit 6 --allowance 1500 --verbose
 
+# The tests start hundreds of processes, which would each compile the source where bytecode is not written.
 test: install .venv/tools/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q epic experiments fitness operators
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,7 +12,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
-def no_real_endpoint(monkeypatch):
+def plain_environment(monkeypatch):
+    # The suites that tests repair would load the plug-ins of EPiC's own packages, which doubles their time.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EPIC_VOCABULARY", "bytes")

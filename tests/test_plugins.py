@@ -16,6 +16,7 @@ from epic.runs.identity import settings_identity
 from epic.solve import settings
 from epic.store.run import RunStore
 from tests.endpoint import serve
+from tests.repair.kit import invoke
 from tests.solve.kit import endpoint_options, model, rows, run_epic, solve, write_tasks
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "extending.md").read_text()
@@ -61,8 +62,8 @@ def test_the_manuals_examples_run(folder, code, name, command):
         )
 
     with serve(answer) as server:
-        done = run_epic(*shlex.split(command), *endpoint_options(server), "--out", "run", "--json")
-    assert done.returncode == 0, done.stderr
+        done = invoke(*shlex.split(command), *endpoint_options(server), "--out", "run", "--json")
+    assert done.exit_code == 0, done.stderr
     [plugin] = json.loads(done.stdout)["plugins"].values()
     assert plugin.startswith(f"{name}:")
     if name == "thrift":
@@ -72,14 +73,14 @@ def test_the_manuals_examples_run(folder, code, name, command):
     else:
         mark = "Mind the edges." if name == "advice" else "Think of the empty|Use the standard|Keep it short"
         assert any(re.search(mark, text) for text in sent(server))
-    assert run_epic("replay", "run").returncode == 0
+    assert invoke("replay", "run").exit_code == 0
 
 
 def test_a_changed_plugin_stops_resume_and_replay_but_a_report_imports_nothing(folder, server):
     (folder / "mine.py").write_text(SHOUT)
-    start = ("solve", "tasks.jsonl", "--mutator", "mine:shout", *endpoint_options(server))
-    assert run_epic(*start, "--out", "run").returncode == 0
-    assert run_epic(*start, "--out", "paused", "--budget-tokens", 2500).returncode == 3
+    solve("tasks.jsonl", "run", server, mutator="mine:shout")
+    with pytest.raises(epic.Paused):
+        solve("tasks.jsonl", "paused", server, mutator="mine:shout", budget_tokens=2500)
     (folder / "mine.py").write_text("open('imported', 'w').close()\n" + SHOUT)
     assert run_epic("report", "run").returncode == 0 and not (folder / "imported").exists()
     for command in (("replay", "run"), ("resume", "paused", "--budget-tokens", 10**6)):
@@ -150,7 +151,7 @@ def test_an_endless_method_ends_at_its_default_allowance_which_a_dry_run_reports
     (folder / "mine.py").write_text(
         "def f(search):\n    while True:\n        search.attempt(search.original, 1)\n"
     )
-    done = run_epic(
+    done = invoke(
         "solve", "tasks.jsonl", "--method", "mine:f", "--dry-run", "--json", *endpoint_options(server)
     )
     assert json.loads(done.stdout)["tokens"][1] == 20_000

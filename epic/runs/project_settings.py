@@ -15,7 +15,6 @@ from epic.core.notices import warn_once
 from epic.core.registry import built_ins
 from epic.core.settings import Settings, flag
 from epic.datasets.files import read_toml
-from epic.models.endpoint.address import shares_key
 from epic.models.factory import is_embedded
 from epic.runs.invocation import Invocation
 from epic.runs.job import job_named
@@ -96,6 +95,8 @@ def _keeping_the_key(values: dict[str, Any], given: Mapping[str, Any], path: Pat
         return values
     if is_embedded(str(given.get("model", ""))):
         return {name: value for name, value in values.items() if name != "base_url"}
+    from epic.models.endpoint.address import shares_key  # Importing the client takes most of a second.
+
     if "api_key_env" in given or shares_key(str(values["base_url"]), None, own_variable=False):
         return values
     if os.environ.get("OPENAI_API_KEY"):

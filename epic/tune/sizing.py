@@ -33,7 +33,9 @@ def search_size(
     workload: Workload, training: Sequence[str], counter: TokenCounter, allowance: int | None
 ) -> SearchSize:
     templates = [workload.default, *genome_of(workload).forms]
-    each = [_expected(sample_requests(workload, one, training, counter), counter) for one in templates]
+    # A label needs far less room than code does.
+    shortest = min([SHORTEST_REPLY, *map(int, workload.choices.get("max_tokens", ()))])
+    each = [_expected(sample_requests(workload, t, training, counter), counter, shortest) for t in templates]
     if isinstance(workload, WholeSearches):  # About half of the searches use all that they may.
         each = [each[0] + Usage(workload.trial_allowance // 3, workload.trial_allowance // 6)]
     typical = _mean(each)
@@ -57,15 +59,13 @@ def sample_requests(
     return found
 
 
-def _expected(trials: Sequence[Sequence[Request]], counter: TokenCounter) -> Usage:
+def _expected(trials: Sequence[Sequence[Request]], counter: TokenCounter, shortest: int) -> Usage:
     """Each call is made half as often as the one before. A reply lies midway, by ratio, to its limit."""
 
     def usage(requests: Sequence[Request]) -> Usage:
         calls = [(request, 0.5**number) for number, request in enumerate(requests)]
         prompt = sum(share * counter.count(request) for request, share in calls)
-        output = sum(
-            share * r.n * min(r.max_tokens, sqrt(SHORTEST_REPLY * r.max_tokens)) for r, share in calls
-        )
+        output = sum(share * r.n * min(r.max_tokens, sqrt(shortest * r.max_tokens)) for r, share in calls)
         return Usage(round(prompt), round(output))
 
     return _mean([usage(requests) for requests in trials])

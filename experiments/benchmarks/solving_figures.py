@@ -83,14 +83,14 @@ def compare(ours: Arm, theirs: Arm) -> dict[str, Any]:
     return figures
 
 
-def plot(shards: Path, arms: dict[str, Arm], path: Path) -> None:
+def plot(shards: Sequence[Path], arms: dict[str, Arm], path: Path) -> None:
     """On the tasks that all methods have. Priced, a task's tokens count as its whole search's did."""
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
     tasks, outputs = set.intersection(*map(set, arms.values())), defaultdict[str, dict[str, int]](dict)
-    for shard in (json.loads(one.read_text()) for one in shards.glob("*.json")):
+    for shard in (json.loads(one.read_text()) for one in shards):
         outputs[shard["arm"]] |= {task: row["output_tokens"] for task, row in shard["tasks"].items()}
 
     def priced(name: str) -> Arm:
@@ -116,10 +116,10 @@ def plot(shards: Path, arms: dict[str, Arm], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shards", type=Path, default=Path("experiments/results/solving"))
+    parser.add_argument("shards", type=Path, nargs="+", help="files that `solving` wrote")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    datasets = read_shards(options.shards.glob("*.json"))
+    datasets = read_shards(options.shards)
     figures = {
         data: {name: compare(arms["forms"], arm) for name, arm in arms.items() if name != "forms"}
         for data, arms in datasets.items()

@@ -8,6 +8,7 @@ from epic import InputError, Paused
 from epic.runs.runner import replay
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
+from tests.repair.kit import invoke
 from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, solve, write_tasks
 
 
@@ -133,10 +134,10 @@ def test_the_estimate_and_the_closing_table_cover_the_dearer_model(tasks, run):
     with serve(two_models) as server:
         options = ("solve", tasks, "--out", run, *endpoint_options(server))
         alone, both = (
-            json.loads(run_epic(*options, *more, "--dry-run", "--json").stdout)["tokens"]
+            json.loads(invoke(*options, *more, "--dry-run", "--json").stdout)["tokens"]
             for more in ((), ("--escalate", "dear"))
         )
-        assert "escalated 1 to dear" in run_epic(*options, "--escalate", "dear").stdout
+        assert "escalated 1 to dear" in invoke(*options, "--escalate", "dear").stdout
     assert both == [alone[0], 2 * alone[1]]
 
 

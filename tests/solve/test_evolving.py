@@ -9,8 +9,9 @@ import epic
 from epic.core.calls import Reply, Sample, Usage
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
+from tests.repair.kit import invoke
 from tests.solve import kit
-from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, write_tasks
+from tests.solve.kit import endpoint_options, model, purpose, rows, write_tasks
 
 solve = partial(kit.solve, method="epic")
 ONE_EXAMPLE = (
@@ -67,7 +68,7 @@ def test_a_server_that_gives_one_sample_a_call_is_asked_for_no_more_batches(task
 def test_the_estimate_bounds_batches_that_run_far_longer_than_the_first_answer(task, run):
     with serve(lambda body: "No. " * (2000 if body["temperature"] else 1)) as server:
         options = ("solve", task, "--method", "epic", "--dry-run", "--json", *endpoint_options(server))
-        most = json.loads(run_epic(*options).stdout)["tokens"][1]
+        most = json.loads(invoke(*options).stdout)["tokens"][1]
         assert most / 2 < solve(task, run, server, budget_tokens=most + 2000)["tokens"] <= 1.05 * most
 
 
