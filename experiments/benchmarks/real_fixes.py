@@ -142,7 +142,8 @@ def repair(fix: RealFix, settings: dict[str, Any]) -> dict[str, Any]:
         except InputError as error:
             return row | {"starts": False, "refusal": str(error).replace(str(root), fix.clone.name)[:200]}
     spent = {"calls": summary["calls"], "tokens": summary["tokens"]}
-    return row | {"starts": True, "shown": any(shown), "accepted": bool(summary["solved"]), **spent}
+    seen = {} if "model" in settings else {"shown": any(shown)}  # Only the script reads the prompts.
+    return row | {"starts": True, **seen, "accepted": bool(summary["solved"]), **spent}
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def solve(method: str, tasks: int, workers: int, latency: float) -> dict[str, fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, nargs="+", default=[164, 1640])
-    parser.add_argument("--methods", nargs="+", default=["retry", "epic"])
+    parser.add_argument("--methods", nargs="+", default=["retry", "forms"])
     parser.add_argument("--workers", type=int, default=64)
     parser.add_argument("--latency", type=float, default=0.5)
     options = parser.parse_args()
