@@ -189,10 +189,10 @@ def _name_rows(axes: "Axes", labels: Sequence[str]) -> None:
 
 
 def _label(axes: "Axes", marks: Sequence[Mark]) -> None:
-    """Each label goes beside its mark, or else in the first free line above."""
+    """Each label goes beside its mark, or else in the first free line above, with a line to the mark."""
     taken: list[Any] = []
     middle = axes.bbox.x0 + 0.7 * axes.bbox.width
-    for mark in marks:
+    for mark in sorted(marks, key=lambda mark: mark.y.value):
         place = mark.x, mark.y.value
         side, align = (-1, "right") if axes.transData.transform(place)[0] > middle else (1, "left")
         text = axes.annotate(
@@ -201,6 +201,9 @@ def _label(axes: "Axes", marks: Sequence[Mark]) -> None:
         while text.get_window_extent().count_overlaps(taken):
             text.xyann = 5 * side, text.xyann[1] + 10
         taken.append(text.get_window_extent())
+        if (lift := text.xyann[1]) > 4:
+            leader = {"arrowstyle": "-", "color": _MUTED, "linewidth": 0.5, "shrinkA": 0}
+            axes.annotate("", place, (5 * side, lift + 3), textcoords="offset points", arrowprops=leader)
 
 
 def _legend(axes: "Axes", handles: Mapping[str, Any]) -> None:

@@ -10,6 +10,8 @@ from epic.core.prompt import Prompt
 from epic.store.run import IndividualRecord
 
 Part = dict[str, Any]
+_MOST_EXAMPLES = 16
+"""Retrieval draws from a whole split, which is too long to list."""
 
 
 def heading(text: str) -> Part:
@@ -50,9 +52,11 @@ def texts(prompt: Prompt) -> dict[str, str]:
     if places := [f"{section.name} = {section.place}" for section in prompt.sections if section.place]:
         found["layout"] = "\n".join(places)
     if prompt.demonstrations:
-        found["examples"] = ", ".join(example.item for example in prompt.demonstrations)
+        items = [example.item for example in prompt.demonstrations]
+        more = f", and {len(items) - _MOST_EXAMPLES} more" if items[_MOST_EXAMPLES:] else ""
+        found["examples"] = ", ".join(items[:_MOST_EXAMPLES]) + more
     if prompt.settings:
-        found["settings"] = "\n".join(f"{name} = {value}" for name, value in prompt.settings)
+        found["settings"] = "\n".join(f"{name} = {value!r}" for name, value in prompt.settings)
     return found
 
 

@@ -35,7 +35,8 @@ def _facts(repair: BugView) -> Iterator[Part]:
     if result := repair.run.results.get(repair.id):
         samples = ", ".join(f"{count} {fate}" for fate, count in result["samples"].items())
         counts = {"Rounds": result["rounds"], "Calls": result["calls"], "Samples": samples}
-        yield parts.facts(counts | {"Ended by": result["stop_reason"], "Error": result["error"]})
+        ended = None if result["solved"] and result["stop_reason"] == "limit" else result["stop_reason"]
+        yield parts.facts(counts | {"Ended by": ended, "Error": result["error"]})
 
 
 def _failure(repair: BugView) -> Iterator[Part]:

@@ -109,7 +109,7 @@ def plot(shards: Sequence[Path], arms: dict[str, Arm], path: Path) -> None:
         axes.grid(alpha=0.3)
     plain.set_ylabel(f"pass@1 on hidden tests, {len(tasks)} tasks")
     plain.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    weighed.legend(loc="lower right", fontsize=8, ncols=2)
+    weighed.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     with matplotlib.rc_context({"svg.hashsalt": "epic", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
