@@ -1,5 +1,6 @@
 """The `epic` command. Command modules import their jobs lazily, so that `--help` is quick."""
 
+import gc
 import io
 import logging
 import signal
@@ -65,6 +66,7 @@ class _Formatter(logging.Formatter):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the default, collecting takes a tenth of the time to start.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A task's name may not fit the locale.
     handler = logging.StreamHandler()

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import httpx2
@@ -21,6 +21,8 @@ from epic.models.endpoint.address import Address
 CONNECT_SECONDS = 5.0
 # Servers often drop an idle connection at 5 s, and a request that crosses the drop would count as billed.
 _POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4.0)
+_certificates = cache(httpx2.create_ssl_context)
+"""Shared, since reading them takes longer than a call to a local server."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _PLAIN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 _LOGGERS = ("httpx2", "httpcore2.http11", "openai._base_client")
@@ -49,7 +51,10 @@ class Wire:
             default_query=address.query,
             max_retries=0,
             http_client=openai.DefaultHttpxClient(
-                limits=_POOL, follow_redirects=False, event_hooks={"request": [self._watch]}
+                verify=_certificates(),
+                limits=_POOL,
+                follow_redirects=False,
+                event_hooks={"request": [self._watch]},
             ),
         )
         for name in _LOGGERS:

@@ -252,4 +252,4 @@ def test_table2_runs_every_method_and_its_report_shows_each_ones_own_settings(tm
     with (tmp_path / "each-setting.csv").open() as file:
         sizes = {row["method"]: row["population_size"] for row in csv.DictReader(file)}
     assert (sizes["forms"], sizes["paper"]) == ("2", "5")
-    assert ">best-of-n<" in (tmp_path / "solved-against-tokens.svg").read_text()
+    assert "> best-of-n<" in (tmp_path / "solved-against-tokens.svg").read_text()
