@@ -28,9 +28,9 @@ def write_tasks(path: Path, count: int) -> Path:
 
 def _answer(body: dict[str, Any], choice: int) -> str:
     """One program in ten is right."""
-    text, chance = body["messages"][-1]["content"], derive_seed(body, choice)
+    text, chance = "\n".join(one["content"] for one in body["messages"]), derive_seed(body, choice)
     n = re.findall(r"add_(\d+)", text)[0]
-    if "```" not in text:
+    if "```" not in text and "def " not in text:
         return f"This function takes a value, computes and returns it plus {n} (case {chance})."
     return f"```python\ndef add_{n}(x):\n    return {'abs(x)' if chance % 10 else 'x'} + {n}  # {chance}\n```"
 
