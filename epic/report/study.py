@@ -150,20 +150,20 @@ def _settings(study: StudyView) -> Table:
 def _figures(study: StudyView) -> Iterator[Figure]:
     settings = study.summary["settings"]
     few, varied = len(settings) <= _MOST_DRAWN, study.summary["varied"]
-    series = []
+    named, numbered = [], []
     for number, one in enumerate(settings, 1):
         if share := one["solved"]:
+            x = one["tokens"]["mean"]
             y = common.estimate(share["mean"], *(share["task_interval"] if few else ()))
-            mark = charts.Mark(one["tokens"]["mean"], y)
             if len(settings) <= _MOST_LABELLED:
                 name = one["setting"].removeprefix(f"{varied[0]}=" if len(varied) == 1 else "")
-                series.append(charts.Series(name, number - 1, marks=[mark]))
+                named.append(charts.Series(name, number - 1, marks=[charts.Mark(x, y)]))
             else:
-                series.append(charts.Series("", 0, marks=[mark._replace(label=str(number) if few else "")]))
-    if series:
+                numbered.append(charts.Mark(x, y, str(number) if few else ""))
+    if named or numbered:
         caption = f"A mark for each setting{', with its 95% interval' if few else ''}."
         axes = Axis("Mean tokens per task", from_zero=False), Axis("Tasks solved", "share")
-        chart = charts.plot(series, *axes)
+        chart = charts.plot(named or [charts.Series("", 0, marks=numbered)], *axes)
         yield Figure("solved-against-tokens", "Solved against tokens", caption, chart)
     if few and any(one["versus"] for one in settings):
         rows = [

@@ -116,17 +116,19 @@ def plot(shards: Sequence[Path], arms: dict[str, Arm], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shards", type=Path, nargs="+", help="files that `solving` wrote")
+    usual = [Path("experiments/results/solving")]
+    parser.add_argument("--shards", type=Path, nargs="+", default=usual, help="files, or folders of them")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    datasets = read_shards(options.shards)
+    shards = [file for path in options.shards for file in (path.glob("*.json") if path.is_dir() else [path])]
+    datasets = read_shards(shards)
     figures = {
         data: {name: compare(arms["forms"], arm) for name, arm in arms.items() if name != "forms"}
         for data, arms in datasets.items()
     }
     print(json.dumps(figures, indent=1))
     if options.plot:
-        plot(options.shards, datasets["both"], options.plot)
+        plot(shards, datasets["both"], options.plot)
 
 
 if __name__ == "__main__":
