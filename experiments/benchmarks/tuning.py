@@ -8,13 +8,14 @@ added to --json when it ends. GEPA and DSPy are no dependencies, and DSPy's conf
 import argparse
 import json
 import sys
-import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
+from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
 from epic.experiments.benchmarks.labelled_data import SETS, write_set
@@ -22,6 +23,7 @@ from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.experiments.benchmarks.tuning_mipro import mipro
 from epic.runs import runner
 from epic.runs.invocation import Invocation
+from epic.runs.pool import ResourcePool
 from epic.runs.watcher import Watcher
 from epic.stats.intervals import paired_difference
 from epic.tune.job import TuneJob
@@ -53,24 +55,35 @@ _KEPT = (
 )
 
 
+@dataclass
 class _Printing(Watcher):
+    cell: str
+
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
         if not detail:
-            print(f"  {remark}", flush=True)
+            print(f"{self.cell}: {remark}", flush=True)
 
 
-def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path) -> Cell:
-    job = type(method, (TuneJob,), {"search": staticmethod(RIVALS[method])}) if method in RIVALS else TuneJob
-    allowance, start = settings["allowance"] // (2 if method == "epic-half" else 1), time.process_time()
+def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, shared: ResourcePool) -> Cell:
+    """Cells that run together share one model, which then writes their replies in the same passes."""
+
+    class Job(TuneJob):
+        @classmethod
+        def read(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None = None) -> Self:
+            return super().read(source, settings, shared, out)
+
+        def search(self, tuner: Tuner) -> dict[str, Any]:
+            return RIVALS.get(method, Tuner.run)(tuner)
+
+    allowance = settings["allowance"] // (2 if method == "epic-half" else 1)
     invocation = Invocation(source, settings | METHODS[method] | {"allowance": allowance}, folder)
-    summary = runner.start(job, invocation, _Printing()).whole()
+    summary = runner.start(Job, invocation, _Printing(folder.name)).whole()
     rows = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
     return {name: summary[name] for name in _KEPT if name in summary} | {
         "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
         "changes": next(one["changes"] for one in summary["templates"] if one["number"] == summary["winner"]),
         "solved": "".join(str(int(row["solved"])) for row in rows),
         "default_solved": "".join(str(int(row["default"]["solved"])) for row in rows),
-        "processor_seconds": round(time.process_time() - start),
     }
 
 
@@ -117,6 +130,12 @@ def _applies(method: str, name: str) -> bool:
     return method != "mipro" or name in SETS
 
 
+def _source(name: str, options: argparse.Namespace) -> tuple[str | Path, dict[str, Any]]:
+    if name in SETS:
+        return write_set(options.evoprompt, name, options.out / "data", options.test_rows)
+    return (options.bugs, {}) if name == "toolz" else (name, {"tests": "examples"})
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="*", default=["agnews", "sst-5", "mbpp+", "toolz"])
@@ -128,6 +147,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--allowance", type=int, default=400_000)
     parser.add_argument("--test-rows", type=int, default=200)
     parser.add_argument("--settings", type=json.loads, default={}, help='more, as JSON: {"rewriter": "NAME"}')
+    parser.add_argument("--together", type=int, default=1, help="how many cells run at a time")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--json", type=Path, required=True)
     options = parser.parse_args(arguments)
@@ -136,17 +156,26 @@ def main(arguments: list[str] | None = None) -> None:
             parser.error(f"{name} needs {'--evoprompt' if name in SETS else '--bugs'}")
     sys.path += [options.rivals] if options.rivals else []
     cells = json.loads(options.json.read_text()) if options.json.exists() else {}
-    for seed, name, method in product(options.seeds, options.sets, options.methods):
-        if (key := f"{name} {method} {seed}") in cells or not _applies(method, name):
-            continue
-        print(key, flush=True)
-        source, settings = (options.bugs, {}) if name == "toolz" else (name, {"tests": "examples"})
-        if name in SETS:
-            source, settings = write_set(options.evoprompt, name, options.out / "data", options.test_rows)
-        settings = settings | {"seed": seed, "allowance": options.allowance} | options.settings
-        cells[key] = run_cell(str(source), method, settings, options.out / key.replace(" ", "-"))
-        (draft := options.json.with_suffix(".part")).write_text(json.dumps(cells, indent=1) + "\n")
-        draft.replace(options.json)
+    sources = {name: _source(name, options) for name in options.sets}
+    # Methods go in turn, so that one finds in the cache the trials that it shares with another.
+    keys = [
+        f"{name} {method} {seed}"
+        for method, seed, name in product(options.methods, options.seeds, options.sets)
+        if _applies(method, name)
+    ]
+
+    def run(key: str) -> tuple[str, Cell]:
+        name, method, seed = key.split()
+        source, settings = sources[name]
+        settings = settings | {"seed": int(seed), "allowance": options.allowance} | options.settings
+        return key, run_cell(str(source), method, settings, options.out / key.replace(" ", "-"), pool)
+
+    with ResourcePool() as pool:
+        parallel = Parallel(options.together, prefer="threads", return_as="generator_unordered")
+        for key, cell in parallel([delayed(run)(key) for key in keys if key not in cells]):
+            cells[key] = cell
+            (draft := options.json.with_suffix(".part")).write_text(json.dumps(cells, indent=1) + "\n")
+            draft.replace(options.json)
     print(*table(cells), sep="\n")
 
 

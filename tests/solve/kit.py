@@ -43,6 +43,8 @@ def purpose(body):
 
 
 def chance(body, *salt):
+    """Blind to the output limit, as a real model is. Timing decides which first calls get a lowered one."""
+    body = {name: value for name, value in body.items() if name != "max_tokens"}
     return int(hashlib.sha256(json.dumps([body, salt], sort_keys=True).encode()).hexdigest()[:8], 16)
 
 
