@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from epic.core.errors import EpicError, InputError, Paused, PluginError
-from epic.core.evaluation import Evaluation
-from epic.core.prompt import Prompt, Section
 
 if TYPE_CHECKING:
     from epic.api import (
@@ -21,6 +19,8 @@ if TYPE_CHECKING:
         tune_templates,
         write_report,
     )
+    from epic.core.evaluation import Evaluation
+    from epic.core.prompt import Prompt, Section
     from epic.core.registry import register
     from epic.engine.evolve import Evolved, evolve
     from epic.engine.individual import Individual
@@ -51,10 +51,13 @@ __all__ = [
     "write_report",
 ]
 _MODULES = {
+    "Evaluation": "core.evaluation",
     "Evolved": "engine.evolve",
     "Individual": "engine.individual",
     "MutationContext": "operators.mutators",
+    "Prompt": "core.prompt",
     "Search": "solve.interface",
+    "Section": "core.prompt",
     "evolve": "engine.evolve",
     "register": "core.registry",
 }

@@ -11,7 +11,7 @@ import pytest
 
 from epic.cli.manual import options_page
 from tests.endpoint import serve
-from tests.repair.kit import SAMPLE, block
+from tests.repair.kit import SAMPLE, block, invoke
 from tests.solve.kit import endpoint_options
 
 ROOT = Path(__file__).parents[1]
@@ -27,18 +27,26 @@ HEALTHY = (SAMPLE / "gradebook.py").read_text().replace("highest + lowest", "hig
     ],
     ids=["prompt", "repair", "study"],
 )
-def test_a_tutorials_commands_run(tmp_path, name, reply, made):
-    commands = re.findall(r"```sh\n(.*?)```", (ROOT / f"docs/tutorial-{name}.md").read_text(), re.DOTALL)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def test_a_tutorials_commands_run(tmp_path, monkeypatch, name, reply, made):
+    """EPiC's own commands run in this process, since starting each would take seconds."""
+    script = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / f"docs/tutorial-{name}.md").read_text(), re.DOTALL)
+    )
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
     with serve(lambda body: reply) as server:
-        model = shlex.join(endpoint_options(server))
-        cases = f'samples|report) command epic "$@";; *) command epic "$@" {model};;'
-        wrapper = f"epic() {{ case $1 in {cases} esac; }}"
-        script = ["bash", "-ec", "\n".join([wrapper, *commands])]
-        done = subprocess.run(
-            script, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
-    assert done.returncode == 0 and (tmp_path / made).exists(), done.stderr
+        for command in re.split(r"^((?:epic|cd) .*)\n", script, flags=re.MULTILINE):
+            if command.startswith("epic "):
+                words = shlex.split(command)[1:]
+                done = invoke(
+                    *words, *(() if words[0] in ("samples", "report") else endpoint_options(server))
+                )
+                assert done.exit_code == 0, done.stderr
+            elif command.startswith("cd "):
+                monkeypatch.chdir(command.removeprefix("cd "))
+            else:
+                subprocess.run(["bash", "-ec", command], check=True)
+    assert (tmp_path / made).exists()
 
 
 def test_the_page_of_options_is_current():

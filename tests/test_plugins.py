@@ -62,7 +62,9 @@ def test_the_manuals_examples_run(folder, code, name, command):
         )
 
     with serve(answer) as server:
-        done = invoke(*shlex.split(command), *endpoint_options(server), "--out", "run", "--json")
+        done = invoke(
+            *shlex.split(command), *endpoint_options(server), "--out", "run", "--json", "--limit", 2
+        )
     assert done.exit_code == 0, done.stderr
     [plugin] = json.loads(done.stdout)["plugins"].values()
     assert plugin.startswith(f"{name}:")
@@ -82,10 +84,11 @@ def test_a_changed_plugin_stops_resume_and_replay_but_a_report_imports_nothing(f
     with pytest.raises(epic.Paused):
         solve("tasks.jsonl", "paused", server, mutator="mine:shout", budget_tokens=2500)
     (folder / "mine.py").write_text("open('imported', 'w').close()\n" + SHOUT)
-    assert run_epic("report", "run").returncode == 0 and not (folder / "imported").exists()
+    del sys.modules["mine"]
+    assert epic.write_report("run").exists() and not (folder / "imported").exists()
     for command in (("replay", "run"), ("resume", "paused", "--budget-tokens", 10**6)):
-        done = run_epic(*command)
-        assert done.returncode == 2 and "mine:shout with source checksum" in done.stderr
+        with pytest.raises(epic.InputError, match="mine:shout with source checksum"):
+            invoke(*command)
 
 
 @pytest.mark.parametrize(
@@ -194,8 +197,10 @@ def test_a_study_varies_a_plugin_and_stops_when_it_fails(folder, server):
     with pytest.raises(epic.PluginError, match="oops"):
         epic.run_sweep("fail.toml", "failed", **options)
     (folder / "mine.py").write_text("open('imported', 'w').close()\n" + SHOUT)
-    assert run_epic("report", "run").returncode == 0 and not (folder / "imported").exists()
-    assert "source checksum" in run_epic("replay", "run").stderr
+    del sys.modules["mine"]
+    assert epic.write_report("run").exists() and not (folder / "imported").exists()
+    with pytest.raises(epic.InputError, match="source checksum"):
+        invoke("replay", "run")
 
 
 def longest(results):

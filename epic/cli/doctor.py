@@ -60,7 +60,8 @@ def _words() -> Iterator[Finding]:
     from epic.operators.words.mutator import WordMutator
 
     try:
-        sources = WordMutator().sources()
+        (mutator := WordMutator()).load()
+        sources = mutator.sources()
     except InputError as error:
         yield Finding("word data", "fail", str(error))
         return

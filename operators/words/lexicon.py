@@ -2,6 +2,8 @@
 
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -82,15 +84,34 @@ def _same_stem(a: str, b: str) -> bool:
     return a[:4] == b[:4] or any(a == prefix + b or b == prefix + a for prefix in _NEGATING)
 
 
+def sources(vectors_name: str) -> dict[str, str]:
+    """Stored vectors are not loaded for this, which takes seconds: many runs never change a word."""
+    with _word_data():
+        words = thesaurus.load() if vectors_name == "minilm" else None
+        if words and vectors.minilm_folder(_lemmas(words)).exists():
+            return {"thesaurus": words.name, "vectors": vectors.MINILM}
+        return dict(_load(vectors_name).sources)
+
+
 def load(vectors_name: str) -> Lexicon:
     """Loaded once per process."""
+    with _word_data():
+        return _load(vectors_name)
+
+
+@contextmanager
+def _word_data() -> Iterator[None]:
     with _lock:
         try:
-            return _load(vectors_name)
+            yield
         except OSError as error:
             raise InputError(
                 f"Cannot store the word data: {error}. Set EPIC_HOME to a writable folder with free space."
             ) from error
+
+
+def _lemmas(words: thesaurus.Thesaurus | None) -> set[str]:
+    return {lemma for lemma, _ in SENSES | (words.synonyms if words else {})}
 
 
 @cache
@@ -99,7 +120,7 @@ def _load(vectors_name: str) -> Lexicon:
     words = thesaurus.load()
     if keyed is None:
         vectors_name = vectors.MINILM
-        keyed = vectors.minilm({lemma for lemma, _ in SENSES | (words.synonyms if words else {})})
+        keyed = vectors.minilm(_lemmas(words))
     if words is None and keyed is None:
         raise InputError(f"Word mutation needs WordNet or word vectors, and neither could be had. {_INSTALL}")
     if words is None:

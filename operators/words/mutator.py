@@ -60,7 +60,9 @@ class WordMutator:
 
     def sources(self) -> dict[str, str]:
         """The thesaurus and the vectors in use."""
-        return dict(self._lexicon.sources)
+        from epic.operators.words import lexicon
+
+        return lexicon.sources(self.vectors)
 
     def mutate(self, text: str, rng: random.Random, protected: Collection[str] = ()) -> str:
         """`protected` holds identifiers, which are neither replaced nor introduced."""

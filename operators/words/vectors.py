@@ -8,15 +8,17 @@ import socket
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gensim.models import KeyedVectors
 
 from epic.core.errors import InputError
 from epic.core.home import expanded, home
 from epic.core.notices import log
 from epic.core.seeds import digest
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TIMEOUT = 10.0
@@ -26,9 +28,13 @@ MAX_WORDS = 100_000
 _FILE = "vectors.kv"
 
 
-def minilm(words: Collection[str]) -> KeyedVectors | None:
+def minilm_folder(words: Collection[str]) -> Path:
+    return home("words") / f"minilm-{digest(sorted(words))[:12]}"
+
+
+def minilm(words: Collection[str]) -> "KeyedVectors | None":
     """Vectors for `words` and the model's own whole words. None if the model cannot be downloaded."""
-    folder = home("words") / f"minilm-{digest(sorted(words))[:12]}"
+    folder = minilm_folder(words)
     if (cached := _cached(folder)) is not None:
         return cached
     try:
@@ -39,7 +45,7 @@ def minilm(words: Collection[str]) -> KeyedVectors | None:
     return _store(_embed(words, weights, tokenizer), folder)
 
 
-def named(name: str) -> KeyedVectors:
+def named(name: str) -> "KeyedVectors":
     """The vectors in a file, or those that gensim's downloader knows by this name."""
     path = expanded(name)
     if path.is_file():
@@ -52,17 +58,17 @@ def named(name: str) -> KeyedVectors:
     return _store(_read(_download(name)), folder)
 
 
-def _cached(folder: Path) -> KeyedVectors | None:
+def _cached(folder: Path) -> "KeyedVectors | None":
     if not folder.exists():
         return None
     try:
-        return KeyedVectors.load(str(folder / _FILE), mmap="r")
+        return _load(folder)
     except (OSError, ValueError, EOFError, pickle.UnpicklingError, AttributeError, ImportError):
         shutil.rmtree(folder, ignore_errors=True)  # Damaged, or from another gensim: build it again.
         return None
 
 
-def _store(vectors: KeyedVectors, folder: Path) -> KeyedVectors:
+def _store(vectors: "KeyedVectors", folder: Path) -> "KeyedVectors":
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
@@ -72,6 +78,12 @@ def _store(vectors: KeyedVectors, folder: Path) -> KeyedVectors:
         except OSError:
             if not folder.exists():  # Otherwise another process was first, with the same vectors.
                 raise
+    return _load(folder)
+
+
+def _load(folder: Path) -> "KeyedVectors":
+    from gensim.models import KeyedVectors
+
     return KeyedVectors.load(str(folder / _FILE), mmap="r")
 
 
@@ -86,8 +98,9 @@ def _fetch(file: str) -> str:
     return hf_hub_download(MINILM, file)
 
 
-def _embed(words: Collection[str], weights: str, tokenizer_file: str) -> KeyedVectors:
+def _embed(words: Collection[str], weights: str, tokenizer_file: str) -> "KeyedVectors":
     """Each word's vector is the mean of its word pieces' embeddings."""
+    from gensim.models import KeyedVectors
     from safetensors import safe_open
     from tokenizers import Tokenizer
 
@@ -126,7 +139,8 @@ def _download(name: str) -> Path:
         socket.setdefaulttimeout(previous)
 
 
-def _read(path: Path) -> KeyedVectors:
+def _read(path: Path) -> "KeyedVectors":
+    from gensim.models import KeyedVectors
     from gensim.utils import open as open_compressed
 
     try:

@@ -8,6 +8,7 @@ import sys
 import tarfile
 import tempfile
 from contextlib import closing, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -31,12 +32,13 @@ def never_fixes(_):
 
 def commands(folder):
     """For each run: its model, the function that starts it, its source and its settings."""
+    solver = partial(solving.model, chance=solving.digest_of)  # The luck that the stored runs had.
     tasks, bugs, project = folder / "tasks.jsonl", folder / "bugs.jsonl", folder / "project"
     report = {"issue": folder / "bug.md", "test": TEST}
     return {
-        "solve": (solving.model, epic.solve_tasks, tasks, {}),
-        "paper": (solving.model, epic.solve_tasks, tasks, {"preset": "paper", "limit": 1}),
-        "sweep": (solving.model, epic.run_sweep, folder / "study.toml", {"seed": [1]}),
+        "solve": (solver, epic.solve_tasks, tasks, {}),
+        "paper": (solver, epic.solve_tasks, tasks, {"preset": "paper", "limit": 1}),
+        "sweep": (solver, epic.run_sweep, folder / "study.toml", {"seed": [1]}),
         "benchmark": (never_fixes, epic.repair_bugs, bugs, {"limit": 2, "rounds": 1}),
         "project": (never_fixes, epic.repair_bugs, folder / "red", {"test": TEST, "allowance": 3000}),
         "issue": (issues.model(), epic.repair_bugs, project, report),

@@ -42,13 +42,16 @@ def purpose(body):
     return starts.get(text.split()[0], "code")
 
 
-def chance(body, *salt):
-    """Blind to the output limit, as a real model is. Timing decides which first calls get a lowered one."""
-    body = {name: value for name, value in body.items() if name != "max_tokens"}
+def digest_of(body, *salt):
     return int(hashlib.sha256(json.dumps([body, salt], sort_keys=True).encode()).hexdigest()[:8], 16)
 
 
-def model(body, code=None, tests=None):
+def chance(body, *salt):
+    """Blind to the output limit, as a real model is. Timing decides which first calls get a lowered one."""
+    return digest_of({name: value for name, value in body.items() if name != "max_tokens"}, *salt)
+
+
+def model(body, code=None, tests=None, chance=chance):
     """`code` is the expression to return, with N for the task's number. By default one in ten is right."""
     n = int(re.search(r"add_(\d+)", json.dumps(body["messages"]))[1])
     if purpose(body) == "tests":

@@ -9,7 +9,7 @@ from epic.runs.runner import replay
 from epic.store.run import RunStore
 from tests.endpoint import Raw, serve
 from tests.repair.kit import invoke
-from tests.solve.kit import endpoint_options, model, purpose, rows, run_epic, solve, write_tasks
+from tests.solve.kit import endpoint_options, model, purpose, rows, solve, write_tasks
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_estimate_prices_the_rewriter(tasks, tmp_path):
     )
     options = ("--preset", "paper", "--rewriter", "dear", "--price-input", 0, "--price-output", 0)
     with serve(two_models) as server:
-        said = run_epic(
+        said = invoke(
             "solve", tasks, "--config", config, *options, *endpoint_options(server), "--dry-run", "--json"
         )
     low, high = json.loads(said.stdout)["usd"]

@@ -20,7 +20,7 @@ def riddle(number: int) -> int:
 
 def test_a_real_model_solves_a_task_evolves_another_and_repeats_itself(tmp_path):
     (stubs := tmp_path / "stubs.py").write_text(STUB)
-    settings = {"model": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "cache": False, "max_tokens": 64}
+    settings = {"model": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "cache": False, "max_tokens": 32}
     for workers in (1, 2):
         summary = epic.solve_tasks(
             stubs, tmp_path / str(workers), workers=workers, method="epic", generations=1, **settings

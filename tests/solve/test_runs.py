@@ -17,6 +17,7 @@ import pytest
 
 import epic
 from epic import InputError, Paused
+from epic.runs import runner
 from tests.endpoint import Raw, serve
 from tests.solve.kit import command, endpoint_options, model, rows, run_epic, solve, write_tasks
 
@@ -164,9 +165,8 @@ def test_replay_notices_a_result_that_was_altered(undisturbed, tmp_path):
             "UPDATE records SET value = json_set(value, '$.tokens', 1)"
             " WHERE kind = 'result' AND key = 'add/3'"
         )
-    replayed = run_epic("replay", tmp_path)
-    assert replayed.returncode == 2
-    assert "add/3 (tokens)" in replayed.stderr
+    with pytest.raises(InputError, match=r"add/3 \(tokens\)"):
+        runner.replay(tmp_path, None)
 
 
 def test_human_evals_grader_agrees_on_the_samples(tasks, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -161,15 +162,20 @@ def test_a_trial_on_a_projects_bug_is_the_repair_that_a_user_would_run(tmp_path)
         n = re.search(r"add_(\d+)", said(body))
         return repair_kit.block(f"def add_{n[1]}(x):\n    return x + {n[1]}") if n else "Mind the sign."
 
+    before = repair_kit.snapshot(project)
     with serve(fixer) as server:
         settings = {"model": "scripted", "base_url": server.url, "cache": False, "test": repair_kit.UNITTEST}
-        summary = epic.tune_templates(
-            project, tmp_path / "run", limit=20, generations=1, population_size=2, **settings
-        )
+        settings |= {"limit": 20, "generations": 1, "population_size": 2}
+        summary = epic.tune_templates(project, tmp_path / "run", **settings)
+        with pytest.raises(epic.InputError, match="a tuning of another project"):
+            epic.tune_templates(
+                shutil.copytree(project, tmp_path / "other/project"), tmp_path / "run", **settings
+            )
         assert not any("said to be" in said(body) for body in server.requests)
         row = solve_kit.rows(tmp_path / "run")[0]
         given = {"templates": tmp_path / "run/templates.toml", "task": row["task_id"], "location": "hidden"}
         again = repair_kit.repair(tmp_path / "run/bugs.jsonl", tmp_path / "again", server, **given)
+    assert sum(summary["splits"].values()) == 20 and repair_kit.snapshot(project) == before
     count = summary["tasks"]
     assert summary["by_origin"] == {"injected": {"bugs": count, "solved": count, "default_solved": count}}
     assert (again["solved"], again["tokens"]) == (1, row["tokens"])

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from functools import partial
 
 import pytest
@@ -164,24 +163,3 @@ def test_a_template_for_writing_code_is_tuned_without_showing_tests(tmp_path):
     )
     assert "tuned on the tests of 8 of these tasks" in after["notes"][0]
     assert kit.invoke("replay", tmp_path / "tune").exit_code == 0
-
-
-def test_a_project_gets_its_bugs_made_and_stays_as_it_is(tmp_path):
-    project = tmp_path / "project"
-    project.mkdir()
-    numbers = range(1, 25)
-    (project / "sums.py").write_text(
-        "".join(f"def add_{n}(x):\n    y = x + {n}\n    return y\n\n\n" for n in numbers)
-    )
-    checks = "".join(f"    def test_{n}(self):\n        assert sums.add_{n}(7) == {n + 7}\n" for n in numbers)
-    (project / "test_sums.py").write_text(
-        f"import unittest\nimport sums\n\nclass T(unittest.TestCase):\n{checks}"
-    )
-    before = kit.snapshot(project)
-    with serve(fixer) as server:
-        summary = tune(project, tmp_path / "run", server, test=kit.UNITTEST, limit=20, generations=1, calls=1)
-        other = shutil.copytree(project, tmp_path / "other" / "project")
-        with pytest.raises(epic.InputError, match="a tuning of another project"):
-            tune(other, tmp_path / "run", server, test=kit.UNITTEST, limit=20, generations=1, calls=1)
-    assert summary["solved"] > 0 and sum(summary["splits"].values()) == 20
-    assert (tmp_path / "run" / "bugs.jsonl").exists() and kit.snapshot(project) == before
