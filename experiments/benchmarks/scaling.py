@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from epic.experiments.benchmarks.loopback import loopback, write_tasks
+from epic.store.run import RunStore
 
 EPIC = [sys.executable, "-m", "epic"]
 
@@ -32,11 +33,14 @@ def solve(method: str, tasks: int, workers: int, latency: float) -> dict[str, fl
         source = write_tasks(Path(folder, "tasks.jsonl"), tasks)
         options = ["--out", f"{folder}/run", "--workers", str(workers), "--no-cache", *server.options]
         seconds, megabytes = measure(["solve", str(source), "--method", method, *options])
+        with RunStore.open(Path(folder, "run"), read_only=True) as store:
+            probed = sum(any(seen["outputs"]) for _, seen in store.items("observation"))
     ideal = len(server.arrivals) * latency / workers
     return {
         "tasks": tasks,
         "calls": len(server.arrivals),
         "samples": sum(server.samples),
+        "probed": probed,
         "seconds": round(seconds, 1),
         "ideal_seconds": round(ideal, 1),
         "times_ideal": round(seconds / ideal, 3),
