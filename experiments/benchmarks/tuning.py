@@ -8,29 +8,26 @@ added to --json when it ends. GEPA and DSPy are no dependencies, and DSPy's conf
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Self, get_args
 
 from joblib import Parallel, delayed
-from scipy.stats import rankdata
 
 from epic.experiments.benchmarks.labelled_data import SETS, write_set
+from epic.experiments.benchmarks.tuning_figures import RANKED, Cell, applies, table
 from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.experiments.benchmarks.tuning_mipro import mipro
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.pool import ResourcePool
 from epic.runs.watcher import Watcher
-from epic.stats.intervals import paired_difference
 from epic.tune.job import TuneJob
 from epic.tune.settings import Part
 from epic.tune.tuner import Tuner
 
-Cell = dict[str, Any]
 RIVALS: dict[str, Callable[[Tuner], dict[str, Any]]] = {"gepa": gepa, "mipro": mipro}
 METHODS: dict[str, dict[str, Any]] = {
     "epic": {},
@@ -41,7 +38,6 @@ METHODS: dict[str, dict[str, Any]] = {
     **{f"no-{part}": {"without": [part]} for part in get_args(Part) if part != "sequence"},
 }
 """Each method's own settings. `epic-half` gets half the allowance."""
-RANKED = ("epic", "random", "gepa", "mipro")
 _KEPT = (
     "splits",
     "tuning_tokens",
@@ -82,52 +78,10 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
     return {name: summary[name] for name in _KEPT if name in summary} | {
         "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
         "changes": next(one["changes"] for one in summary["templates"] if one["number"] == summary["winner"]),
+        "groups": " ".join(row["function"] for row in rows),
         "solved": "".join(str(int(row["solved"])) for row in rows),
         "default_solved": "".join(str(int(row["default"]["solved"])) for row in rows),
     }
-
-
-def table(cells: dict[str, Cell]) -> Iterator[str]:
-    """Each method's mean share solved, `epic`'s paired lead over it, and the mean ranks."""
-    by_run: dict[tuple[str, str], dict[str, list[int]]] = {}
-    for key, cell in cells.items():
-        name, method, seed = key.split()
-        own = by_run.setdefault((name, seed), {})
-        own["default"], own[method] = (list(map(int, cell[side])) for side in ("default_solved", "solved"))
-    for name, method in product(dict.fromkeys(name for name, _ in by_run), ("default", *METHODS)):
-        if runs := [own for (other, _), own in by_run.items() if other == name and method in own]:
-            line = f"{name:8} {method:13} {len(runs)} seeds {fmean(fmean(own[method]) for own in runs):6.1%}"
-            yield line + (
-                "" if method == "epic" else _lead([own for own in runs if "epic" in own], method, name)
-            )
-    ranks: dict[str, list[float]] = {}
-    for (name, _), own in by_run.items():
-        field = [method for method in RANKED if _applies(method, name)]
-        if all(method in own for method in field):
-            for method, rank in zip(field, rankdata([-sum(own[method]) for method in field]), strict=True):
-                ranks.setdefault(method, []).append(rank)
-    yield from (
-        f"mean rank of {method}: {fmean(own):.2f} in {len(own)} runs" for method, own in ranks.items()
-    )
-
-
-def _lead(runs: list[dict[str, list[int]]], method: str, name: str) -> str:
-    """Where the seeds share their test items, an item counts once, with its mean over the seeds."""
-    if not runs:
-        return ""
-    shared = name in (*SETS, "mbpp+")
-    ours, theirs = (
-        list(map(fmean, zip(*(own[side] for own in runs), strict=True)))
-        if shared
-        else [solved for own in runs for solved in own[side]]
-        for side in ("epic", method)
-    )
-    return "   epic leads by {:+.1%} ({:+.1%} to {:+.1%})".format(*paired_difference(ours, theirs, 0))
-
-
-def _applies(method: str, name: str) -> bool:
-    """MIPROv2 tunes a DSPy program, which the jobs with tests are not."""
-    return method != "mipro" or name in SETS
 
 
 def _source(name: str, options: argparse.Namespace) -> tuple[str | Path, dict[str, Any]]:
@@ -161,7 +115,7 @@ def main(arguments: list[str] | None = None) -> None:
     keys = [
         f"{name} {method} {seed}"
         for method, seed, name in product(options.methods, options.seeds, options.sets)
-        if _applies(method, name)
+        if applies(method, name)
     ]
 
     def run(key: str) -> tuple[str, Cell]:

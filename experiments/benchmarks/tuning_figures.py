@@ -1,0 +1,90 @@
+"""Compares the cells that `tuning` wrote: each method's results, `epic`'s lead over it, and the mean ranks."""
+
+import argparse
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from scipy.stats import bootstrap, rankdata
+
+from epic.experiments.benchmarks.labelled_data import SETS
+
+Cell = dict[str, Any]
+RANKED = ("epic", "random", "gepa", "mipro")
+
+
+def applies(method: str, name: str) -> bool:
+    """MIPROv2 tunes a DSPy program, which the jobs with tests are not."""
+    return method != "mipro" or name in SETS
+
+
+def lead(pairs: Sequence[tuple[Cell, Cell]]) -> tuple[float, float, float]:
+    """How much more the first cells solve than the second, with a paired 95% interval.
+
+    Each seed orders the test items in its own way. An item, or a function with all its bugs, is
+    resampled once for all seeds, since its results in them are alike.
+    """
+    gains, counts = Counter[str](), Counter[str]()
+    for ours, theirs in pairs:
+        if ours["groups"] != theirs["groups"]:
+            raise ValueError("Cells of one set and seed must have the same test items.")
+        for group, one, other in zip(ours["groups"].split(), ours["solved"], theirs["solved"], strict=True):
+            gains[group] += int(one) - int(other)
+            counts[group] += 1
+    low, high = bootstrap(
+        ([gains[group] for group in counts], list(counts.values())),
+        lambda gain, count, axis: gain.sum(axis) / count.sum(axis),
+        paired=True,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).confidence_interval
+    return gains.total() / counts.total(), float(low), float(high)
+
+
+def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
+    runs: dict[str, dict[str, dict[str, Cell]]] = defaultdict(lambda: defaultdict(dict))
+    for key, cell in sorted(cells.items()):
+        name, method, seed = key.split()
+        if method == base:
+            default = {"solved": cell["default_solved"], "tuning_tokens": 0}
+            runs[name]["default"][seed] = cell | default | {"test": {"winner": cell["test"]["default"]}}
+        runs[name][method][seed] = cell
+    ranks: dict[str, list[float]] = defaultdict(list)
+    for name, methods in runs.items():
+        ours = methods.get(base, {})
+        for method, seeds in methods.items():
+            pairs = [(ours[seed], cell) for seed, cell in seeds.items() if seed in ours and method != base]
+            ahead = "; {} leads by {:+.1%} ({:+.1%} to {:+.1%})".format(base, *lead(pairs)) if pairs else ""
+            yield f"{name:8} {method:13} {_results(list(seeds.values()))}{ahead}"
+        field = [method for method in RANKED if applies(method, name)]
+        for seed in ours:
+            if all(seed in methods.get(method, ()) for method in field):
+                solved = [methods[method][seed]["solved"].count("1") for method in field]
+                for method, rank in zip(field, rankdata(np.negative(solved)), strict=True):
+                    ranks[method].append(rank)
+    for method, own in ranks.items():
+        yield f"mean rank of {method}: {fmean(own):.2f} in {len(own)} runs"
+
+
+def _results(cells: Sequence[Cell]) -> str:
+    solved, items = [cell["solved"].count("1") for cell in cells], sum(len(cell["solved"]) for cell in cells)
+    tokens = sum(cell["test"]["winner"]["tokens"] for cell in cells) / items
+    search = fmean(cell["tuning_tokens"] for cell in cells)
+    return f"{sum(solved) / items:6.1%} {solved} at {tokens:,.0f} tokens an item, {search:,.0f} to search"
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--base", default="epic", help="the method that the others are compared with")
+    options = parser.parse_args(arguments)
+    cells = {key: cell for file in options.files for key, cell in json.loads(file.read_text()).items()}
+    print(*table(cells, options.base), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
