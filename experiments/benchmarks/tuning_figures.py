@@ -1,4 +1,4 @@
-"""Compares the cells that `tuning` wrote: each method's results, `epic`'s lead over it, and the mean ranks."""
+"""Compares the cells that `tuning` wrote: their results, the leads between them, and the mean ranks."""
 
 import argparse
 import json
