@@ -78,7 +78,7 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
     return {name: summary[name] for name in _KEPT if name in summary} | {
         "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
         "changes": next(one["changes"] for one in summary["templates"] if one["number"] == summary["winner"]),
-        "groups": " ".join(row["function"] for row in rows),
+        "groups": " ".join(row.get("function", row["task_id"]) for row in rows),
         "solved": "".join(str(int(row["solved"])) for row in rows),
         "default_solved": "".join(str(int(row["default"]["solved"])) for row in rows),
     }
