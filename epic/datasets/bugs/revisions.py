@@ -11,6 +11,7 @@ from pathlib import Path
 from epic.core.errors import InputError
 from epic.datasets.bugs import clones
 from epic.datasets.files import read_text
+from epic.datasets.tables import read_table
 from epic.source.index.files import is_test
 from epic.source.textfile import TextFile
 from epic.source.trees import tree_digest
@@ -152,7 +153,8 @@ def _commit(clone: Path, name: str, source: Path) -> str:
 
 def _active(folder: Path) -> dict[str, str]:
     """Each bug's fixed commit."""
-    return {row[0]: row[2] for row in _rows(folder / _ACTIVE) if len(row) > 2 and row[0].isdigit()}
+    rows = read_table(folder / _ACTIVE, ["bug.id", "revision.id.fixed"])
+    return {row.cells["bug.id"].strip(): row.cells["revision.id.fixed"].strip() for row in rows}
 
 
 def _rows(path: Path) -> list[list[str]]:
