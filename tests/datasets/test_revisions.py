@@ -9,6 +9,7 @@ from epic.datasets.bugs.revisions import bug_numbers
     [
         "bug.id;revision.id.buggy;revision.id.fixed\n1;a;b\n;;\n3;c;d\n",
         "Chosen bugs\n\nrevision.id.fixed\tBug.ID\nb\t1\nd\t3\n",
+        "bug.id,revision.id.fixed\n 1 ,b\n3,d\nTotal,2\n",
     ],
 )
 def test_defects4j_s_list_of_bugs_may_come_from_a_spreadsheet(tmp_path, text):

@@ -153,8 +153,8 @@ def _commit(clone: Path, name: str, source: Path) -> str:
 
 def _active(folder: Path) -> dict[str, str]:
     """Each bug's fixed commit."""
-    rows = read_table(folder / _ACTIVE, ["bug.id", "revision.id.fixed"])
-    return {row.cells["bug.id"].strip(): row.cells["revision.id.fixed"].strip() for row in rows}
+    rows = (row.cells for row in read_table(folder / _ACTIVE, ["bug.id", "revision.id.fixed"]))
+    return {row["bug.id"]: row["revision.id.fixed"] for row in rows if row["bug.id"].isdigit()}
 
 
 def _rows(path: Path) -> list[list[str]]:
