@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from joblib import Parallel, delayed
 
@@ -25,19 +25,25 @@ from epic.runs.invocation import Invocation
 from epic.runs.pool import ResourcePool
 from epic.runs.watcher import Watcher
 from epic.tune.job import TuneJob
-from epic.tune.settings import Part
 from epic.tune.tuner import Tuner
 
 RIVALS: dict[str, Callable[[Tuner], dict[str, Any]]] = {"gepa": gepa, "mipro": mipro}
+_MUTATORS = ("examples", "layout", "settings", "shorten", "words", "reflect", "leap")
 METHODS: dict[str, dict[str, Any]] = {
     "epic": {},
     "random": {"mutator": "epic.experiments.benchmarks.tuning_random:draw", "without": ["crossover"]},
     "gepa": {},
     "mipro": {},
     "epic-half": {},
-    **{f"no-{part}": {"without": [part]} for part in get_args(Part) if part != "sequence"},
+    **{f"only-{name}": {"mutator": name, "without": ["crossover"]} for name in _MUTATORS},
+    "only-forms": {"generations": 1, "population_size": 7},
+    "layout-crossover": {"mutator": "layout"},
 }
-"""Each method's own settings. `epic-half` gets half the allowance."""
+"""Each method's own settings. `epic-half` gets half the allowance.
+
+The ablation gives one operator the whole search. Leaving one out would show little, since most make one
+child or none in a short search. Crossover needs another operator to make its parents.
+"""
 _KEPT = (
     "splits",
     "tuning_tokens",
