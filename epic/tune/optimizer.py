@@ -79,6 +79,8 @@ class RacingSearch(TemplateSearch):
 
     def decide(self, items: Sequence[str]) -> Decision:
         trials, default = self.trials, self.proven[0]
+        if not self._finalists()[1:]:
+            self._keep_back(0.5)  # Validation's share would go unspent, unless a dropped prompt is finished.
         self._complete_the_front()
         finalists = self._finalists()
         trials.allowance = self._allowance - self._for_the_sequence
@@ -118,11 +120,11 @@ class RacingSearch(TemplateSearch):
             self._allowance = max(self._allowance, PASSES // 2 * self.trials.tokens, 4 * longest)
         return default
 
-    def _keep_back(self) -> None:
-        """Leave the search what validation and the sequence will not need."""
+    def _keep_back(self, share: float = 1.0) -> None:
+        """Leave the search all but what the sequence needs, and this share of what validation needs."""
         dearest = max(self._size.typical.total, *map(mean_tokens, self._finalists()))
         validating = min(_FOR_VALIDATION * self._allowance, (FINALISTS + 1) * self.validation_size * dearest)
-        self.trials.allowance = self._allowance - int(validating) - self._for_the_sequence
+        self.trials.allowance = self._allowance - int(share * validating) - self._for_the_sequence
 
     def _affords(self, prompts: Sequence[Prompt], items: Sequence[str]) -> bool:
         wanted = [(prompts[0], self.training), *((prompt, items) for prompt in prompts[1:])]

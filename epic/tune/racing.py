@@ -9,6 +9,8 @@ from math import sqrt
 from statistics import fmean
 from typing import TypeVar
 
+from epic.core.errors import AllowanceSpent
+
 T = TypeVar("T")
 Runner = TypeVar("Runner", bound=Hashable)
 
@@ -57,7 +59,10 @@ def paired_race(
         if not running:
             break
         field = running if leader is None else [leader, *running]
-        values = dict(zip(field, measure(field, shown), strict=True))
+        try:
+            values = dict(zip(field, measure(field, shown), strict=True))
+        except AllowanceSpent:  # Replies were longer than expected. The earlier blocks still count.
+            break
         met |= dict.fromkeys(running, len(shown))
         means = {runner: fmean(own) for runner, own in values.items()}
         best = values[max(field, key=means.__getitem__)]

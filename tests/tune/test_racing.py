@@ -1,5 +1,6 @@
 """The default search, on a user's own prompt, on tasks and on a project's bugs."""
 
+import itertools
 import json
 import re
 import shutil
@@ -180,3 +181,18 @@ def test_a_trial_on_a_projects_bug_is_the_repair_that_a_user_would_run(tmp_path)
     assert summary["by_origin"] == {"injected": {"bugs": count, "solved": count, "default_solved": count}}
     assert (again["solved"], again["tokens"]) == (1, row["tokens"])
     assert replay(tmp_path / "run", None).summary["test"] == summary["test"]
+
+
+@pytest.mark.parametrize("allowance", [6500, 7000], ids=["between blocks", "within a block"])
+def test_a_race_that_runs_out_of_tokens_still_gives_its_leader_a_chance(tmp_path, monkeypatch, allowance):
+    right = itertools.count()
+
+    def grows_wordy(body):
+        reply = needs_examples(body)
+        return reply + " " * 600 if reply == knows(body) and next(right) >= RacingRule().block else reply
+
+    monkeypatch.setenv("EPIC_VOCABULARY", "bytes")
+    with serve(grows_wordy) as server:
+        summary = tune(tmp_path, server, allowance=allowance, generations=1, population_size=2, workers=1)
+    assert not any(one["survived"] for one in summary["operators"])
+    assert summary["improved"] and summary["tuning_tokens"] <= allowance
