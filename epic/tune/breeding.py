@@ -20,7 +20,8 @@ from epic.tune.trials import Trials
 from epic.tune.workload import genome_of
 
 FORMS, CROSSOVER = "forms", "crossover"
-_TRIES = 20
+_TRIES, _PAID_TRIES = 20, 3
+"""For one child. A model that repeats the instruction must not use up the allowance before a race."""
 _CROSSOVER_PRIOR = 2
 _OWN_MUTATOR_PRIOR = 6
 
@@ -51,6 +52,7 @@ class Breeder:
                 return child
         numbers = {one.prompt: one.number for one in self.population}
         others = [one for one in self.population if one.prompt != parent]
+        paid = 0
         for attempt in range(_TRIES):
             rng, spent = Random(derive_seed(seed, attempt)), self._trials.tokens
             name = self.credit.draw(rng)
@@ -61,7 +63,10 @@ class Breeder:
             if is_new:
                 self._origins[child] = name, (numbers.get(parent, 0), *(one.number for one in partners))
                 return child
-            record.children += self._trials.tokens > spent  # A rewrite that was paid for, and is no use.
+            if self._trials.tokens > spent:  # A rewrite that was paid for, and is no use.
+                record.children, paid = record.children + 1, paid + 1
+                if paid == _PAID_TRIES:
+                    break
         return parent
 
     def with_origin(self, child: Individual) -> Individual:

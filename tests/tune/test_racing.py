@@ -196,3 +196,12 @@ def test_a_race_that_runs_out_of_tokens_still_gives_its_leader_a_chance(tmp_path
         summary = tune(tmp_path, server, allowance=allowance, generations=1, population_size=2, workers=1)
     assert not any(one["survived"] for one in summary["operators"])
     assert summary["improved"] and summary["tuning_tokens"] <= allowance
+
+
+def test_a_model_that_repeats_the_instruction_is_not_asked_on_and_on(tmp_path):
+    def repeats(body):
+        return PROMPT.splitlines()[0] if "<instruction>" in said(body) else "Hard to say."
+
+    with serve(repeats) as server:
+        summary = tune(tmp_path, server, mutator="reflect", without=["crossover"], population_size=2)
+    assert summary["rewrites"]["asked"] == 2 * 3 and summary["search_stop"] == "nothing new"
