@@ -68,6 +68,15 @@ def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
                     ranks[method].append(rank)
     for method, own in ranks.items():
         yield f"mean rank of {method}: {fmean(own):.2f} in {len(own)} runs"
+    yield from _operators([cell for methods in runs.values() for cell in methods.get(base, {}).values()])
+
+
+def _operators(cells: Sequence[Cell]) -> Iterator[str]:
+    records: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in (record for cell in cells for record in cell.get("operators", ())):
+        records[record["name"]].update({name: record[name] for name in ("children", "survived", "led")})
+    for name, counts in records.items():
+        yield "{}: {children} children, {survived} survived, {led} led".format(name, **counts)
 
 
 def _results(cells: Sequence[Cell]) -> str:
