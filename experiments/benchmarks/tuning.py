@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from joblib import Parallel, delayed
 
+from epic.core.registry import built_ins
 from epic.experiments.benchmarks.labelled_data import SETS, write_set
 from epic.experiments.benchmarks.tuning_figures import RANKED, Cell, applies, table
 from epic.experiments.benchmarks.tuning_gepa import gepa
@@ -28,7 +29,7 @@ from epic.tune.job import TuneJob
 from epic.tune.tuner import Tuner
 
 RIVALS: dict[str, Callable[[Tuner], dict[str, Any]]] = {"gepa": gepa, "mipro": mipro}
-_MUTATORS = ("examples", "layout", "settings", "shorten", "words", "reflect", "leap")
+_MUTATORS = [name for name, one in built_ins("mutator").items() if "prior" in one.traits]
 METHODS: dict[str, dict[str, Any]] = {
     "epic": {},
     "random": {"mutator": "epic.experiments.benchmarks.tuning_random:draw", "without": ["crossover"]},
