@@ -37,7 +37,11 @@ class Prompt:
     sections: tuple[Section, ...]
     settings: tuple[tuple[str, Value], ...] = ()
     demonstrations: tuple[Demonstration, ...] = field(default=(), hash=False, metadata=UNLESS_DEFAULT)
-    """There may be hundreds, which would make a hash slow."""
+    """They are left out of the hash, since there may be hundreds."""
+    fixed: tuple[str, ...] = field(default=(), metadata=UNLESS_DEFAULT)
+    """Passages that the prompt's owner marked to stay word for word."""
+    optional: tuple[str, ...] = field(default=(), metadata=UNLESS_DEFAULT)
+    """Passages that the prompt's owner marked as free to cut."""
 
     @classmethod
     def of(cls, text: str) -> Self:
