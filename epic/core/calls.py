@@ -136,6 +136,18 @@ class Model(Protocol):
         """Release resources. Calls that are waiting or unfinished raise Paused("interrupted")."""
 
 
+class TokenCounter(Protocol):
+    """What a prompt builder needs to know of a model or its client."""
+
+    @property
+    def can_prefill(self) -> bool: ...
+
+    @property
+    def context(self) -> int | None: ...
+
+    def count(self, request: Request) -> int: ...
+
+
 class ModelClient(Protocol):
     """One search's access to a model, through the gateway."""
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 from textwrap import dedent
-from typing import Any, Protocol
+from typing import Any
 
-from epic.core.calls import Message, Request, Sample
+from epic.core.calls import Message, Request, Sample, TokenCounter
 from epic.core.errors import TaskError
 from epic.core.prompt import Prompt
 from epic.core.suites import Failure
@@ -22,18 +22,6 @@ from epic.source.replies import clean
 
 _WRAPPING = 20
 """The tokens of a fence and a few words, in a reply that is not started."""
-
-
-class TokenCounter(Protocol):
-    """What a prompt builder needs to know of a model or its client."""
-
-    @property
-    def can_prefill(self) -> bool: ...
-
-    @property
-    def context(self) -> int | None: ...
-
-    def count(self, request: Request) -> int: ...
 
 
 class TooLong(TaskError):

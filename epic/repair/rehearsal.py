@@ -4,9 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from epic.core.calls import Reply, Request, Sample, Usage
+from epic.core.calls import Reply, Request, Sample, TokenCounter, Usage
 from epic.core.errors import AllowanceSpent
-from epic.repair.prompt_builder import TokenCounter
 
 
 @dataclass

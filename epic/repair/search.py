@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from epic.core.calls import ModelClient, Request, Sample
+from epic.core.calls import ModelClient, Request, Sample, TokenCounter
 from epic.core.errors import EpicError
 from epic.core.seeds import derive_seed
 from epic.core.suites import Failure, PatchVerdict
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.codebase import Codebase
 from epic.repair.locating import Suspect
-from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter, TooLong
+from epic.repair.prompt_builder import RepairPromptBuilder, TooLong
 from epic.repair.reading import INFILL
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site

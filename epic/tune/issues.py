@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, TokenCounter
 from epic.core.errors import AllowanceSpent, InputError
 from epic.core.prompt import Prompt, Value
 from epic.core.seeds import digest
@@ -19,7 +19,6 @@ from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import IssueValidator
-from epic.repair.prompt_builder import TokenCounter
 from epic.repair.rehearsal import Rehearsal
 from epic.store.run import RunStore
 from epic.tune.workload import Trial

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from epic.core.calls import TokenCounter
 from epic.core.errors import InputError
 from epic.core.seeds import digest
 from epic.core.settings import flag
@@ -18,7 +19,6 @@ from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import bugs_plan
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import validator_of
-from epic.repair.prompt_builder import TokenCounter
 from epic.repair.recorded_bug import RecordedBug
 from epic.repair.settings import EXPLORE, RepairSettings
 from epic.repair.templates import Templates

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from textwrap import dedent
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, TokenCounter
 from epic.core.errors import AllowanceSpent, InputError
 from epic.core.prompt import Prompt, Value
 from epic.datasets.bugs.solved import SolvedBug
@@ -17,7 +17,7 @@ from epic.operators.genome import Genome
 from epic.operators.structure import base_name, part, with_section
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.plan import RepairPlan
-from epic.repair.prompt_builder import RepairPromptBuilder, TokenCounter
+from epic.repair.prompt_builder import RepairPromptBuilder
 from epic.repair.reading import head_of
 from epic.repair.recorded_bug import RecordedBug
 from epic.repair.rehearsal import Rehearsal

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean
 
-from epic.core.calls import Request, Usage
+from epic.core.calls import Request, TokenCounter, Usage
 from epic.core.errors import InputError, TaskError
 from epic.core.prompt import Prompt
 from epic.models.account import SHORTEST_REPLY
-from epic.repair.prompt_builder import TokenCounter
 from epic.tune.workload import WholeSearches, Workload, genome_of
 
 PASSES = 20

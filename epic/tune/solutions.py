@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, TokenCounter
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt, Value
 from epic.core.task import Suite
@@ -14,7 +14,6 @@ from epic.core.verdict import Verdict
 from epic.datasets import mbpp
 from epic.fitness.blend import PARTIAL_CREDIT
 from epic.operators.structure import with_section
-from epic.repair.prompt_builder import TokenCounter
 from epic.runs.rendering import sections_for
 from epic.sandbox.functions import Sandbox
 from epic.solve.genome import opens_with_code, solve_genome

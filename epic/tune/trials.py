@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from statistics import fmean
 
-from epic.core.calls import Request, Usage
+from epic.core.calls import Request, TokenCounter, Usage
 from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
 from epic.core.evaluation import Evaluation
 from epic.core.prompt import Prompt
@@ -18,7 +18,6 @@ from epic.models.gateway import Gateway
 from epic.models.prices import Price
 from epic.models.reasoning import ROOMS
 from epic.operators.reflecting import Reflector
-from epic.repair.prompt_builder import TokenCounter
 from epic.runs.operators import objectives
 from epic.runs.run import Run
 from epic.runs.settings import MAIN

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, runtime_checkable
 
-from epic.core.calls import ModelClient, Request, Usage
+from epic.core.calls import ModelClient, Request, TokenCounter, Usage
 from epic.core.prompt import Prompt, Value
 from epic.models.prices import Price
 from epic.operators.genome import Genome
-from epic.repair.prompt_builder import TokenCounter
 
 
 @dataclass(frozen=True, slots=True)

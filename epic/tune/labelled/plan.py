@@ -8,6 +8,7 @@ from random import Random
 from reprlib import repr as shortened
 from typing import Any, Self
 
+from epic.core.calls import TokenCounter
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
 from epic.core.registry import Plugin
@@ -15,7 +16,6 @@ from epic.core.seeds import derive_seed, digest
 from epic.core.settings import flag
 from epic.datasets.tables import column_key
 from epic.fitness.metrics import numbers
-from epic.repair.prompt_builder import TokenCounter
 from epic.runs.rendering import without_reply_start
 from epic.store.codec import dump_value, load_prompt
 from epic.store.run import RunStore

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, TokenCounter
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed
 from epic.datasets.tables import folded
 from epic.operators.genome import Genome
-from epic.repair.prompt_builder import TokenCounter
 from epic.runs.rendering import COLUMN, place_of, request_for, slots
 from epic.source.replies import clean
 from epic.tune.labelled import prompts
