@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(foreach p,python3.13 python3.12 python3.11,$(shell $(p) -c 'print("$(p)")' 2>/dev/null)) python3)
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo quick test lint lock
 
 install: .venv/installed
 
@@ -21,6 +21,10 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/epic solve examples --limit 6 --allowance 1500 --verbose
+
+# The tests that take under a second each.
+quick: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 # The tests start hundreds of processes, which would each compile the source where bytecode is not written.
 test: install .venv/tools/installed

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = {"epic": "epic", **{name: f"epic/{name}" for name in ("operators", "fitness", "experiments")}}
 
 
-def test_the_wheel_holds_every_module_and_solves_outside_the_checkout(tmp_path):
+def test_the_wheel_holds_all_but_the_benchmarks_and_solves_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in FOLDERS:
         shutil.copytree(
@@ -29,10 +29,11 @@ def test_the_wheel_holds_every_module_and_solves_outside_the_checkout(tmp_path):
         for file in files
         if file.endswith((".py", ".toml"))
     }
+    benchmarks = {name for name in expected if name.startswith("epic/experiments/benchmarks/")}
     build = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
     subprocess.run([sys.executable, "-c", build, tmp_path], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert expected - set(wheel.namelist()) == set()
+        assert expected - set(wheel.namelist()) == benchmarks
         wheel.extractall(site)
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"epic"}
 
