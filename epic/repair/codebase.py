@@ -11,7 +11,7 @@ from epic.sandbox.project.protected import is_protected
 from epic.source import regions
 from epic.source.edits import split_lines
 from epic.source.index.files import is_aside, source_files
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.textfile import TextFile
 
 _MATCHES = 3
@@ -27,7 +27,7 @@ class Codebase(Protocol):
     def read(self, path: str) -> SourceFile | None:
         """None for anything but source code, so that no reply can ask for data or secrets."""
 
-    def find(self, name: str) -> list[Place]:
+    def find(self, name: str) -> list[Location]:
         """The files, functions, classes or constants of this name. Tests come last."""
 
 
@@ -41,7 +41,7 @@ class FolderCodebase:
             return None
         return SourceFile(self._contents(path), is_protected(path, self._baseline))
 
-    def find(self, name: str) -> list[Place]:
+    def find(self, name: str) -> list[Location]:
         file, _, member = name.partition(":")
         paths = [path for path in self._paths if f"/{path}".endswith(f"/{file.removeprefix('./')}")]
         member = member.strip(":").replace("::", ".")
@@ -61,10 +61,10 @@ class FolderCodebase:
     def _contents(self, path: str) -> bytes:
         return self._fault[path] if path in self._fault else (self._root / path).read_bytes()
 
-    def _whole(self, path: str) -> Place:
-        return Place(path, regions.MODULE, 1, len(split_lines(TextFile.of(self._contents(path)).text)))
+    def _whole(self, path: str) -> Location:
+        return Location(path, regions.MODULE, 1, len(split_lines(TextFile.of(self._contents(path)).text)))
 
-    def _named(self, path: str, name: str) -> Iterator[Place]:
+    def _named(self, path: str, name: str) -> Iterator[Location]:
         """The name may start with any end of its module's, and a module's name alone means its file."""
         module = "." + path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
         contents = self._contents(path)
@@ -74,6 +74,6 @@ class FolderCodebase:
             else []
         )
         if own := [region for region in inside if f"{module}.{region.name}".endswith(f".{name}")]:
-            yield from (Place(path, region.name, region.first, region.last) for region in own)
+            yield from (Location(path, region.name, region.first, region.last) for region in own)
         elif module.endswith(f".{name}"):
             yield self._whole(path)

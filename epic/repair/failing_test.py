@@ -10,7 +10,7 @@ from epic.repair import listings
 from epic.source import regions
 from epic.source.edits import split_lines
 from epic.source.languages import is_python
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.syntax import parse
 
 Texts = Callable[[str], str | None]
@@ -22,7 +22,7 @@ def source_of(failure: Failure, test_text: Texts, characters: int) -> str:
 
     `test_text` gives None for a file that is no test.
     """
-    places, without = list[Place](), set[tuple[str, int]]()
+    places, without = list[Location](), set[tuple[str, int]]()
     for test in dict.fromkeys(_tests(failure, test_text)):
         text = test_text(test.path) or ""
         spare = _spare_lines(test, text, failure, characters)
@@ -53,7 +53,7 @@ def traceback_of(failure: Failure, text_of: Texts, frames: int) -> str:
     return "\n".join(rows)
 
 
-def _tests(failure: Failure, test_text: Texts) -> Iterator[Place]:
+def _tests(failure: Failure, test_text: Texts) -> Iterator[Location]:
     """The test that the name gives, and the test code in the traceback. `lines` has the line that failed."""
     path, *names = failure.test.partition("[")[0].split("::")
     framed = []
@@ -61,10 +61,10 @@ def _tests(failure: Failure, test_text: Texts) -> Iterator[Place]:
         if text := test_text(frame.path):
             around = (r for r in regions.functions(frame.path, text) if r.first <= frame.line <= r.last)
             region = next(around, regions.Region(regions.MODULE, *regions.statement_at(text, frame.line)))
-            framed.append(Place(frame.path, region.name, region.first, region.last, (frame.line,)))
+            framed.append(Location(frame.path, region.name, region.first, region.last, (frame.line,)))
     if names and (text := test_text(path)):
         own = (
-            Place(path, r.name, r.first, r.last)
+            Location(path, r.name, r.first, r.last)
             for r in regions.functions(path, text)
             if r.name == ".".join(names)
         )
@@ -72,7 +72,7 @@ def _tests(failure: Failure, test_text: Texts) -> Iterator[Place]:
     yield from framed
 
 
-def _spare_lines(test: Place, text: str, failure: Failure, characters: int) -> set[int]:
+def _spare_lines(test: Location, text: str, failure: Failure, characters: int) -> set[int]:
     """The other cases of a parametrised test. Of a long one, also what lies furthest from the failure."""
     tree = parse(text) if is_python(test.path) else None
     nodes = (
@@ -98,7 +98,7 @@ def _spare_lines(test: Place, text: str, failure: Failure, characters: int) -> s
     return spare
 
 
-def _used_by(place: Place, test_text: Texts, without: set[tuple[str, int]]) -> Iterator[Place]:
+def _used_by(place: Location, test_text: Texts, without: set[tuple[str, int]]) -> Iterator[Location]:
     """What its own file or a conftest.py above it defines, and it names or has run first."""
     lines = enumerate(split_lines(test_text(place.path) or "")[place.first - 1 : place.last], place.first)
     words = {word for n, line in lines if (place.path, n) not in without for word in re.findall(r"\w+", line)}
@@ -112,4 +112,4 @@ def _used_by(place: Place, test_text: Texts, without: set[tuple[str, int]]) -> I
             holds_it = path == place.path and region.first <= place.first <= region.last
             if scope in ("", owner) and (name in words or automatic) and not holds_it:
                 words.discard(name)  # The nearest definition hides the others.
-                yield Place(path, region.name, region.first, region.last)
+                yield Location(path, region.name, region.first, region.last)

@@ -14,7 +14,7 @@ from epic.source import regions
 from epic.source.edits import split_lines
 from epic.source.functions import docstring
 from epic.source.languages import is_python
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.syntax import Function, indentation, parse
 
 _DOCSTRING_LINES = 5
@@ -36,14 +36,14 @@ class _Layout(NamedTuple):
     """Where a statement begins."""
 
 
-def size(place: Place, text: str) -> int:
+def size(place: Location, text: str) -> int:
     """In characters, as it is shown."""
     layout = _layout(place.path, text)
     numbers = range(place.first, min(place.last, len(layout.lines)) + 1)
     return sum(len(layout.lines[n - 1].strip()) + 2 for n in numbers if n not in layout.folded)
 
 
-def parts(place: Place, text: str, characters: int, words: Container[str] = ()) -> list[Place]:
+def parts(place: Location, text: str, characters: int, words: Container[str] = ()) -> list[Location]:
     """The place in runs of about this size. Those with its best lines, or the most `words`, come first."""
     layout, total = _layout(place.path, text), size(place, text)
     each = total / max(1, -(-total // characters))
@@ -57,7 +57,7 @@ def parts(place: Place, text: str, characters: int, words: Container[str] = ()) 
     found.append(replace(place, first=first))
     rank = {line: index for index, line in enumerate(place.lines if len(place.lines) > 1 else ())}
 
-    def merit(part: Place) -> tuple[int, int]:
+    def merit(part: Location) -> tuple[int, int]:
         numbers = range(part.first, part.last + 1)
         own = set(re.findall(r"\w+", "\n".join(layout.lines[part.first - 1 : part.last]).lower()))
         return min(rank.get(n, len(rank)) for n in numbers), -sum(word in words for word in own)
@@ -66,7 +66,7 @@ def parts(place: Place, text: str, characters: int, words: Container[str] = ()) 
 
 
 def listing(
-    places: Sequence[Place], text_of: Callable[[str], str], without: Container[tuple[str, int]] = ()
+    places: Sequence[Location], text_of: Callable[[str], str], without: Container[tuple[str, int]] = ()
 ) -> Listing:
     """A block for each file, in the order of its first place. `without` has lines to leave out."""
     blocks, unseen = [], {}

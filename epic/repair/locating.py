@@ -11,7 +11,7 @@ from epic.core.suites import Baseline
 from epic.repair.evidence import Clue, gather
 from epic.repair.outlines import LocatedStatement
 from epic.sandbox.project.protected import is_protected
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.regions import Region, enclosing
 from epic.source.textfile import TextFile
 
@@ -32,8 +32,8 @@ class Suspect:
     """Where its suspicious statements start, best first."""
 
     @property
-    def place(self) -> Place:
-        return Place(self.path, self.name, self.first, self.last, self.lines)
+    def place(self) -> Location:
+        return Location(self.path, self.name, self.first, self.last, self.lines)
 
 
 def locate(root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> list[Suspect]:

@@ -13,7 +13,7 @@ from epic.repair.views import fenced
 from epic.runs.rendering import messages
 from epic.source import regions
 from epic.source.edits import split_lines
-from epic.source.places import Place
+from epic.source.locations import Location
 
 _LEAST_REPLY = 300
 """Tokens of the allowance that a prompt leaves."""
@@ -39,14 +39,14 @@ class Pages:
         self.failure = search.case.failure
         self.evidence = self._evidence(0)["test"] + self.failure.message + self.failure.parameters
         """The text of the test and its failure."""
-        self.showing: list[Place] = []
+        self.showing: list[Location] = []
         self.unseen: Mapping[str, Sequence[range]] = {}
-        self._waiting: list[Place] = []
+        self._waiting: list[Location] = []
         self._asked: set[str] = set()
         self._characters = 0
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[Location]:
         return [
             p.moved(self._search.text(p.path), self.base[p.path]) if p.path in self.base else p
             for p in self.showing
@@ -89,11 +89,11 @@ class Pages:
 
     def add(self, names: Sequence[str], *, beside: bool) -> str | None:
         """Show these next: `beside` this page or with the next. Returns remarks, or None if none is new."""
-        found, remarks, room = list[Place](), [], self._own["most_code_characters"]
+        found, remarks, room = list[Location](), [], self._own["most_code_characters"]
         for name in (name for name in names if name not in self._asked):
             self._asked.add(name)
             for place in self._search.find(name):
-                left_out: list[Place] = []
+                left_out: list[Location] = []
                 for part in (part for part in self._parts(place) if not self._is_showing(part)):
                     room -= self._size(part)
                     (found if room >= 0 or not found else left_out).append(part)
@@ -163,19 +163,19 @@ class Pages:
                 self.showing.append(place)
                 characters -= self._size(place)
 
-    def _is_showing(self, place: Place) -> bool:
+    def _is_showing(self, place: Location) -> bool:
         return any(
             p.path == place.path and p.first <= place.first and place.last <= p.last for p in self.showing
         )
 
-    def _parts(self, place: Place) -> list[Place]:
+    def _parts(self, place: Location) -> list[Location]:
         words = set(re.findall(r"\w+", self.evidence.lower()))
         return listings.parts(place, self._search.text(place.path), self._own["place_characters"], words)
 
-    def _size(self, place: Place) -> int:
+    def _size(self, place: Location) -> int:
         return listings.size(place, self._search.text(place.path))
 
-    def _names_in(self, parts: Sequence[Place]) -> str:
+    def _names_in(self, parts: Sequence[Location]) -> str:
         named = regions.named(parts[0].path, self._search.text(parts[0].path))
         inside = [region.name for region in named if any(p.first <= region.first <= p.last for p in parts)]
         return ", ".join(inside[:_MOST_OTHERS]) or "more lines"

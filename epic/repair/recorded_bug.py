@@ -19,7 +19,7 @@ from epic.repair.locating import Suspect
 from epic.repair.search import Case
 from epic.repair.sites import Site
 from epic.repair.validators import PatchValidator
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.store.run import RunStore
 
 Record = dict[str, Any]
@@ -45,7 +45,7 @@ class RecordedBug:
             sources={path: base64.b64decode(data) for path, data in record["sources"].items()},
             sites=[Site(**site) for site in record["sites"]],
             failure=load_failure(record["failure"]),
-            given=[Place(**place) for place in record.get("given", ())],
+            given=[Location(**place) for place in record.get("given", ())],
             suspects=[Suspect(**suspect) for suspect in record.get("suspects", ())],
         )
 
@@ -65,12 +65,12 @@ class RecordedBug:
         record = self._memo("source", source_key(self.id, path), read)
         return SourceFile(base64.b64decode(record["contents"]), record["protected"]) if record else None
 
-    def find(self, name: str) -> list[Place]:
+    def find(self, name: str) -> list[Location]:
         def find(validator: PatchValidator) -> Record:
             found = codebase.find(name) if (codebase := validator.codebase(self.id)) else []
             return {"places": list(map(asdict, found))}
 
-        return [Place(**place) for place in self._memo("lookup", digest(self.id, name), find)["places"]]
+        return [Location(**place) for place in self._memo("lookup", digest(self.id, name), find)["places"]]
 
     def contents(self, path: str) -> bytes:
         """Of a file that the search has read."""

@@ -19,10 +19,10 @@ from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site
 from epic.repair.templates import Templates
 from epic.source.edits import EditFailed
+from epic.source.locations import Location
 from epic.source.patching.elisions import CodeLeftOut, restored
 from epic.source.patching.reply import read_edits
 from epic.source.patching.unused import without_unused
-from epic.source.places import Place
 from epic.source.textfile import TextFile
 from epic.source.trees import tree_digest
 
@@ -44,7 +44,7 @@ class Case:
     """The sites come from a ranking, so most of them are wrong."""
     failing: int = 1
     """How many tests fail with the bug. 1 where the validator stops at the first."""
-    given: Sequence[Place] = ()
+    given: Sequence[Location] = ()
     """Where the fault is said to be. Their `lines` are those that were named."""
     suspects: Sequence[Suspect] = ()
     """Best first."""
@@ -126,7 +126,7 @@ class RepairSearch:
     def test_text(self, path: str) -> str | None:
         return None if self.editable(path) is not None else self._tests[path]
 
-    def find(self, name: str) -> list[Place]:
+    def find(self, name: str) -> list[Location]:
         return self.codebase.find(name) if self.codebase else []
 
     @property
@@ -215,7 +215,7 @@ class RepairSearch:
             return None
         try:
             files = read_edits(
-                sample.text, self.editable, [Place(site.path, site.name, site.top, site.bottom)]
+                sample.text, self.editable, [Location(site.path, site.name, site.top, site.bottom)]
             )
         except CodeLeftOut:
             raise

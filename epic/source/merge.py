@@ -11,8 +11,8 @@ from epic.source.extract import extract
 from epic.source.names import names_of, own_nodes
 from epic.source.namespace import Namespace, Statement, statements_of
 from epic.source.rename import rename
-from epic.source.syntax import Edit, Function, Source, indentation, parse, reindent, unix_newlines
-from epic.source.targets import Draft, read_draft
+from epic.source.syntax import Function, Source, Splice, indentation, parse, reindent, unix_newlines
+from epic.source.targets import Additions, read_additions
 
 
 def complete_module(module: str, solutions: Mapping[str, str]) -> str:
@@ -27,12 +27,12 @@ def complete_module(module: str, solutions: Mapping[str, str]) -> str:
         raise InputError(f"The file of stubs no longer defines `{min(missing)}`. Put its stub back.")
     found = {target: stub for target, stub in stubs.items() if stub}
     namespace = Namespace(source.text)
-    edits: list[Edit] = []
+    edits: list[Splice] = []
     imports: list[str] = []
     for name in sorted(solutions, key=lambda name: found[name.split("+")[0]].lineno):
         if not name.isidentifier():
-            draft = read_draft(solutions[name], source, tree, name.split("+"))
-            edits += _place_draft(source, tree, found, draft, namespace, imports)
+            additions = read_additions(solutions[name], source, tree, name.split("+"))
+            edits += _place_draft(source, tree, found, additions, namespace, imports)
         elif solution := _solution(source, found[name], solutions[name]):
             admitted = namespace.admit(solution, [_definition(solution, name)], name)
             imports += [statement.text for statement in admitted if statement.is_import]
@@ -70,7 +70,7 @@ def _definition(statements: Sequence[Statement], name: str) -> Statement:
     return next(s for s in reversed(statements) if functions.find_function(s.nodes, name))
 
 
-def _place(source: Source, tree: ast.Module, stub: Function, solution: list[Statement]) -> Iterator[Edit]:
+def _place(source: Source, tree: ast.Module, stub: Function, solution: list[Statement]) -> Iterator[Splice]:
     """Fill the stub, and put the helpers around it in their own order."""
     definition = _definition(solution, stub.name)
     index = solution.index(definition)
@@ -93,21 +93,21 @@ def _place_draft(
     source: Source,
     tree: ast.Module,
     stubs: Mapping[str, Function],
-    draft: Draft,
+    additions: Additions,
     namespace: Namespace,
     imports: list[str],
-) -> Iterator[Edit]:
+) -> Iterator[Splice]:
     """Fill methods or several stubs. Helpers go above the first, unless they need what is defined later."""
-    if not draft.definitions:
+    if not additions.definitions:
         return
-    wanted = draft.definitions | draft.members
-    first = next(iter(draft.definitions)).replace(".", "_").lower()
-    admitted = namespace.admit([*draft.support.values(), *wanted.values()], list(wanted.values()), first)
+    wanted = additions.definitions | additions.members
+    first = next(iter(additions.definitions)).replace(".", "_").lower()
+    admitted = namespace.admit([*additions.support.values(), *wanted.values()], list(wanted.values()), first)
     support, written = admitted[: -len(wanted)], admitted[-len(wanted) :]
     imports += [statement.text for statement in support if statement.is_import]
     top = {name: node for node in tree.body for name in names_of([node]).binds}
     for target, statement in zip(wanted, written, strict=True):
-        if target in draft.definitions:
+        if target in additions.definitions:
             yield from _fill(source, stubs[target], statement)
         elif isinstance(owner := top[target.partition(".")[0]], ast.ClassDef):
             margin = indentation(source.text[source.line_start(owner.body[-1].lineno) :])
@@ -153,7 +153,7 @@ def _above_comments(source: Source, position: int) -> int:
     return position - sum(len(line) + 1 for line in above) or position
 
 
-def _fill(source: Source, stub: Function, definition: Statement) -> Iterator[Edit]:
+def _fill(source: Source, stub: Function, definition: Statement) -> Iterator[Splice]:
     written, function = Source(definition.text), functions.find_function(definition.nodes, stub.name)
     assert function is not None
     start, colon = source.start(stub), functions.signature_end(source, stub)
@@ -203,7 +203,7 @@ def _body(written: Source, function: Function, margin: str, skip_docstring: bool
     return reindent(text, old, margin).strip("\n") + "\n"
 
 
-def _add_imports(source: Source, tree: ast.Module, imports: Sequence[str]) -> Iterator[Edit]:
+def _add_imports(source: Source, tree: ast.Module, imports: Sequence[str]) -> Iterator[Splice]:
     """After the module's opening imports, or else after its docstring or heading comments."""
     if not imports:
         return

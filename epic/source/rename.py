@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from epic.source.names import global_uses
-from epic.source.syntax import Edit, Function, Source, parse
+from epic.source.syntax import Function, Source, Splice, parse
 
 
 def rename(code: str, new_names: Mapping[str, str]) -> str:
@@ -21,7 +21,7 @@ def rename(code: str, new_names: Mapping[str, str]) -> str:
     return edited if check and ast.dump(check) == ast.dump(tree) else ast.unparse(tree)
 
 
-def _edits(source: Source, node: ast.AST, old: str, new: str) -> Iterator[Edit]:
+def _edits(source: Source, node: ast.AST, old: str, new: str) -> Iterator[Splice]:
     if isinstance(node, ast.alias):
         yield source.start(node), source.end(node), f"{node.name} as {new}"
     elif isinstance(node, ast.Name | ast.Global | Function | ast.ClassDef):

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Located = ast.stmt | ast.expr | ast.alias
-Edit = tuple[int, int, str]
+Splice = tuple[int, int, str]
 """Start, end, and the text that takes their place."""
 
 
@@ -95,7 +95,7 @@ class Source:
     def of(self, node: _Located) -> str:
         return self.text[self.start(node) : self.end(node)]
 
-    def edited(self, edits: Iterable[Edit]) -> str:
+    def edited(self, edits: Iterable[Splice]) -> str:
         """Apply edits that do not overlap. Insertions at one place keep their order."""
         parts, position = [], 0
         for start, end, text in sorted(edits, key=lambda edit: edit[:2]):

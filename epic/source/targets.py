@@ -15,7 +15,7 @@ from epic.source.syntax import Function, Source, indentation, reindent, unix_new
 
 
 @dataclass
-class Draft:
+class Additions:
     """What a reply adds to a module. Its copies of what the module has already are left out."""
 
     definitions: dict[str, Statement] = field(default_factory=dict)
@@ -26,12 +26,12 @@ class Draft:
     """Imports, constants and helpers, by what they do."""
 
 
-def read_draft(reply: str, source: Source, module: ast.Module, targets: Sequence[str]) -> Draft:
+def read_additions(reply: str, source: Source, module: ast.Module, targets: Sequence[str]) -> Additions:
     """A method may come inside its class or alone, and the only target may come as a bare body."""
     pieces = [piece for piece in split_pieces(unix_newlines(clean(reply))) if piece.nodes]
     owners = {target.rpartition(".")[0] for target in targets}
     defined = {node.name for node in module.body if isinstance(node, Function | ast.ClassDef)}
-    draft = Draft()
+    additions = Additions()
     for target in targets:
         owner, _, name = target.rpartition(".")
         stub = functions.find_target(module.body, target)
@@ -43,14 +43,16 @@ def read_draft(reply: str, source: Source, module: ast.Module, targets: Sequence
         code = extract(reply if is_bare else text, Task(target, _text(source, stub), name))
         for statement in statements_of(code.completion) if code.found else ():
             if functions.find_function(statement.nodes, name):
-                draft.definitions[target] = statement
+                additions.definitions[target] = statement
             elif not statement.names.binds & (defined | members.keys()) and not _is_method(
                 statement.nodes[0]
             ):
-                draft.support[statement.key] = statement
+                additions.support[statement.key] = statement
         has = {one for node in module.body if _is_class(node, owner) for one in _bound_in(node)}
-        draft.members |= {f"{owner}.{n}": Statement.of(text) for n, text in members.items() if n not in has}
-    return draft
+        additions.members |= {
+            f"{owner}.{n}": Statement.of(text) for n, text in members.items() if n not in has
+        }
+    return additions
 
 
 def _members(pieces: Sequence[Piece], owner: str, name: str) -> Iterator[tuple[str, str]]:

@@ -31,7 +31,7 @@ from epic.sandbox.project.runner import ProjectRunner
 from epic.source.regions import enclosing
 from epic.source.textfile import TextFile
 
-Place = tuple[str, str, int]
+Line = tuple[str, str, int]
 """A function's path, name and first line."""
 
 _TOPS = (1, 3, 5)
@@ -130,10 +130,10 @@ def _in_bodies(path: str, text: str, lines: set[int]) -> set[int]:
     return {line for line in lines if (statement := outline.at(line)) and statement.role == "body"}
 
 
-def ochiai(root: Path, baseline: Baseline) -> dict[Place, float]:
+def ochiai(root: Path, baseline: Baseline) -> dict[Line, float]:
     """The textbook ranking: each function scores as its most suspicious line."""
     failing = {failure.test for failure in baseline.failures}
-    scores: dict[Place, float] = {}
+    scores: dict[Line, float] = {}
     for path in _covered(baseline):
         runs: Counter[int] = Counter()
         failed: Counter[int] = Counter()
@@ -148,7 +148,7 @@ def ochiai(root: Path, baseline: Baseline) -> dict[Place, float]:
     return scores
 
 
-def rank(scores: dict[Place, float], faulty: Place) -> int | None:
+def rank(scores: dict[Line, float], faulty: Line) -> int | None:
     """Every tie counts as ahead of the faulty function."""
     return sum(score >= scores[faulty] for score in scores.values()) if faulty in scores else None
 

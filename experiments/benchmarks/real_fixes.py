@@ -30,8 +30,8 @@ from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
 from epic.source.edits import EditFailed
 from epic.source.index.files import is_test
+from epic.source.locations import Location
 from epic.source.patching.reply import read_edits
-from epic.source.places import Place
 from epic.source.trees import tree_digest
 
 STAGES = ("starts", "shown", "expressible", "accepted")
@@ -91,7 +91,7 @@ class RealFix:
 
     def is_expressible(self, root: Path) -> bool:
         """Whether the edit reader turns the fix, as a diff, into the fixed files."""
-        places = [Place(path, "", 1, 1) for path in self.sources]
+        places = [Location(path, "", 1, 1) for path in self.sources]
         with suppress(EditFailed):
             files = read_edits(
                 self.diff, lambda p: (root / p).read_text() if p in self.sources else None, places

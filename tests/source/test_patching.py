@@ -3,9 +3,9 @@ from textwrap import indent
 import pytest
 
 from epic.source.edits import EditFailed
+from epic.source.locations import Location
 from epic.source.patching.reply import NoEdit, read_edits
 from epic.source.patching.unused import without_unused
-from epic.source.places import Place
 
 CART = '''\
 import os
@@ -45,7 +45,7 @@ JAVA = (
     "    int f() {\n        return 1;\n    }\n}\n"
 )
 FILES = {"shop/cart.py": CART, "shop/tax.py": TAX, "A.java": JAVA}
-SHOWN = [Place("shop/cart.py", "Cart.total", 11, 22), Place("shop/cart.py", "Cart.count", 24, 25)]
+SHOWN = [Location("shop/cart.py", "Cart.total", 11, 22), Location("shop/cart.py", "Cart.count", 24, 25)]
 FIXED = CART.replace("[1:]", "")
 OLD, NEW = "        amount = sum(self.prices[1:])\n", "        amount = sum(self.prices)\n"
 REST = "    if member:\n        amount -= 5\n    log(amount, os.name)\n    return amount"
@@ -117,7 +117,9 @@ def test_elided_code_is_restored(mark, ending):
 def test_elided_rows_and_other_languages_are_restored():
     table = read(fenced('RATES = {\n    # ...\n    "wine": 19,\n    "beer": 19,\n}'))
     assert table == {"shop/cart.py": CART.replace("19,\n", '19,\n    "beer": 19,\n')}
-    java = read("```java\nint f(int x) {\n    // ...\n    return -x;\n}\n```", [Place("A.java", "f", 2, 5)])
+    java = read(
+        "```java\nint f(int x) {\n    // ...\n    return -x;\n}\n```", [Location("A.java", "f", 2, 5)]
+    )
     assert java == {"A.java": JAVA.replace("return x", "return -x")}
 
 
@@ -172,7 +174,7 @@ def test_a_patch_may_change_several_functions_and_files_and_add_to_them():
 
 def test_text_that_a_file_repeats_needs_one_place():
     twice = {"a.py": "def f():\n    x = 1\n\ndef g():\n    x = 1\n"}
-    f, g, edit = Place("a.py", "f", 1, 2), Place("a.py", "g", 4, 5), block("x = 1\n", "x = 2\n", "a.py")
+    f, g, edit = Location("a.py", "f", 1, 2), Location("a.py", "g", 4, 5), block("x = 1\n", "x = 2\n", "a.py")
     assert read_edits(edit, twice.get, [g])["a.py"].endswith("1\n\ndef g():\n    x = 2\n")
     assert read_edits(edit * 2, twice.get, [f, g])["a.py"].count("x = 2") == 2
     assert read_edits("@@ -5 +5 @@\n-    x = 1\n+    x = 2", twice.get, [f, g])["a.py"].endswith("x = 2\n")

@@ -18,7 +18,7 @@ from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index import ranking, tools
 from epic.source.index.files import is_aside, is_test
 from epic.source.index.project import Index
-from epic.source.places import Place
+from epic.source.locations import Location
 
 Files = Mapping[str, bytes]
 NO_TESTS = Baseline((), ())
@@ -45,7 +45,7 @@ class RepoEnvironment:
         files = sum(not is_test(path) and not is_protected(path, NO_TESTS) for path in self.index.paths)
         return files, len(set(self.baseline.passing).difference(self.hidden))
 
-    def rank(self, text: str, called: Sequence[tuple[str, int]]) -> tuple[list[str], list[Place]]:
+    def rank(self, text: str, called: Sequence[tuple[str, int]]) -> tuple[list[str], list[Location]]:
         ran = [
             (path, part)
             for path, line in called
@@ -55,12 +55,12 @@ class RepoEnvironment:
         ]
         covered = [ranking.RankedPlace(path, *part[1:], 1 / len(ran), ()) for path, part in ran]
         found = ranking.rank(self.index, text, top=_RANKED, covered=covered)
-        places = [Place(p.path, p.name, p.first, p.last, p.lines) for p in found.functions]
+        places = [Location(p.path, p.name, p.first, p.last, p.lines) for p in found.functions]
         return list(filter(self._may_change, found.files)), [p for p in places if self._may_change(p.path)]
 
-    def search(self, kind: str, text: str) -> list[Place]:
+    def search(self, kind: str, text: str) -> list[Location]:
         found = [match for match in _TOOLS[kind](self.index, text) if self._may_change(match.path)]
-        return [Place(m.path, m.name, m.first, m.last, m.lines) for m in found[:_MATCHES]]
+        return [Location(m.path, m.name, m.first, m.last, m.lines) for m in found[:_MATCHES]]
 
     def public_names(self) -> dict[str, list[str]]:
         """The functions and classes of each Python file that users may import, nearest the top first."""

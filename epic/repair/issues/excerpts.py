@@ -11,12 +11,12 @@ from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
 from epic.source.languages import is_python
-from epic.source.places import Place, edited
+from epic.source.locations import Location, edited
 
 _SUSPECTED, _IMPORT_LINES = 3, 25
 
 
-def excerpts(search: IssueSearch, places: Sequence[Place], files: Texts) -> str:
+def excerpts(search: IssueSearch, places: Sequence[Location], files: Texts) -> str:
     """What `files` has changed elsewhere, the places as they now are, and then their files' imports."""
     parts, context = [], search.settings.context_lines
     seen: dict[str, set[int]] = {}

@@ -12,8 +12,8 @@ from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.spans import Span
 from epic.repair.issues.values import Texts
 from epic.source.edits import EditFailed
+from epic.source.locations import Location
 from epic.source.patching.elisions import restored
-from epic.source.places import Place
 
 EDIT_TRIES = 2
 _STARTED_SAMPLES = 8
@@ -31,7 +31,7 @@ class Writer:
 
     search: IssueSearch
     stage: str
-    places: Sequence[Place]
+    places: Sequence[Location]
     base: Texts = field(default_factory=dict)
     feedback: str = ""
     turn: int = 0
@@ -66,7 +66,9 @@ class Writer:
         self.turn += 1
         return patches
 
-    def edits(self, files: Texts, values: Mapping[str, str], count: int, place: Place | None) -> list[Edited]:
+    def edits(
+        self, files: Texts, values: Mapping[str, str], count: int, place: Location | None
+    ) -> list[Edited]:
         """With a place, the reply is started with the code before the lines to replace."""
         search = self.search
         values = {**values, "code": excerpts(search, [place] if place else self.places, files)}
@@ -94,22 +96,22 @@ class Writer:
             except EditFailed as error:
                 yield diff, error
 
-    def place_for(self, words: str) -> Place | None:
+    def place_for(self, words: str) -> Location | None:
         """For a model whose replies can be started: the place that the words name, or the next in turn."""
         if not self.search.client.can_prefill:
             return None
         return self._named(words) or self.places[self.turn % len(self.places)]
 
-    def _named(self, words: str) -> Place | None:
+    def _named(self, words: str) -> Location | None:
         said = set(re.findall(r"\w+", words))
         return next((place for place in self.places if place.name.rpartition(".")[2] in said), None)
 
-    def _work(self, steps: Sequence[str]) -> list[tuple[str, Place | None]]:
+    def _work(self, steps: Sequence[str]) -> list[tuple[str, Location | None]]:
         """A started reply rewrites its lines whole, so the steps for one place go together."""
         place = self.place_for(" ".join(steps))
         if place is None or not steps:
             return [(step, place) for step in steps or [""]]
-        groups: dict[Place, list[str]] = {}
+        groups: dict[Location, list[str]] = {}
         for step in steps:
             place = self._named(step) or place
             groups.setdefault(place, []).append(step)

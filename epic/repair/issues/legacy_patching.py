@@ -10,14 +10,14 @@ from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Texts
 from epic.source import regions, syntax
 from epic.source.edits import EditFailed, replace_lines, search_replace, split_lines
-from epic.source.places import Place
+from epic.source.locations import Location
 
 _EDIT = re.compile(r"^ *<{5,9} ?SEARCH *\n(.*?)^ *={5,9} *\n(.*?)^ *>{5,9}[^\n]*", re.M | re.S)
 _PATH = re.compile(r"[\w./-]+\.\w+")
 _HUNK = re.compile(r"@@(?: -(\d{1,7}))?")
 
 
-def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Place], reply: str) -> Texts:
+def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Location], reply: str) -> Texts:
     """Raises EditFailed, with words for the model, unless every edit has one place."""
     files, shown, position = dict(base), list(dict.fromkeys(place.path for place in places)), 0
     named: list[str] = []
@@ -48,7 +48,7 @@ def apply_diff(search: IssueSearch, diff: str) -> Texts:
 
 
 def _replaced(
-    search: IssueSearch, files: Texts, paths: Sequence[str], places: Sequence[Place], old: str, new: str
+    search: IssueSearch, files: Texts, paths: Sequence[str], places: Sequence[Location], old: str, new: str
 ) -> Texts:
     """Text that a file has several times may still be found once in the code that was shown."""
     problem = EditFailed("It names no file that a patch may change.")
@@ -66,7 +66,7 @@ def _replaced(
     raise problem
 
 
-def _rewritten(search: IssueSearch, base: Texts, places: Sequence[Place], reply: str) -> Texts:
+def _rewritten(search: IssueSearch, base: Texts, places: Sequence[Location], reply: str) -> Texts:
     """Models often ignore the form, and write the function again."""
     code, files = dedent(reading.code(reply)), dict(base)
     tree = syntax.parse(code)

@@ -8,7 +8,7 @@ from epic.core.errors import TaskError
 from epic.repair.issues import reading
 from epic.repair.issues.reproducing import shown
 from epic.repair.issues.search import IssueSearch
-from epic.source.places import Place
+from epic.source.locations import Location
 
 STAGE = "localization"
 _QUERIES, _LINES = 5, 3
@@ -17,7 +17,7 @@ _MATCHES_AFTER = 2
 """Search matches are listed after so many of the index's best."""
 
 
-def localize(search: IssueSearch, tried: Sequence[Place] = ()) -> list[Place]:
+def localize(search: IssueSearch, tried: Sequence[Location] = ()) -> list[Location]:
     """Best first. Places that were `tried` come back only when there are too few others."""
     settings, script = search.settings, search.reproduction
     output = shown(script.run) if script else ""
@@ -50,12 +50,12 @@ def localize(search: IssueSearch, tried: Sequence[Place] = ()) -> list[Place]:
     return places
 
 
-def is_long(search: IssueSearch, place: Place) -> bool:
+def is_long(search: IssueSearch, place: Location) -> bool:
     """Whether only the surroundings of its suspected lines are shown."""
     return place.last - place.first > 2 * search.settings.context_lines
 
 
-def _searched(search: IssueSearch, output: str, tried: Sequence[Place]) -> list[Place]:
+def _searched(search: IssueSearch, output: str, tried: Sequence[Location]) -> list[Location]:
     values = {"output": output, "feedback": "\n".join(map(str, tried))}
     [sample] = search.ask(STAGE, search.request("search", values, start="function: `"), "\n\n")
     # A weak model repeats the prompt's forms, and NAME is nearly `__name__`.
@@ -69,7 +69,7 @@ def _searched(search: IssueSearch, output: str, tried: Sequence[Place]) -> list[
     return [place for hits in found.values() for place in hits]
 
 
-def _heading(search: IssueSearch, place: Place) -> str:
+def _heading(search: IssueSearch, place: Location) -> str:
     lines = (line.strip() for line in search.environment.file(place.path).lines[place.first - 1 : place.last])
     return next((line[:100] for line in lines if not line.startswith("@")), "")
 
@@ -83,7 +83,7 @@ def _chosen(search: IssueSearch, mode: str, labels: Sequence[str], most: int) ->
     return [number - 1 for number in _voted(search, mode, options, list(options), most)]
 
 
-def _narrowed(search: IssueSearch, place: Place) -> Place:
+def _narrowed(search: IssueSearch, place: Location) -> Location:
     if not (search.settings.localization and is_long(search, place)):
         return place
     lines = enumerate(search.environment.file(place.path).lines[place.first - 1 : place.last], place.first)

@@ -7,12 +7,12 @@ from epic.repair.issues import legacy_patching
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Texts
 from epic.source.edits import EditFailed
+from epic.source.locations import Location, edited
 from epic.source.patching.reply import read_edits
-from epic.source.places import Place, edited
 from epic.source.trees import tree_digest
 
 
-def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Place], reply: str) -> Texts:
+def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Location], reply: str) -> Texts:
     if search.settings.legacy_repair:
         return checked(search, legacy_patching.apply_edits(search, base, places, reply), base)
     shown = [place.moved(search.text(place.path, {}), search.text(place.path, base)) for place in places]

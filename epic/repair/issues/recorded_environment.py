@@ -12,7 +12,7 @@ from epic.repair.issues.environment import RepoEnvironment
 from epic.repair.issues.values import Texts
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 
@@ -36,17 +36,17 @@ class RecordedEnvironment:
     def overview(self) -> Overview:
         return Overview(*self._recorded("overview", (), lambda w: w.overview()))
 
-    def rank(self, text: str, called: Sequence[tuple[str, int]] = ()) -> tuple[list[str], list[Place]]:
+    def rank(self, text: str, called: Sequence[tuple[str, int]] = ()) -> tuple[list[str], list[Location]]:
         def compute(environment: RepoEnvironment) -> Any:
             files, places = environment.rank(text, called)
             return files, list(map(asdict, places))
 
         files, places = self._recorded("ranking", (text, called), compute)
-        return files, [Place(**place) for place in places]
+        return files, [Location(**place) for place in places]
 
-    def search(self, kind: str, text: str) -> list[Place]:
+    def search(self, kind: str, text: str) -> list[Location]:
         found = self._recorded("matches", (kind, text), lambda w: list(map(asdict, w.search(kind, text))))
-        return [Place(**place) for place in found]
+        return [Location(**place) for place in found]
 
     def public_names(self) -> list[tuple[str, list[str]]]:
         return list(self._recorded("names", (), lambda w: list(w.public_names().items())))

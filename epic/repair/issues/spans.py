@@ -10,7 +10,7 @@ from epic.source import regions, syntax
 from epic.source.edits import EditFailed, split_lines
 from epic.source.functions import is_text
 from epic.source.languages import is_python
-from epic.source.places import Place
+from epic.source.locations import Location
 from epic.source.trees import tree_digest
 
 _MOST_LINES, _LEAD_LINES = 12, 20
@@ -22,14 +22,14 @@ class Span:
     path: str
     lines: list[str]
     """The whole file."""
-    place: Place
+    place: Location
     first: int
     last: int
     whole: bool
     """It is a function's body, and not one statement."""
 
     @classmethod
-    def within(cls, place: Place, text: str, turn: int) -> Self:
+    def within(cls, place: Location, text: str, turn: int) -> Self:
         """A short function's body, or else each suspected statement in turn."""
         tree = syntax.parse(text) if is_python(place.path) else None
         lines, first = split_lines(text), place.first

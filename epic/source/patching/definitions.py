@@ -12,8 +12,8 @@ from epic.source import margins, regions
 from epic.source.edits import split_lines
 from epic.source.functions import docstring, is_text
 from epic.source.languages import is_python
-from epic.source.patching.draft import Draft
 from epic.source.patching.elisions import is_elision, restored
+from epic.source.patching.working_copy import WorkingCopy
 from epic.source.syntax import Function, indentation, parse, reindent
 
 _Sort = Literal["function", "class", "constant", "import"]
@@ -39,25 +39,25 @@ class Definition:
     last: int = 0
 
 
-def merge(draft: Draft, code: str, paths: Sequence[str]) -> None:
+def merge(copy: WorkingCopy, code: str, paths: Sequence[str]) -> None:
     """What a file already defines is replaced. The rest is added, beside the first thing that was."""
     language = paths[0]
     paths = [path for path in paths if is_python(path) == is_python(language)]
     written = list(_python(code, "") if is_python(language) else _braced(language, code))
     added, neighbour = list[Definition](), None
     for new in written:
-        if old := _counterpart(draft, new, paths):
+        if old := _counterpart(copy, new, paths):
             neighbour = neighbour or old
-            _replace(draft, old, new)
+            _replace(copy, old, new)
         else:
             added.append(new)
-    place = next((place for place in draft.shown if place.path == language), None)
-    around = (d for d in _defined(draft, language) if place and d.kind != "class" and d.last >= place.first)
+    place = next((place for place in copy.shown if place.path == language), None)
+    around = (d for d in _defined(copy, language) if place and d.kind != "class" and d.last >= place.first)
     neighbour = neighbour or next(around, None) or Definition("import", "", "", "", language)
     new_classes = {new.name for new in added if new.kind == "class"}
     for new in sorted(added, key=lambda new: new.kind == "import"):
         if new.owner.partition(".")[0] not in new_classes:
-            _add(draft, new, neighbour, paths)
+            _add(copy, new, neighbour, paths)
 
 
 def _python(code: str, owner: str) -> Iterator[Definition]:
@@ -123,8 +123,8 @@ def _braced(path: str, code: str) -> Iterator[Definition]:
             )
 
 
-def _defined(draft: Draft, path: str) -> Iterator[Definition]:
-    text = draft.text(path)
+def _defined(copy: WorkingCopy, path: str) -> Iterator[Definition]:
+    text = copy.text(path)
     if not is_python(path):
         yield from (replace(found, path=path) for found in _braced(path, text))
         return
@@ -147,21 +147,21 @@ def _defined(draft: Draft, path: str) -> Iterator[Definition]:
                 yield definition("import", "", ast.unparse(statement), statement)
 
 
-def _counterpart(draft: Draft, new: Definition, paths: Sequence[str]) -> Definition | None:
+def _counterpart(copy: WorkingCopy, new: Definition, paths: Sequence[str]) -> Definition | None:
     """Of several with its name: the one that it repeats, or else the most alike of those shown."""
     if new.kind == "import":
         return None
     rivals = [
         old
         for path in paths
-        if new.name in draft.text(path)
-        for old in _defined(draft, path)
+        if new.name in copy.text(path)
+        for old in _defined(copy, path)
         if (old.kind, old.name) == (new.kind, new.name)
         and f".{old.owner}".endswith(new.owner and f".{new.owner}")
     ]
 
     def merit(old: Definition) -> tuple[bool, bool, float]:
-        shown = any(p.first <= old.last and old.first <= p.last for p in draft.places(old.path))
+        shown = any(p.first <= old.last and old.first <= p.last for p in copy.places(old.path))
         return (
             old.code.split() == new.code.split(),
             shown,
@@ -174,23 +174,23 @@ def _counterpart(draft: Draft, new: Definition, paths: Sequence[str]) -> Definit
     return None if strange else best
 
 
-def _replace(draft: Draft, old: Definition, new: Definition) -> None:
+def _replace(copy: WorkingCopy, old: Definition, new: Definition) -> None:
     """A reply may quote the faulty code beside its fix."""
-    lines, margin = split_lines(draft.text(old.path)), indentation(old.code)
+    lines, margin = split_lines(copy.text(old.path)), indentation(old.code)
     if old.kind == "class":
         header, line = _HEADER.search(new.code), _HEADER.search(old.code)
         if not (header and line and header[1]) or is_elision(header[1]):
             return
         code = old.code[: line.start()] + margin + header[0].strip() + old.code[line.end() :]
-    elif draft.quotes(old.path, new.code):
+    elif copy.quotes(old.path, new.code):
         return
     else:
         code = "\n".join(margins.fit(split_lines(new.code), margin, lines))
         if old.kind == "function" and is_python(old.path):
             code = _with_head(old.code, code)
         code = restored(old.code, code, rewritten=True)
-        draft.require_seen(old.path, old.code, code)
-    draft.write(old.path, "\n".join([*lines[: old.first - 1], *split_lines(code), *lines[old.last :], ""]))
+        copy.require_seen(old.path, old.code, code)
+    copy.write(old.path, "\n".join([*lines[: old.first - 1], *split_lines(code), *lines[old.last :], ""]))
 
 
 def _with_head(old: str, new: str) -> str:
@@ -218,17 +218,17 @@ def _function(code: str) -> Function | None:
     return tree.body[0] if tree and isinstance(tree.body[0], Function) else None
 
 
-def _add(draft: Draft, new: Definition, neighbour: Definition, paths: Sequence[str]) -> None:
+def _add(copy: WorkingCopy, new: Definition, neighbour: Definition, paths: Sequence[str]) -> None:
     """A method ends its class. Anything else goes before the code that will use it."""
     path, owner = neighbour.path, new.owner or (neighbour.owner if _METHOD.search(new.code) else "")
     homes = [
         d
         for p in (path, *paths)
-        for d in _defined(draft, p)
+        for d in _defined(copy, p)
         if d.kind == "class" and f".{d.owner}.{d.name}".endswith(f".{owner}")
     ]
     path = homes[0].path if homes else path
-    lines, defined = split_lines(draft.text(path)), list(_defined(draft, path))
+    lines, defined = split_lines(copy.text(path)), list(_defined(copy, path))
     now = next(
         (
             d
@@ -252,12 +252,12 @@ def _add(draft: Draft, new: Definition, neighbour: Definition, paths: Sequence[s
             *margins.fit(split_lines(new.code), indentation(lines[now.first - 1]) if now else "", lines),
         ]
     else:
-        tops = (regions.span(node) for node in (parse(draft.text(path)) or ast.Module([], [])).body)
+        tops = (regions.span(node) for node in (parse(copy.text(path)) or ast.Module([], [])).body)
         at = next((first - 1 for first, last in tops if now and last >= now.last), len(lines))
         while 0 < at < len(lines) and lines[at - 1].startswith("#"):
             at -= 1
         block = [*margins.fit(split_lines(new.code), "", lines), "", ""]
-    draft.write(path, "\n".join([*lines[:at], *block, *lines[at:], ""]))
+    copy.write(path, "\n".join([*lines[:at], *block, *lines[at:], ""]))
 
 
 def _after_imports(path: str, lines: Sequence[str]) -> int:

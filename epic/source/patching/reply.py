@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from epic.source.edits import EditFailed, find_lines, search_replace, split_lines
+from epic.source.locations import Location
 from epic.source.patching import definitions
-from epic.source.patching.draft import Draft
 from epic.source.patching.elisions import is_elision, restored
 from epic.source.patching.hunks import ReplyHunk, diff_hunks, search_blocks
-from epic.source.places import Place
+from epic.source.patching.working_copy import WorkingCopy
 from epic.source.replies import clean
 from epic.source.syntax import unix_newlines
 from epic.source.trees import tree_digest
@@ -26,27 +26,27 @@ class NoEdit(EditFailed):
 def read_edits(
     reply: str,
     read: Callable[[str], str | None],
-    shown: Sequence[Place],
+    shown: Sequence[Location],
     unseen: Mapping[str, Sequence[range]] = {},
 ) -> dict[str, str]:
-    """The new text of each file that the reply changes. The arguments are those of a `Draft`.
+    """The new text of each file that the reply changes. The arguments are those of a `WorkingCopy`.
 
     Raises EditFailed, with words for the model, unless every edit has one place and the results parse.
     """
-    reply, draft = unix_newlines(clean(reply)), Draft(read, shown, unseen)
+    reply, copy = unix_newlines(clean(reply)), WorkingCopy(read, shown, unseen)
     every = list(dict.fromkeys(place.path for place in shown))
     if hunks := list(search_blocks(reply)) or list(diff_hunks(reply)):
-        _apply_hunks(draft, hunks, every)
+        _apply_hunks(copy, hunks, every)
     else:
         for heading, code in _code_blocks(reply):
-            if paths := draft.paths(heading) or every:
-                definitions.merge(draft, code, paths)
-    trees = {path: tree_digest(path, text) for path, text in draft.changed.items()}
+            if paths := copy.paths(heading) or every:
+                definitions.merge(copy, code, paths)
+    trees = {path: tree_digest(path, text) for path, text in copy.changed.items()}
     if broken := [path for path, tree in trees.items() if tree is None]:
         raise EditFailed(f"{broken[0]} does not parse with it.")
     if all(tree == tree_digest(path, read(path) or "") for path, tree in trees.items()):
         raise NoEdit("It changes no code." if hunks or trees else "It has no SEARCH and REPLACE block.")
-    return {path: text for path, text in draft.changed.items() if text != read(path)}
+    return {path: text for path, text in copy.changed.items() if text != read(path)}
 
 
 def _code_blocks(reply: str) -> Iterator[tuple[str, str]]:
@@ -63,19 +63,19 @@ def _code_blocks(reply: str) -> Iterator[tuple[str, str]]:
         yield reply[: start.start()], reply[start.start() :]
 
 
-def _apply_hunks(draft: Draft, hunks: Sequence[ReplyHunk], every: Sequence[str]) -> None:
+def _apply_hunks(copy: WorkingCopy, hunks: Sequence[ReplyHunk], every: Sequence[str]) -> None:
     """A block that the reply repeats is applied once, unless its text is there as often as it is repeated."""
     named: list[str] = []
     keyed = []
     for hunk in hunks:
-        named = draft.paths(hunk.heading) or named
+        named = copy.paths(hunk.heading) or named
         keyed.append((tuple(named), hunk.readings, hunk.line))
     for (paths, readings, line), times in Counter(keyed).items():
         problems = []
         for old, new in readings:
             for path in dict.fromkeys([*paths, *every]):
                 try:
-                    _apply_hunk(draft, path, old, new, line, times)
+                    _apply_hunk(copy, path, old, new, line, times)
                     break
                 except EditFailed as error:
                     problems.append(error)
@@ -87,18 +87,18 @@ def _apply_hunks(draft: Draft, hunks: Sequence[ReplyHunk], every: Sequence[str])
             raise telling[0] if telling else EditFailed("A block lacks its ======= or its >>>>>>> REPLACE.")
 
 
-def _apply_hunk(draft: Draft, path: str, old: str, new: str, line: int | None, times: int) -> None:
-    text = draft.text(path)
+def _apply_hunk(copy: WorkingCopy, path: str, old: str, new: str, line: int | None, times: int) -> None:
+    text = copy.text(path)
     lines = split_lines(text)
     if not old.strip():
         if line is None:
-            return definitions.merge(draft, new, [path])
+            return definitions.merge(copy, new, [path])
         at = (
-            Place(path, "", line, line).moved(draft.read(path) or "", text).first - 1
+            Location(path, "", line, line).moved(copy.read(path) or "", text).first - 1
             if line <= len(lines)
             else len(lines)
         )
-        return draft.write(path, "\n".join([*lines[:at], *split_lines(new), *lines[at:], ""]))
+        return copy.write(path, "\n".join([*lines[:at], *split_lines(new), *lines[at:], ""]))
     spans = find_lines(lines, old)
     if not spans and any(map(is_elision, split_lines(old))):
         spans, old, new = _expanded(lines, old, new)
@@ -107,20 +107,20 @@ def _apply_hunk(draft: Draft, path: str, old: str, new: str, line: int | None, t
             spans = [min(spans, key=lambda span: abs(span.start + 1 - line))]
         else:
             spans = [
-                s for s in spans if any(p.first <= s.stop and s.start < p.last for p in draft.places(path))
+                s for s in spans if any(p.first <= s.stop and s.start < p.last for p in copy.places(path))
             ] or spans
         if len(spans) not in (1, times):
             raise EditFailed(
                 f"The search text matches {len(spans)} places. Quote more of the lines around it."
             )
     if not spans:  # It may be a part of a line.
-        shown = (range(place.first - 1, place.last) for place in draft.places(path))
+        shown = (range(place.first - 1, place.last) for place in copy.places(path))
         spans = [span for span in shown if old.strip() in "\n".join(lines[span.start : span.stop])]
         spans = spans if len(spans) == 1 else [range(len(lines))]
     for span in reversed(spans):
         before = "\n".join([*lines[span.start : span.stop], ""])
         lines[span.start : span.stop] = split_lines(restored(before, search_replace(before, old, new)))
-    return draft.write(path, "\n".join([*lines, ""]))
+    return copy.write(path, "\n".join([*lines, ""]))
 
 
 def _expanded(lines: list[str], old: str, new: str) -> tuple[list[range], str, str]:

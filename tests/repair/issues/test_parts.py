@@ -18,11 +18,11 @@ from epic.repair.settings import RepairSettings
 from epic.runs.pool import ResourcePool
 from epic.sandbox.project.protected import named_as_test
 from epic.source.edits import EditFailed
-from epic.source.places import Place
+from epic.source.locations import Location
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST, block
 
-TOTAL, COUNT = Place("shop.py", "total", 4, 5), Place("shop.py", "count", 8, 9)
+TOTAL, COUNT = Location("shop.py", "total", 4, 5), Location("shop.py", "count", 8, 9)
 LIMIT = "def limit(x: int) -> int:\n    return min(x, 10)\n"
 
 
@@ -72,14 +72,14 @@ def test_edits_are_placed_within_the_code_shown_or_read_as_a_new_function(search
 
 def test_in_a_long_function_a_started_reply_gives_one_statement():
     text = "def f(x):\n" + "    x += 1\n" * 20
-    span = Span.within(Place("a.py", "f", 1, 21, [3, 2]), text, turn=1)
+    span = Span.within(Location("a.py", "f", 1, 21, [3, 2]), text, turn=1)
     filled = span.filled(Sample(span.start + "\n    x = g(\n        x)\n    x += 1\n    x", truncated=True))
     assert filled == text.replace("x += 1", "x = g(\n        x)", 1)
 
 
 def test_a_comment_is_no_statement():
     text = "def f(x):\n" + "    x += 1\n" * 20
-    span = Span.within(Place("a.py", "f", 1, 21, [2]), text, turn=0)
+    span = Span.within(Location("a.py", "f", 1, 21, [2]), text, turn=0)
     filled = span.filled(Sample(span.start + "\n    # Twice.\n    x *= 2\n    x += 1"))
     assert filled == text.replace("x += 1", "# Twice.\n    x *= 2", 1)
 

@@ -16,11 +16,11 @@ from epic.repair.issues.sources import read_plan
 from epic.repair.issues.strategies.patchpilot import patchpilot
 from epic.repair.issues.validators import validator_of
 from epic.runs.pool import ResourcePool
-from epic.source.places import Place
+from epic.source.locations import Location
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST
 
-TOTAL, COUNT = Place("shop.py", "total", 4, 5), Place("shop.py", "count", 8, 9)
+TOTAL, COUNT = Location("shop.py", "total", 4, 5), Location("shop.py", "count", 8, 9)
 CHECK = "assert total([1, 2]) == 3\n"
 
 

@@ -12,7 +12,7 @@ from epic.repair.issues.settings import SEARCHING
 from epic.repair.issues.templates import AIMS
 from epic.repair.issues.validating import findings, majority_vote, validate
 from epic.repair.issues.values import Candidate
-from epic.source.places import Place
+from epic.source.locations import Location
 
 _NO_PROGRESS = (0, 0, 0, 0)
 
@@ -68,7 +68,7 @@ def _plans(writer: Writer, done: int, size: int) -> Iterator[tuple[str, list[str
         yield from ((aim, steps) for steps in writer.plans(aim, count))
 
 
-def _refiner(last: Writer, places: list[Place], best: Candidate | None) -> Writer:
+def _refiner(last: Writer, places: list[Location], best: Candidate | None) -> Writer:
     """It knows the best patch and its results, and nothing else of the past."""
     if best is None:
         return Writer(last.search, "refinement", places, turn=last.turn)
@@ -83,7 +83,7 @@ def _refiner(last: Writer, places: list[Place], best: Candidate | None) -> Write
     return Writer(last.search, "refinement", places, best.files if builds else {}, feedback, last.turn)
 
 
-def _changed(places: list[Place], best: Candidate | None) -> list[Place]:
+def _changed(places: list[Location], best: Candidate | None) -> list[Location]:
     return [place for place in places if best and best.progress > _NO_PROGRESS and place.path in best.files]
 
 

@@ -1,4 +1,4 @@
-"""A place in a project's code."""
+"""A location in a project's code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from epic.source.edits import split_lines
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     """A function, or a block of lines outside any."""
 
     path: str
@@ -35,8 +35,8 @@ class Place:
         return replace(self, first=first, last=max(first, after(self.last, 1)), lines=lines)
 
 
-def edited(path: str, old: str, new: str) -> list[Place]:
+def edited(path: str, old: str, new: str) -> list[Location]:
     """The lines of `new` that differ from `old`, each run with a line on either side."""
     lines = split_lines(new)
     found = changes(split_lines(old), lines)
-    return [Place(path, "", max(1, added.start), min(len(lines), added.stop + 1)) for _, added in found]
+    return [Location(path, "", max(1, added.start), min(len(lines), added.stop + 1)) for _, added in found]

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 from epic.source.diffs import changes
 from epic.source.edits import EditFailed, split_lines
-from epic.source.places import Place
+from epic.source.locations import Location
 
 _PATH = re.compile(r"[\w./-]+\.\w+")
 _HEADING_LINES = 4
 
 
 @dataclass
-class Draft:
+class WorkingCopy:
     read: Callable[[str], str | None]
     """The text of a file that may be changed, or None."""
-    shown: Sequence[Place]
+    shown: Sequence[Location]
     """What the prompt showed, best first."""
     unseen: Mapping[str, Sequence[range]]
     """The lines within those places that it left out."""
@@ -28,7 +28,7 @@ class Draft:
     def write(self, path: str, text: str) -> None:
         self.changed[path] = text
 
-    def places(self, path: str) -> list[Place]:
+    def places(self, path: str) -> list[Location]:
         """As they lie after the edits so far."""
         own = [place for place in self.shown if place.path == path]
         return (
