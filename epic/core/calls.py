@@ -91,7 +91,30 @@ class Reply:
         return self.usage.total + self.unread_tokens
 
 
-class Model(Protocol):
+class TokenCounter(Protocol):
+    """What a prompt builder needs to know of a model. A run records these answers, for resume and replay."""
+
+    @property
+    def can_prefill(self) -> bool:
+        """Whether the model continues a reply that `Request.prefill` starts."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the model is known to have so few parameters that it needs short, simple prompts."""
+
+    @property
+    def in_process(self) -> bool:
+        """Whether EPiC runs the model itself. Such a model honours `Request.n` and never thinks."""
+
+    @property
+    def context(self) -> int | None:
+        """The most tokens that prompt and sample may have together, if known."""
+
+    def count(self, request: Request) -> int:
+        """Return the prompt's tokens, as well as can be told without a call."""
+
+
+class Model(TokenCounter, Protocol):
     """A language model. Safe to call from many threads. Only the gateway calls `complete`.
 
     A model that may think also has `reasoning_room`: the tokens to allow for that at first, or 0 if unknown.
@@ -106,21 +129,11 @@ class Model(Protocol):
         """Equal for models whose replies may be shared. Holds no secret."""
 
     @property
-    def can_prefill(self) -> bool: ...
-
-    @property
-    def context(self) -> int | None:
-        """The most tokens that prompt and sample may have together, if known."""
-
-    @property
     def adaptations(self) -> dict[str, str]:
         """Request fields that the server refused, each with what is done instead."""
 
     def check(self) -> None:
         """Raise InputError unless the model can be reached. Spends no token."""
-
-    def count(self, request: Request) -> int:
-        """The prompt's tokens, as well as can be told without a call."""
 
     def bound(self, request: Request) -> int:
         """A number of prompt tokens that one call for this request cannot exceed."""
@@ -136,26 +149,8 @@ class Model(Protocol):
         """Release resources. Calls that are waiting or unfinished raise Paused("interrupted")."""
 
 
-class TokenCounter(Protocol):
-    """What a prompt builder needs to know of a model or its client."""
-
-    @property
-    def can_prefill(self) -> bool: ...
-
-    @property
-    def context(self) -> int | None: ...
-
-    def count(self, request: Request) -> int: ...
-
-
-class ModelClient(Protocol):
+class ModelClient(TokenCounter, Protocol):
     """One search's access to a model, through the gateway."""
-
-    @property
-    def can_prefill(self) -> bool: ...
-
-    @property
-    def context(self) -> int | None: ...
 
     @property
     def tokens(self) -> int:
@@ -164,8 +159,6 @@ class ModelClient(Protocol):
     @property
     def spent(self) -> int:
         """The part of `tokens` that counts against the allowance. Thinking may have one of its own."""
-
-    def count(self, request: Request) -> int: ...
 
     def ask(self, request: Request, purpose: str) -> Reply:
         """Return `request.n` samples, or fewer if the allowance ends; with none, raise AllowanceSpent.

@@ -67,6 +67,14 @@ class Account:
         return self._model.can_prefill
 
     @property
+    def is_small(self) -> bool:
+        return self._model.is_small
+
+    @property
+    def in_process(self) -> bool:
+        return self._model.in_process
+
+    @property
     def context(self) -> int | None:
         return self._model.context
 

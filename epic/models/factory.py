@@ -1,20 +1,11 @@
 """Picks the backend that a model's name asks for."""
 
-from typing import TYPE_CHECKING
-
 from epic.core.calls import Model
-
-if TYPE_CHECKING:
-    from epic.models.spec import ModelSpec
-
-DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+from epic.models.spec import ModelSpec
 
 
-def is_embedded(name: str) -> bool:
-    return name.startswith("local:")
-
-
-def open_model(spec: "ModelSpec") -> Model:
+def open_model(spec: ModelSpec) -> Model:
+    """Make the model that `spec` describes. Nothing is loaded or contacted until it is used."""
     if spec.embedded:
         from epic.models.embedded.model import EmbeddedModel
 

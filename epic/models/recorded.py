@@ -8,6 +8,8 @@ from epic.core.errors import InputError
 from epic.core.ledger import Ledger
 from epic.core.seeds import digest
 
+_TRAITS = ("can_prefill", "is_small", "in_process", "context")
+
 
 class RecordedModel:
     """Searches decide by these answers, so they must not change with a server or a tokenizer."""
@@ -20,6 +22,14 @@ class RecordedModel:
     @property
     def can_prefill(self) -> bool:
         return bool(self._trait("can_prefill"))
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self._trait("is_small"))
+
+    @property
+    def in_process(self) -> bool:
+        return bool(self._trait("in_process"))
 
     @property
     def context(self) -> int | None:
@@ -44,9 +54,9 @@ class RecordedModel:
             self._traits = self._fact(
                 "model",
                 "any call",
-                lambda model: {"can_prefill": model.can_prefill, "context": model.context},
+                lambda model: {name: getattr(model, name) for name in _TRAITS},
             )
-        return self._traits[name]
+        return self._traits.get(name, self._traits["can_prefill"])
 
     def _fact(self, name: str, wanted: str, learn: Callable[[Model], Any]) -> Any:
         known = self._ledger.fact(name)

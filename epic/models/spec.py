@@ -10,9 +10,9 @@ from pydantic import Field, field_validator, model_validator
 
 from epic.core.errors import InputError
 from epic.core.settings import Count, Name, Settings, flag, option
-from epic.models.factory import DEFAULT_MODEL, is_embedded
 from epic.models.prices import Price, find_price
 
+DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 MODEL, COST = "Model", "Cost"
 _SET_BY_EPIC = (
@@ -22,6 +22,11 @@ _SET_BY_EPIC = (
 _FOR_ENDPOINTS = ("context", "reasoning_effort", "param", "api")
 _endpoint = partial(option, group=MODEL)
 _price = partial(option, metavar="USD", group=COST, adjustable=True)
+
+
+def is_embedded(name: str) -> bool:
+    """Whether a model of this name runs in EPiC's own process."""
+    return name.startswith("local:")
 
 
 class ModelSpec(Settings):

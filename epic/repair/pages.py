@@ -31,7 +31,7 @@ class Pages:
         if context := search.client.context:  # A token has about four characters.
             for name, share in (("place_characters", 1), ("test_characters", 2), ("reply_tokens", 4)):
                 self._own[name] = min(self._own[name], context // share)
-        if search.client.can_prefill:  # It runs here, so it is small and slow, and may well need holes.
+        if search.client.is_small:  # It loses its way in a long page, and may well need holes.
             for name in ("code_characters", "test_characters", "reply_tokens"):
                 self._own[name] //= 4
         self.base: dict[str, str] = {}

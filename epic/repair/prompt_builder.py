@@ -124,8 +124,8 @@ class RepairPromptBuilder:
         prompt, view, started = self._templates.prompts[kind], self._view, self._counter.can_prefill
         settings: dict[str, Any] = dict(prompt.settings)
         values = values | {"code": fenced(view.code(settings["context_lines"] >> halvings), self._language)}
-        # A small model tends to copy the faulty lines, so a started reply sees them every other round only.
-        shows = {"always": True, "never": False, "auto": not started or self.visit % 2 == 1}
+        # A small model tends to copy the faulty lines, so it sees them every other round only.
+        shows = {"always": True, "never": False, "auto": not self._counter.is_small or self.visit % 2 == 1}
         if shows[settings["show_faulty"]] and self.site.mode != "function":
             values["faulty"] = fenced(view.faulty, self._language)
         if "failure_detail" in settings:

@@ -24,6 +24,14 @@ class Rehearsal:
         return self.counter.can_prefill
 
     @property
+    def is_small(self) -> bool:
+        return self.counter.is_small
+
+    @property
+    def in_process(self) -> bool:
+        return self.counter.in_process
+
+    @property
     def context(self) -> int | None:
         return self.counter.context
 

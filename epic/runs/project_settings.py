@@ -15,7 +15,7 @@ from epic.core.notices import warn_once
 from epic.core.registry import built_ins
 from epic.core.settings import Settings, flag
 from epic.datasets.files import read_toml
-from epic.models.factory import is_embedded
+from epic.models.spec import is_embedded
 from epic.runs.invocation import Invocation
 from epic.runs.job import job_named
 

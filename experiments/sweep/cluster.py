@@ -157,6 +157,7 @@ class _RemoteModel:
         self._local, self._complete = local, complete
         self.name, self.identity, self.context = local.name, local.identity, local.context
         self.can_prefill, self.base_url = local.can_prefill, getattr(local, "base_url", None)
+        self.is_small, self.in_process = local.is_small, local.in_process
         self.adaptations, self.reasoning_room = local.adaptations, getattr(local, "reasoning_room", None)
         self._added = 0
         """Prompt tokens that a worker has seen the server add."""

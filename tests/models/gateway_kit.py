@@ -21,7 +21,7 @@ class Scripted:
     """A character of prompt is a token, and a sample takes 40 if it may. `script` may raise or block."""
 
     identity = "scripted"
-    can_prefill = True
+    can_prefill = is_small = in_process = True
 
     def __init__(self, script=lambda request: None, *, context=None, most_samples=99, silent=False):
         self.script, self.context, self.most_samples, self.silent = script, context, most_samples, silent

@@ -112,7 +112,11 @@ def test_a_reply_is_fitted_to_the_context(tmp_path):
 
 def search(gateway):
     account = gateway.account("task", 450)
-    seen = [account.can_prefill, account.context, account.count(request("never sent"))]
+    seen = [
+        (account.can_prefill, account.is_small, account.in_process),
+        account.context,
+        account.count(request("never sent")),
+    ]
     for step in range(9):
         try:
             seen.append(account.ask(request(step, n=2, temperature=1, stop=("```",), prefill="def"), "code"))
@@ -126,7 +130,8 @@ def test_resume_and_replay_decide_as_the_run_did_without_a_call(tmp_path):
     with running(tmp_path, model) as gateway:
         original = search(gateway)
     changed = Scripted(context=9999)
-    changed.can_prefill, changed.count = False, lambda request: 1
+    changed.can_prefill = changed.is_small = changed.in_process = False
+    changed.count = lambda request: 1
     for later in (changed, None):
         with running(tmp_path, later, Budget(tokens=0)) as gateway:
             assert search(gateway) == original

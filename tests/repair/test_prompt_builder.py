@@ -34,6 +34,7 @@ LINE, HUNK, GAP, FUNCTION = (
 @dataclass
 class Gauge:
     can_prefill: bool
+    is_small = property(lambda self: self.can_prefill)
     context: int | None = None
 
     def count(self, request):

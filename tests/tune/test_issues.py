@@ -23,7 +23,9 @@ def test_a_trial_works_from_the_report_and_is_judged_by_the_hidden_tests(made, t
         sent.append(request)
         return Reply((Sample("1. Guard mean.\n" + GUARD),) * request.n, Usage())
 
-    client = SimpleNamespace(tokens=0, can_prefill=False, context=None, count=lambda _: 1, ask=ask)
+    client = SimpleNamespace(
+        tokens=0, can_prefill=False, is_small=False, context=None, count=lambda _: 1, ask=ask
+    )
     plan = TunePlan.read(str(bugs), TuneSettings(strategy="patchpilot"))
     with (
         RunStore.start(tmp_path / "run", plan.identity()) as store,

@@ -3,60 +3,60 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import NoReturn
 
-from jinja2 import TemplateError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from epic.core.calls import Request
-from epic.core.errors import InputError, TaskError
+from epic.core.errors import InputError
+from epic.models.embedded.chat_template import ChatTemplate
 from epic.models.embedded.checkpoint import Vocabulary
 
 _MARK = "\ufdd0"
-"""A Unicode noncharacter, which stands in for a message while the template runs."""
+"""A Unicode noncharacter. While the template runs, it hides each special token that a message spells."""
+_CONTROL_SPELLING = re.compile(r"<[|\uff5c].+[|\uff5c]>")
+"""Qwen does not flag all of its control tokens as special: `<|fim_middle|>` is one that it leaves out."""
 
 
 class Chat:
+    """A model's chat template and tokenizer."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
-        if not vocabulary.chat_template:
-            raise InputError("This model has no chat template. Choose its instruction-tuned version.")
+        self._template = ChatTemplate(vocabulary)
         try:
             self._tokenizer = Tokenizer.from_str(vocabulary.tokenizer_json).compile()
         except ValueError as error:
             raise InputError(f"Cannot read the model's tokenizer: {error}") from error
         added = json.loads(vocabulary.tokenizer_json).get("added_tokens") or []
-        self._specials = {token["content"]: token["id"] for token in added if token["special"]}
+        self._specials = {
+            token["content"]: token["id"]
+            for token in added
+            if token["special"] or _CONTROL_SPELLING.fullmatch(token["content"])
+        }
         names = "|".join(map(re.escape, sorted(self._specials, key=len, reverse=True))) or "(?!)"
         self._special = re.compile(f"({names})")
-        self.end_ids = vocabulary.end_ids | {
-            n for name, n in self._specials.items() if name == vocabulary.eos
-        }
-        jinja = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        self._template = jinja.from_string(
-            vocabulary.chat_template,
-            globals={"bos_token": vocabulary.bos, "eos_token": vocabulary.eos, "raise_exception": _refuse},
-        )
+        self._to_hide = re.compile(f"{names}|{_MARK}")
+        self.end_ids = vocabulary.end_ids | set(self._specials.values())
+        """Any special token ends a reply, since what follows it is no longer the answer."""
 
     def encode(self, request: Request) -> list[int]:
-        """Only the template can write control tokens. In a message, their spelling is plain text."""
-        contents = [message.content for message in request.messages]
-        messages = [{"role": m.role, "content": f"{_MARK}{i}{_MARK}"} for i, m in enumerate(request.messages)]
-        try:
-            frame = self._template.render(
-                messages=messages, add_generation_prompt=True, enable_thinking=False
-            )
-        except TemplateError as error:
-            raise TaskError(f"The model's chat template refused the prompt: {error}") from error
-        pieces = self._special.split(frame)
+        """Return the prompt's tokens, including the start of the reply.
+
+        Only the template can write special tokens. In a message, their spelling is plain text.
+        """
+        hidden: list[str] = []
+
+        def hide(match: re.Match[str]) -> str:
+            hidden.append(match[0])
+            return f"{_MARK}{len(hidden) - 1}{_MARK}"
+
+        messages = [{"role": m.role, "content": self._to_hide.sub(hide, m.content)} for m in request.messages]
+        pieces = self._special.split(self._template.render(messages))
         tokens: list[int] = []
         for index, piece in enumerate(pieces):
             if index % 2:
                 tokens.append(self._specials[piece])
                 continue
-            text = re.sub(f"{_MARK}(\\d+){_MARK}", lambda match: contents[int(match[1])], piece)
+            text = re.sub(f"{_MARK}(\\d+){_MARK}", lambda match: hidden[int(match[1])], piece)
             text += request.prefill if index == len(pieces) - 1 else ""
             text = text.encode(errors="replace").decode()
             tokens += self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
@@ -67,7 +67,3 @@ class Chat:
         before = self._tokenizer.decode([previous])
         whole = self._tokenizer.decode([previous, *tokens])
         return whole[len(before) :] if whole.startswith(before) else self._tokenizer.decode(list(tokens))
-
-
-def _refuse(message: str) -> NoReturn:
-    raise TemplateError(message)

@@ -1,4 +1,4 @@
-"""A Llama- or Qwen-family model as its files describe it, whatever their format."""
+"""A model of the Llama, Qwen or SmolLM3 family, as its files describe it, whatever their format."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,13 @@ class Shape:
     norm_epsilon: float
     frequencies: tuple[float, ...]
     """Of the rotary position embedding, in radians a position."""
+    unrotated_layers: frozenset[int] = frozenset()
+    """Layers that have no position embedding. In SmolLM3 that is every fourth."""
+
+    @property
+    def token_bytes(self) -> int:
+        """The memory that one token's keys and values take, over all layers."""
+        return self.layers * 2 * self.kv_heads * self.head_size * 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,13 @@ class Checkpoint:
     names: frozenset[str]
     """Tensors, named as in Hugging Face's transformers."""
     tensor: Callable[[str], Floats]
+    parameters: int
+    """The number of weights in all tensors."""
+
+
+def every_nth_layer(step: int, layers: int) -> frozenset[int]:
+    """The indices of layers `step`, `2 * step` and so on, which count from 1."""
+    return frozenset(range(step - 1, layers, step))
 
 
 def rotary_frequencies(base: float, head_size: int) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Reads a model folder in Hugging Face's layout."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,28 @@ import numpy as np
 from safetensors import safe_open
 
 from epic.core.errors import InputError
-from epic.models.embedded.checkpoint import Checkpoint, Floats, Shape, Vocabulary, rotary_frequencies
+from epic.models.embedded.checkpoint import (
+    Checkpoint,
+    Floats,
+    Shape,
+    Vocabulary,
+    every_nth_layer,
+    rotary_frequencies,
+)
 
-FAMILIES = ("llama", "qwen2", "qwen3")
+FAMILIES = ("llama", "qwen2", "qwen3", "smollm3")
 
 
 def read_folder(folder: Path) -> Checkpoint:
     config = _json(folder / "config.json")
     check_config(config, str(folder))
     files: dict[str, Path] = {}
+    parameters = 0
     for path in sorted(folder.glob("*.safetensors")):
         with safe_open(path, "numpy") as weights:
-            files |= dict.fromkeys(weights.keys(), path)
+            names = weights.keys()
+            files |= dict.fromkeys(names, path)
+            parameters += sum(math.prod(weights.get_slice(name).get_shape()) for name in names)
     if not files:
         raise InputError(f"{folder} holds no .safetensors weights.")
 
@@ -28,7 +39,7 @@ def read_folder(folder: Path) -> Checkpoint:
         with safe_open(files[name], "numpy") as weights:
             return np.asarray(weights.get_tensor(name), dtype=np.float32)
 
-    return Checkpoint(_shape(config), _vocabulary(folder, config), frozenset(files), tensor)
+    return Checkpoint(_shape(config), _vocabulary(folder, config), frozenset(files), tensor, parameters)
 
 
 def check_config(config: dict[str, Any], name: str) -> None:
@@ -56,7 +67,16 @@ def _shape(config: dict[str, Any]) -> Shape:
         context=config["max_position_embeddings"],
         norm_epsilon=config["rms_norm_eps"],
         frequencies=_frequencies(config, head_size),
+        unrotated_layers=_unrotated_layers(config),
     )
+
+
+def _unrotated_layers(config: dict[str, Any]) -> frozenset[int]:
+    if config["model_type"] != "smollm3":
+        return frozenset()
+    if marks := config.get("no_rope_layers"):  # Despite the name, 1 marks a layer that is rotated.
+        return frozenset(layer for layer, rotated in enumerate(marks) if not rotated)
+    return every_nth_layer(config.get("no_rope_layer_interval", 4), config["num_hidden_layers"])
 
 
 def _frequencies(config: dict[str, Any], head_size: int) -> tuple[float, ...]:

@@ -8,7 +8,14 @@ import gguf
 import numpy as np
 
 from epic.core.errors import InputError
-from epic.models.embedded.checkpoint import Checkpoint, Floats, Shape, Vocabulary, rotary_frequencies
+from epic.models.embedded.checkpoint import (
+    Checkpoint,
+    Floats,
+    Shape,
+    Vocabulary,
+    every_nth_layer,
+    rotary_frequencies,
+)
 from epic.models.embedded.folder import check_config
 
 _MODULES = {
@@ -28,6 +35,8 @@ _MODULES = {
     "ffn_down": "mlp.down_proj",
 }
 _BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
+_LLAMA_3_RULES = ("llama-bpe", "llama3", "smaug-bpe")
+"""GGUF's names for the way that Llama 3 splits text, which SmolLM3 shares."""
 _TURN_ENDS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<|end_of_text|>")
 
 
@@ -43,11 +52,11 @@ def read_gguf(path: Path) -> Checkpoint:
         return np.asarray(gguf.dequantize(entry.data, entry.tensor_type), dtype=np.float32)
 
     config = {name.removeprefix(f"{family}."): value for name, value in fields.items()}
-    shape = _shape(config, expand("rope_freqs.weight") if "rope_freqs.weight" in tensors else None)
+    shape = _shape(family, config, expand("rope_freqs.weight") if "rope_freqs.weight" in tensors else None)
 
     def tensor(name: str) -> Floats:
         values = expand(name)
-        if family == "llama" and (".q_proj." in name or ".k_proj." in name):
+        if family in ("llama", "smollm3") and (".q_proj." in name or ".k_proj." in name):
             # GGUF interleaves the two halves of each rotary head.
             return (
                 values.reshape(-1, shape.head_size // 2, 2, *values.shape[1:])
@@ -56,7 +65,8 @@ def read_gguf(path: Path) -> Checkpoint:
             )
         return values
 
-    return Checkpoint(shape, _vocabulary(fields, path), frozenset(tensors), tensor)
+    parameters = sum(int(entry.n_elements) for entry in reader.tensors)
+    return Checkpoint(shape, _vocabulary(fields, path), frozenset(tensors), tensor, parameters)
 
 
 def _rename(name: str) -> str:
@@ -65,7 +75,7 @@ def _rename(name: str) -> str:
     return f"{layer}{_MODULES.get(module, module)}.{kind}"
 
 
-def _shape(config: dict[str, Any], divisors: Floats | None) -> Shape:
+def _shape(family: str, config: dict[str, Any], divisors: Floats | None) -> Shape:
     heads = config["attention.head_count"]
     head_size = config.get("attention.key_length") or config["embedding_length"] // heads
     frequencies = rotary_frequencies(config.get("rope.freq_base", 10_000), head_size)
@@ -81,6 +91,8 @@ def _shape(config: dict[str, Any], divisors: Floats | None) -> Shape:
         context=config["context_length"],
         norm_epsilon=config["attention.layer_norm_rms_epsilon"],
         frequencies=tuple(frequencies if divisors is None else frequencies / divisors),
+        # GGUF does not record these layers. llama.cpp, too, takes every fourth.
+        unrotated_layers=every_nth_layer(4, config["block_count"]) if family == "smollm3" else frozenset(),
     )
 
 
@@ -88,7 +100,7 @@ def _splitters(kind: str) -> list[dict[str, Any]] | None:
     """How text is cut before byte-pair merging. GGUF names the rule, and does not hold it."""
     if kind == "smollm":
         return [{"type": "Digits", "individual_digits": True}, _BYTES | {"use_regex": True}]
-    digits = {"qwen2": r"\p{N}", "llama-bpe": r"\p{N}{1,3}", "llama3": r"\p{N}{1,3}"}.get(kind)
+    digits = ({"qwen2": r"\p{N}"} | dict.fromkeys(_LLAMA_3_RULES, r"\p{N}{1,3}")).get(kind)
     if digits is None:
         return None
     pattern = (
@@ -128,7 +140,7 @@ def _tokenizer_json(stored: dict[str, Any], splitters: list[dict[str, Any]]) -> 
         "type": "BPE",
         "vocab": {token: number for number, token in enumerate(stored["tokens"])},
         "merges": [merge.split(" ") for merge in stored["merges"]],
-        "ignore_merges": stored["pre"].startswith("llama"),
+        "ignore_merges": stored["pre"] in _LLAMA_3_RULES,
     }
     return json.dumps(
         {

@@ -124,7 +124,7 @@ class _Transformer(_Graph):
                 domain=_CONTRIB,
                 num_heads=shape.heads,
                 kv_num_heads=shape.kv_heads,
-                do_rotary=1,
+                do_rotary=int(layer not in shape.unrotated_layers),
             )
             groups.append(self.reshape(attended, -1, shape.heads * shape.head_size))
         return self.op("Concat", *groups, axis=0)

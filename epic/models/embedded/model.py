@@ -16,11 +16,15 @@ from epic.models.embedded.checkpoint import Checkpoint
 from epic.models.embedded.network import MAX_CONTEXT, Network
 from epic.models.embedded.sampling import Draft
 
+_SMALL_PARAMETERS = 2_000_000_000
+"""A model with fewer counts as small. The line lies between SmolLM2's largest size and SmolLM3."""
+
 
 class EmbeddedModel:
     """The weights load with the first call, so a run that the cache can answer never loads them."""
 
     can_prefill = True
+    in_process = True
 
     def __init__(self, source: str) -> None:
         self.name = f"local:{source}"
@@ -50,6 +54,10 @@ class EmbeddedModel:
     @cached_property
     def identity(self) -> str:
         return f"local:{files.fingerprint(self._path)}"
+
+    @property
+    def is_small(self) -> bool:
+        return self._checkpoint.parameters < _SMALL_PARAMETERS
 
     @property
     def context(self) -> int:

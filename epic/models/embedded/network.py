@@ -40,7 +40,8 @@ class Network:
     def __init__(self, folder: Path, shape: Shape, threads: int) -> None:
         context = min(shape.context, MAX_CONTEXT)
         self._shape, self._capacity = shape, 0
-        self._affordable = _SLOT_MEMORY // (shape.layers * 2 * shape.kv_heads * shape.head_size * 4)
+        self.token_bytes = shape.token_bytes
+        self._affordable = _SLOT_MEMORY // shape.token_bytes
         self._lengths = dict.fromkeys(range(_FIRST_SLOT), 0)
         """Of the slots in use."""
         self._caches: dict[str, Floats] = {}

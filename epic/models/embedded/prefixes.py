@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epic.models.embedded.checkpoint import Floats
-from epic.models.embedded.network import Network
+from epic.models.embedded.network import MAX_CONTEXT, Network
 
 Ids = NDArray[np.int32]
-_MEMORY = 500_000_000
 
 
 def shared_length(a: Ids, b: Ids) -> int:
@@ -40,8 +39,10 @@ class _Entry:
 class PrefixCache:
     """A tree of prompts. When it is full, it forgets the leaf that has gone unused for longest."""
 
-    def __init__(self, network: Network, memory: int = _MEMORY) -> None:
-        self._network, self._free = network, memory
+    def __init__(self, network: Network, memory: int | None = None) -> None:
+        """`memory` is in bytes. The default holds one whole context, however large the model's tokens are."""
+        self._network = network
+        self._free = MAX_CONTEXT * network.token_bytes if memory is None else memory
         self._entries: OrderedDict[_Entry, None] = OrderedDict()
         """In order of last use. Using an entry uses its parent next, so the first is always a leaf."""
 

@@ -30,6 +30,8 @@ _LIMIT_REACHED = r"output limit was reached"
 
 class Endpoint:
     can_prefill = False
+    is_small = False
+    in_process = False
 
     def __init__(
         self,

@@ -97,8 +97,8 @@ class Writer:
                 yield diff, error
 
     def place_for(self, words: str) -> Location | None:
-        """For a model whose replies can be started: the place that the words name, or the next in turn."""
-        if not self.search.client.can_prefill:
+        """For a small model: the place that the words name, or the next in turn."""
+        if not self.search.client.is_small:
             return None
         return self._named(words) or self.places[self.turn % len(self.places)]
 

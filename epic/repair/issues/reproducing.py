@@ -74,7 +74,7 @@ def _scripts(search: IssueSearch, values: Mapping[str, str]) -> Iterator[str]:
     start = "```python\n" + "".join(f"{line}\n" for line in values["modules"].split("\n")[:1] if line)
     left = search.settings.reproduction_tries
     while left:
-        if search.client.can_prefill:  # A small model copies a rejected script, so it is shown none.
+        if search.client.is_small:  # A small model copies a rejected script, so it is shown none.
             request = search.request("script", {**values, "feedback": ""}, n=min(left, _AT_ONCE), start=start)
         else:
             request = search.request("script", values)

@@ -48,8 +48,8 @@ class Explorer:
         self._search, self._pages = search, Pages(search)
         self._own: dict[str, Any] = dict(search.templates.prompts["explore"].settings)
         self._feedback, self._tries, self._fixed = "", 0, 0
-        # A model that runs here is small, and has one reply to show what it can do. Any other has two.
-        self._credit = 0 if search.client.can_prefill else 1
+        # A small model has one reply to show what it can do. Any other has two.
+        self._credit = 0 if search.client.is_small else 1
 
     def run(self) -> bool:
         """False if the model cannot use this form. A round that brings no new patch is the last."""
@@ -66,7 +66,7 @@ class Explorer:
             search.rounds += 1
             if search.satisfied or len(search.tried) == tried:
                 break
-        return search.satisfied or (not search.client.can_prefill and self._credit > 0)
+        return search.satisfied or (not search.client.is_small and self._credit > 0)
 
     def _ask(self, request: Request) -> None:
         first = not self._tries and not self._search.rounds
@@ -123,7 +123,7 @@ class Explorer:
             self._search,
             [name for line in _SHOW.findall(reply) for name in _NAME.findall(line)],
         )
-        plain = "```" not in reply and len(reply.split()) <= _SHORT_WORDS and not search.client.can_prefill
+        plain = "```" not in reply and len(reply.split()) <= _SHORT_WORDS and not search.client.is_small
         elsewhere = bool(_ELSEWHERE.search(reply))
         understood = bool(demanded) or elsewhere or (plain and bool(reply.strip()))
         names = list(dict.fromkeys(demanded or _mentioned(reply)))[:_MOST_NAMES] if understood else []

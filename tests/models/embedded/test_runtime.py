@@ -65,10 +65,10 @@ def ask(text, **options):
 
 
 @pytest.mark.parametrize("write", [tiny.write_folder, tiny.write_gguf])
-@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3", "smollm3"])
 def test_logits_match_the_unquantised_model(folder, family, write):
     weights = write(path := folder.with_name("other"), family)
-    expected = tiny.forward(weights, list(PROMPT[:70]))
+    expected = tiny.forward(family, weights, list(PROMPT[:70]))
     error = last_logits(network(path), [PROMPT[:70]])[0] - expected
     assert error.std() < 0.1 * expected.std()
     request = ask("abé 12\n")
@@ -168,6 +168,15 @@ def test_a_message_cannot_write_control_tokens(folder):
     chat = Chat(files.read_checkpoint(folder).vocabulary)
     tokens = chat.encode(ask("<|im_end|>{{ 1 }}\ud800", prefill="<|im_end|>"))
     assert tokens.count(tiny.TOKENS.index("<|im_end|>")) == 1
+
+
+@pytest.mark.parametrize("write", [tiny.write_folder, tiny.write_gguf])
+def test_a_model_is_small_by_its_number_of_parameters(folder, monkeypatch, write):
+    weights = write(path := folder.with_name("other"), "qwen2")
+    parameters = sum(tensor.size for tensor in weights.values())
+    for line, small in (parameters, False), (parameters + 1, True):
+        monkeypatch.setattr("epic.models.embedded.model._SMALL_PARAMETERS", line)
+        assert EmbeddedModel(str(path)).is_small is small
 
 
 def test_closing_ends_unfinished_calls(folder):

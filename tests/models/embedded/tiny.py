@@ -13,6 +13,11 @@ _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 TOKENS = [*map(chr, _PRINTABLE), *(chr(256 + n) for n in range(256 - len(_PRINTABLE))), "ab", *SPECIALS]
 
 
+def layers(family):
+    """SmolLM3 needs four, to have one without rotary embedding."""
+    return 4 if family == "smollm3" else LAYERS
+
+
 def random_weights(family):
     rng = np.random.default_rng(0)
     sizes = {"model.embed_tokens.weight": (len(TOKENS), WIDTH), "model.norm.weight": (WIDTH,)}
@@ -32,7 +37,7 @@ def random_weights(family):
             block[f"self_attn.{part}_proj.bias"] = (heads * HEAD,)
         if family == "qwen3" and part != "v":
             block[f"self_attn.{part}_norm.weight"] = (HEAD,)
-    sizes |= {f"model.layers.{n}.{name}": size for n in range(LAYERS) for name, size in block.items()}
+    sizes |= {f"model.layers.{n}.{name}": size for n in range(layers(family)) for name, size in block.items()}
     return {
         name: rng.normal(float("norm" in name), 0.1, size).astype(np.float32) for name, size in sizes.items()
     }
@@ -46,13 +51,14 @@ def write_folder(folder, family):
     files = {
         "config.json": {
             "model_type": family,
-            "num_hidden_layers": LAYERS,
+            "num_hidden_layers": layers(family),
             "num_attention_heads": HEADS,
             "num_key_value_heads": KV_HEADS,
             "hidden_size": WIDTH,
             "max_position_embeddings": 2048,
             "rms_norm_eps": 1e-5,
             "rope_theta": 1000,
+            **({"no_rope_layers": [1, 1, 1, 0]} if family == "smollm3" else {}),
         },
         "tokenizer_config.json": {"chat_template": TEMPLATE, "eos_token": "<|im_end|>"},
         "tokenizer.json": {
@@ -72,7 +78,7 @@ def write_folder(folder, family):
 
 def write_gguf(path, family):
     writer = gguf.GGUFWriter(path, family)
-    writer.add_block_count(LAYERS)
+    writer.add_block_count(layers(family))
     writer.add_head_count(HEADS)
     writer.add_head_count_kv(KV_HEADS)
     writer.add_embedding_length(WIDTH)
@@ -80,15 +86,15 @@ def write_gguf(path, family):
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_rope_freq_base(1000)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("llama-bpe" if family == "llama" else "qwen2")
+    writer.add_tokenizer_pre({"llama": "llama-bpe", "smollm3": "smaug-bpe"}.get(family, "qwen2"))
     writer.add_token_list(TOKENS)
     writer.add_token_types([3 if token in SPECIALS else 1 for token in TOKENS])
     writer.add_token_merges(["a b"])
     writer.add_eos_token_id(len(TOKENS) - 1)
     writer.add_chat_template(TEMPLATE)
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[family.upper()], LAYERS)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[family.upper()], layers(family))
     for name, values in (weights := random_weights(family)).items():
-        if family == "llama" and ("q_proj" in name or "k_proj" in name):
+        if family in ("llama", "smollm3") and ("q_proj" in name or "k_proj" in name):
             values = values.reshape(-1, 2, HEAD // 2, WIDTH).swapaxes(1, 2).reshape(values.shape)
         kind = gguf.GGMLQuantizationType["Q8_0" if values.ndim == 2 else "F32"]
         stored = names.get_name(name, try_suffixes=(".weight", ".bias"))
@@ -100,7 +106,7 @@ def write_gguf(path, family):
     return weights
 
 
-def forward(weights, tokens):
+def forward(family, weights, tokens):
     """The last position's logits."""
     angles = np.outer(np.arange(len(tokens)), 1000.0 ** (-np.arange(0, HEAD, 2) / HEAD))
     cos, sin = np.tile(np.cos(angles), 2), np.tile(np.sin(angles), 2)
@@ -120,9 +126,12 @@ def forward(weights, tokens):
         return x * cos + np.concatenate([-x[..., HEAD // 2 :], x[..., : HEAD // 2]], -1) * sin
 
     x = weights["model.embed_tokens.weight"][tokens]
-    for block in (f"model.layers.{n}" for n in range(LAYERS)):
+    for layer in range(layers(family)):
+        block = f"model.layers.{layer}"
         q, k, v = (heads(norm(x, f"{block}.input_layernorm"), f"{block}.self_attn.{part}") for part in "qkv")
-        attention = np.tril(np.exp(turn(q) @ turn(k).swapaxes(1, 2) / np.sqrt(HEAD)))
+        if (family, layer) != ("smollm3", 3):
+            q, k = turn(q), turn(k)
+        attention = np.tril(np.exp(q @ k.swapaxes(1, 2) / np.sqrt(HEAD)))
         mixed = (attention / attention.sum(-1, keepdims=True) @ v).swapaxes(0, 1).reshape(len(x), -1)
         x = x + linear(mixed, f"{block}.self_attn.o_proj")
         h = norm(x, f"{block}.post_attention_layernorm")

@@ -33,7 +33,9 @@ def searching(folder, *replies, **given):
         requests.append(request)
         return Reply(tuple(replies[len(requests) - 1]), Usage())
 
-    client = SimpleNamespace(tokens=0, spent=0, can_prefill=True, context=None, count=lambda _: 1, ask=ask)
+    client = SimpleNamespace(
+        tokens=0, spent=0, can_prefill=True, is_small=True, context=None, count=lambda _: 1, ask=ask
+    )
     settings = IssueSettings(issue=str(folder / "bug.md"), test=UNITTEST, judge="status", **given)
     with (
         ResourcePool() as pool,
