@@ -14,14 +14,13 @@ from epic.models.account import SHORTEST_REPLY
 from epic.repair import pull_request
 from epic.repair.attempts import Patch
 from epic.repair.issues.job import IssueJob
-from epic.repair.issues.settings import IssueSettings, asks_for_report
 from epic.repair.patch_job import PatchJob
 from epic.repair.plan import RepairPlan, read_plan
 from epic.repair.recorded_bug import RecordedBug
 from epic.repair.rehearsal import Rehearsal
 from epic.repair.results import BugResult, repair_bug
 from epic.repair.search import RepairSearch
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import IssueSettings, RepairSettings, asks_for_report
 from epic.repair.validators import PROJECT
 from epic.runs.ending import Ended, Files
 from epic.runs.job import Job, Record, TaskScore

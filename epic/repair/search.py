@@ -153,9 +153,7 @@ class RepairSearch:
         self._calls += 1
         seed = derive_seed(self.settings.seed, self.case.id, self._calls)
         request = within(request, self.settings.allowance - self.client.spent - self.client.count(request))
-        return self.client.ask(
-            replace(request, seed=seed, up_to_n=not self.settings.legacy_repair), purpose
-        ).samples
+        return self.client.ask(replace(request, seed=seed, up_to_n=True), purpose).samples
 
     def ask(self, builder: RepairPromptBuilder, request: Request, purpose: str) -> list[Attempt]:
         samples = self.sample(request, purpose)
@@ -168,13 +166,12 @@ class RepairSearch:
             return self.count(Attempt(code, "truncated"))
         path = builder.site.path
         files = None if text is None else {path: text}
-        if not self.settings.legacy_repair:
-            try:
-                files = self._beyond_the_site(builder.site, request, sample) or (
-                    files and {path: restored(self.text(path), files[path])}
-                )
-            except EditFailed:
-                files = None
+        try:
+            files = self._beyond_the_site(builder.site, request, sample) or (
+                files and {path: restored(self.text(path), files[path])}
+            )
+        except EditFailed:
+            files = None
         return self.propose(files, code) if files else self.count(Attempt(code, "invalid"))
 
     def propose(self, files: Mapping[str, str], code: str) -> Attempt:
@@ -189,11 +186,7 @@ class RepairSearch:
         except EditFailed:
             return self.count(Attempt(code, "invalid"))
         texts = {path: (self.text(path), files[path]) for path, _ in key}
-        patch = (
-            Patch.between(key[0][0], *texts[key[0][0]])
-            if self.settings.legacy_repair and len(key) == 1
-            else Patch.of(texts)
-        )
+        patch = Patch.of(texts)
         self.tried[key] = Attempt(code, verdict.status, patch, verdict.failures[:1], verdict.fixed)
         self._keep(self.tried[key])
         return self.count(self.tried[key])

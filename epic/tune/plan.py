@@ -15,12 +15,11 @@ from epic.datasets.bugs.catalog import load_bugs
 from epic.models.spec import ModelSpec
 from epic.repair import plan as repair
 from epic.repair.issues.plan import IssuePlan
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import bugs_plan
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import validator_of
 from epic.repair.recorded_bug import RecordedBug
-from epic.repair.settings import EXPLORE, RepairSettings
+from epic.repair.settings import EXPLORE, IssueSettings, RepairSettings
 from epic.repair.templates import Templates
 from epic.runs.identity import settings_identity
 from epic.runs.pool import ResourcePool
@@ -37,7 +36,7 @@ from epic.tune.splits import Splits, by_function
 from epic.tune.workload import Workload
 
 _SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
-_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit", "legacy_repair"} - {"calls", "bug_allowance"}
+_FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit"} - {"calls", "bug_allowance"}
 
 
 @dataclass(frozen=True)

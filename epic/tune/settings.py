@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from epic.core.settings import Count, Name, Share, flag, option
 from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
-from epic.repair.settings import ProjectSettings, RepairRules
+from epic.repair.settings import ProjectSettings
 from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
@@ -24,7 +24,7 @@ _own = partial(option, group="For your own prompt")
 _table = partial(_own, None, metavar="FILE", file=True, checksummed=True)
 
 
-class TuneSettings(ProjectSettings, RepairRules, RunSettings):
+class TuneSettings(ProjectSettings, RunSettings):
     allowance: Count | None = option(
         None, "Tokens for the search and validation, cache hits included.", shown="see --dry-run"
     )

@@ -16,17 +16,17 @@ from typing import Any, cast
 from epic.core.calls import ModelClient
 from epic.datasets.bugs.swebench_answers import read_answers
 from epic.datasets.files import read_toml
-from epic.repair.issues import patching
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.reproducing import reproduce
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
+from epic.repair.issues.strategies.tree import apply_diff
 from epic.repair.issues.validating import validate
 from epic.repair.issues.validators import IssueValidator, validator_of
 from epic.repair.issues.values import Issue
 from epic.repair.job import RepairJob
+from epic.repair.settings import IssueSettings
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.pool import ResourcePool
@@ -70,7 +70,7 @@ def _contest(plan: IssuePlan, bench: IssueValidator, issue: Issue, fix: str) -> 
                 assert text.count(edit["old"]) == 1, name
                 text = text.replace(edit["old"], edit["new"])
             patches[name] = {case["path"]: text}
-        for name, files in {**patches, _TRUE: patching.apply_diff(search, fix)}.items():
+        for name, files in {**patches, _TRUE: apply_diff(search, fix)}.items():
             candidate = search.propose(files, name)
             assert candidate
             validate(search, candidate)

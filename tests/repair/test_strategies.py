@@ -118,11 +118,11 @@ def by_chance(body):
 
 
 def test_a_paused_run_resumes_to_the_same_results_and_replays(tmp_path):
-    bugs, settings = write_bugs(tmp_path, 3), {"allowance": 3000, "legacy_repair": True}
+    bugs, settings = write_bugs(tmp_path, 3), {"strategy": "chatrepair", "patches": 1, "max_tokens": 30}
     with serve(by_chance) as server:
         whole = repair(bugs, tmp_path / "whole", server, workers=1, **settings)
         with pytest.raises(epic.Paused):
-            repair(bugs, tmp_path / "run", server, workers=3, budget_tokens=16_000, **settings)
+            repair(bugs, tmp_path / "run", server, workers=3, budget_tokens=whole["tokens"] // 2, **settings)
         bugs.unlink()
         resumed = epic.resume(tmp_path / "run", budget_tokens=10**6)
     assert server.billed == 2 * whole["tokens"] == 2 * resumed["tokens"]

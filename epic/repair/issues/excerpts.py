@@ -29,7 +29,7 @@ def excerpts(search: IssueSearch, places: Sequence[Location], files: Texts) -> s
             numbers &= {now.first}.union(*around)
         parts.append(_excerpt(place.path, text, numbers - seen.setdefault(place.path, set())))
         seen[place.path] |= numbers
-    for path, text in () if search.settings.legacy_repair else files.items():
+    for path, text in files.items():
         runs = (range(p.first, p.last + 1) for p in edited(path, search.text(path, {}), text))
         numbers = set[int]().union(*runs)
         parts.insert(0, _excerpt(path, text, numbers - seen.setdefault(path, set())))

@@ -1,7 +1,7 @@
 """Asks for plans, edits and diffs."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from epic.core.calls import Sample
@@ -84,17 +84,14 @@ class Writer:
         samples = search.ask(self.stage, request, "```", "\n\n\n", "\ndef ", "\nclass ")
         return [self._placed(span, sample, files) for sample in samples]
 
-    def diffs(self, plan: str | None, count: int) -> Iterator[tuple[str, Edited]]:
+    def diffs(self, plan: str | None, count: int) -> list[Sample]:
+        """Ask for `count` unified diffs. Each sample holds its diff alone, without the words around it."""
         search = self.search
         values = {"code": excerpts(search, self.places, {}), "plan": plan or ""}
         mode = "alone" if plan is None else "planned"
         request = search.request("diff", values, mode, n=count, start="```diff\n--- a/")
-        for sample in search.ask(self.stage, request, "```"):
-            diff = "\n".join(reading.blocks(sample.text)) or sample.text
-            try:
-                yield diff, _CUT if sample.truncated else patching.apply_diff(search, diff)
-            except EditFailed as error:
-                yield diff, error
+        samples = search.ask(self.stage, request, "```")
+        return [replace(one, text="\n".join(reading.blocks(one.text)) or one.text) for one in samples]
 
     def place_for(self, words: str) -> Location | None:
         """For a small model: the place that the words name, or the next in turn."""
@@ -120,7 +117,7 @@ class Writer:
     def _read(self, sample: Sample, files: Texts) -> Edited:
         try:
             return (
-                _CUT
+                CUT_OFF
                 if sample.truncated
                 else patching.apply_edits(self.search, files, self.places, sample.text)
             )
@@ -129,12 +126,10 @@ class Writer:
 
     def _placed(self, span: Span, sample: Sample, files: Texts) -> Edited:
         try:
-            text = span.filled(sample)
-            if not self.search.settings.legacy_repair:
-                text = restored(self.search.text(span.path, files), text)
+            text = restored(self.search.text(span.path, files), span.filled(sample))
             return patching.checked(self.search, {**files, span.path: text}, files)
         except EditFailed as error:
             return error
 
 
-_CUT = EditFailed("The reply was cut off.")
+CUT_OFF = EditFailed("The reply was cut off.")

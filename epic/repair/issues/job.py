@@ -20,11 +20,11 @@ from epic.repair.issues.results import (
     repair_issue,
 )
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
 from epic.repair.issues.validators import validator_of
 from epic.repair.patch_job import PatchJob
 from epic.repair.rehearsal import Rehearsal
+from epic.repair.settings import IssueSettings
 from epic.runs.ending import Ended, Files
 from epic.runs.job import Record, TaskScore
 from epic.runs.pool import ResourcePool

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from epic.repair.issues import legacy_patching
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.values import Texts
 from epic.source.edits import EditFailed
@@ -13,17 +12,9 @@ from epic.source.trees import tree_digest
 
 
 def apply_edits(search: IssueSearch, base: Texts, places: Sequence[Location], reply: str) -> Texts:
-    if search.settings.legacy_repair:
-        return checked(search, legacy_patching.apply_edits(search, base, places, reply), base)
     shown = [place.moved(search.text(place.path, {}), search.text(place.path, base)) for place in places]
     shown += (place for path, text in base.items() for place in edited(path, search.text(path, {}), text))
     return checked(search, {**base, **read_edits(reply, partial(search.editable, files=base), shown)}, base)
-
-
-def apply_diff(search: IssueSearch, diff: str) -> Texts:
-    if search.settings.legacy_repair or search.settings.preset:  # As published, a diff must match exactly.
-        return checked(search, legacy_patching.apply_diff(search, diff), {})
-    return apply_edits(search, {}, (), diff)
 
 
 def checked(search: IssueSearch, files: Texts, base: Texts) -> Texts:

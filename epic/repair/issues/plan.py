@@ -9,9 +9,9 @@ from typing import Any, Self
 from epic.core.seeds import digest
 from epic.datasets.bugs.made import Checkout
 from epic.datasets.bugs.solved import SolvedBug
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.values import Issue
+from epic.repair.settings import IssueSettings
 from epic.repair.stored_bugs import record_bugs, recorded_bugs
 from epic.runs.identity import settings_identity
 from epic.store.run import RunStore

@@ -97,7 +97,7 @@ def _imports(search: IssueSearch) -> list[str]:
     lines = list(dict.fromkeys(filter(None, ranked)))[:_RANKED_NAMES]
     # A report in a user's own words matches few names, or the wrong ones.
     named = set(re.findall(r"\w+", search.issue.report))
-    if search.settings.legacy_repair or any(line.rpartition(" ")[2] in named for line in lines):
+    if any(line.rpartition(" ")[2] in named for line in lines):
         return lines
     public = (_import(path, names[:_NAMES_A_MODULE]) for path, names in search.environment.public_names())
     return list(dict.fromkeys([*lines, *filter(None, public)]))

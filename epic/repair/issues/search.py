@@ -9,9 +9,9 @@ from epic.core.calls import ModelClient, Request, Sample
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
 from epic.repair.issues.recorded_environment import RecordedEnvironment
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import EVERY, IssueTemplates
 from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
+from epic.repair.settings import IssueSettings
 from epic.runs.rendering import messages
 from epic.source.diffs import make_diff
 from epic.source.patching.unused import without_unused
@@ -100,11 +100,9 @@ class IssueSearch:
 
     def propose(self, files: Texts, origin: str) -> Candidate | None:
         """The new candidate. None if its syntax trees are those of the bug, or of an earlier one."""
-        if not self.settings.legacy_repair:  # Not before, as a later step may use what an earlier one adds.
-            script = self.reproduction.script if self.reproduction else ""
-            files = without_unused(
-                files, lambda path: self.editable(path, {}), f"{self.issue.report}\n{script}"
-            )
+        # Unused definitions are dropped only now, since a later step may use what an earlier one added.
+        script = self.reproduction.script if self.reproduction else ""
+        files = without_unused(files, lambda path: self.editable(path, {}), f"{self.issue.report}\n{script}")
         trees = {path: tree_digest(path, text) for path, text in sorted(files.items())}
         trees = {path: tree for path, tree in trees.items() if tree != tree_digest(path, self.text(path, {}))}
         key = tuple(trees.items())

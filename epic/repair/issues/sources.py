@@ -10,13 +10,12 @@ from epic.datasets.bugs import swebench
 from epic.datasets.bugs.catalog import Benchmark, load_bugs
 from epic.datasets.bugs.reports import read_report
 from epic.repair.issues.plan import IssuePlan
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.issues.validators import project_copy, validator_of
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import require_crosshair
 from epic.repair.plan import holds_instances, picked, refuse
-from epic.repair.settings import BENCHMARK_ONLY
+from epic.repair.settings import BENCHMARK_ONLY, IssueSettings
 from epic.repair.validators import PROJECT, project_checksum
 from epic.runs.pool import ResourcePool
 from epic.source.syntax import parse

@@ -17,9 +17,8 @@ from epic.core.temporary import temporary_folder
 from epic.datasets.bugs import swebench
 from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, without
 from epic.repair.issues.plan import IssuePlan
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.values import Issue
-from epic.repair.settings import ProjectSettings
+from epic.repair.settings import IssueSettings, ProjectSettings
 from epic.repair.validators import CORES, has_checksum, open_runner
 from epic.runs.pool import ResourcePool
 from epic.sandbox.client import interrupted

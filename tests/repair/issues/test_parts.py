@@ -9,12 +9,11 @@ from epic.repair.issues import reading
 from epic.repair.issues.patching import apply_edits
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
 from epic.repair.issues.spans import Span
 from epic.repair.issues.validators import validator_of
 from epic.repair.issues.verifying import verify
-from epic.repair.settings import RepairSettings
+from epic.repair.settings import IssueSettings, RepairSettings
 from epic.runs.pool import ResourcePool
 from epic.sandbox.project.protected import named_as_test
 from epic.source.edits import EditFailed

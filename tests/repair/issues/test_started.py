@@ -11,10 +11,10 @@ from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import reproduce
 from epic.repair.issues.results import open_environment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import IssueSettings
 from epic.repair.issues.sources import read_plan
 from epic.repair.issues.strategies.patchpilot import patchpilot
 from epic.repair.issues.validators import validator_of
+from epic.repair.settings import IssueSettings
 from epic.runs.pool import ResourcePool
 from epic.source.locations import Location
 from tests.repair.issues import kit

@@ -8,10 +8,10 @@ from epic.repair.issues.generating import Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import SEARCHING
 from epic.repair.issues.templates import AIMS
 from epic.repair.issues.validating import findings, majority_vote, validate
 from epic.repair.issues.values import Candidate
+from epic.repair.settings import SEARCHING
 from epic.source.locations import Location
 
 _NO_PROGRESS = (0, 0, 0, 0)

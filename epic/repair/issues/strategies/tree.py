@@ -1,16 +1,21 @@
 """Tree of Thoughts for bug reports (La Rosa et al., 2024), and the one prompt that it was compared with."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
+from epic.core.calls import Sample
 from epic.core.registry import register
-from epic.repair.issues import reading
-from epic.repair.issues.generating import Edited, Writer, numbered
+from epic.repair.issues import patching, reading
+from epic.repair.issues.generating import CUT_OFF, Edited, Writer, numbered
 from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.settings import AS_PUBLISHED, SEARCHING
 from epic.repair.issues.validating import leaders, validate, vote
-from epic.source.edits import EditFailed
+from epic.repair.issues.values import Texts
+from epic.repair.settings import AS_PUBLISHED, SEARCHING
+from epic.source.edits import EditFailed, split_lines
+
+_HUNK = re.compile(r"@@(?: -(\d{1,7}))?")
 
 
 @register(
@@ -61,7 +66,7 @@ def _write(writer: Writer, plan: str | None) -> None:
         edits = writer.edits({}, {"plan": plan or ""}, settings.candidates, writer.place_for(plan or ""))
         patches = [("", edit) for edit in edits]
     else:
-        patches = list(writer.diffs(plan, settings.candidates))
+        patches = [(diff.text, _patched(search, diff)) for diff in writer.diffs(plan, settings.candidates)]
     for diff, files in patches:
         if not isinstance(files, EditFailed):
             if candidate := search.propose(files, "an edit" if settings.edits else "a diff"):
@@ -86,3 +91,43 @@ def _score(search: IssueSearch) -> None:
         search.record(
             "scoring", f"patch {candidate.number} scores {candidate.rating or 'nothing'}", sample.text
         )
+
+
+def _patched(search: IssueSearch, diff: Sample) -> Edited:
+    """The files with this diff applied, or the reason why it does not apply."""
+    if diff.truncated:
+        return CUT_OFF
+    try:
+        if search.settings.preset:  # As published, a diff must match exactly.
+            return patching.checked(search, apply_diff(search, diff.text), {})
+        return patching.apply_edits(search, {}, (), diff.text)
+    except EditFailed as error:
+        return error
+
+
+def apply_diff(search: IssueSearch, diff: str) -> Texts:
+    """Each hunk's old lines must be in its file exactly. Its numbers only choose among several matches."""
+    files: dict[str, str] = {}
+    for path, line, old, new in _hunks(diff):
+        if search.environment.contents(path) is None:
+            raise EditFailed(f"{path} is no file that a patch may change.")
+        lines = split_lines(search.text(path, files))
+        starts = [at for at in range(len(lines)) if old and lines[at : at + len(old)] == old]
+        if not starts:
+            raise EditFailed(f"A hunk does not match {path}.")
+        _, start = min((abs(at + 1 - line), at) for at in starts)
+        files[path] = "\n".join([*lines[:start], *new, *lines[start + len(old) :], ""])
+    if not files:
+        raise EditFailed("It is not a unified diff.")
+    return files
+
+
+def _hunks(diff: str) -> Iterator[tuple[str, int, list[str], list[str]]]:
+    pieces = re.split(r"^--- .*\n\+\+\+ (?:b/)?([^\t\n]*).*\n", diff + "\n", flags=re.M)
+    for path, body in zip(pieces[1::2], pieces[2::2], strict=True):
+        for hunk in re.split(r"^(?=@@)", body, flags=re.M)[1:]:
+            head, *rows = re.split(r"^diff ", hunk, flags=re.M)[0].rstrip("\n").split("\n")
+            old = [row[1:] for row in rows if row[:1] in ("", " ", "-")]
+            new = [row[1:] for row in rows if row[:1] in ("", " ", "+")]
+            found = _HUNK.match(head)
+            yield path.strip(), int(found[1] or 0) if found else 0, old, new
