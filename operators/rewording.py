@@ -9,7 +9,7 @@ from epic.core.seeds import derive_seed
 from epic.operators.words.guards import placeholders
 
 Reword = Callable[[str, int], str]
-"""(text, seed) to new text."""
+"""Takes a text and a seed, and returns the text in other words."""
 
 
 def keeps_placeholders(before: str, after: str) -> bool:
@@ -30,8 +30,3 @@ def mutate_prose(reword: Reword, prompt: Prompt, seed: int) -> Prompt:
             if keeps_placeholders(section.text, text):
                 prompt = prompt.with_text(section.name, text)
     return prompt
-
-
-def mutants(mutate: Callable[[Prompt, int], Prompt], original: Prompt, size: int, seed: int) -> list[Prompt]:
-    """A first population that costs no tokens."""
-    return [mutate(original, derive_seed(seed, number)) for number in range(size)]

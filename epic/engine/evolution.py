@@ -5,33 +5,47 @@ import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Literal
 
 from deap import algorithms, base, tools
 
 from epic.core.prompt import Prompt
 from epic.core.seeds import derive_seed
 from epic.engine.chance import seeded_deap
-from epic.engine.individual import Individual, Score
+from epic.engine.individual import Child, Individual, Score
 from epic.engine.stopping import StoppingRule
 from epic.operators.selection import select_weighted
 
 Selection = Callable[[Sequence[Individual], int, Random], list[Individual]]
-"""(population, count, rng)"""
+"""Takes a population, a count and a generator, and returns that many parents."""
 Crossover = Callable[[Prompt, Prompt, Random], Prompt]
+Mutation = Callable[[Prompt, int], Child]
+"""Takes a parent and a seed."""
 
 
 @dataclass(frozen=True)
 class Operators:
-    """How a search makes prompts. Each operator gets a seed or a generator, and uses no other chance."""
+    """How a search makes prompts. An operator may use only the seed or generator that it is given."""
 
-    first_population: Callable[[Prompt, int, int], Sequence[Prompt]]
-    """(original, size, seed)"""
-    mutate: Callable[[Prompt, int], Prompt]
+    first_population: Callable[[Prompt, int, int], Sequence[Child]]
+    """Takes the original prompt, the population size and a seed."""
+    mutate: Mutation
     select: Selection = select_weighted
-    roulette_elite: bool = False
-    """Draw the elite like any parent and return the last generation's best, as published."""
+    elite: Literal["best", "roulette", "none"] = "best"
+    """Which individual each generation carries over unchanged.
+
+    With "roulette" it is drawn like any parent and the last generation's best is the result, as published.
+    "none" is for a job that keeps its own survivors, and tells them again with each generation.
+    """
     cross: Crossover | None = None
     crossover_probability: float = 0.4
+    mutates_crossed: bool = True
+    """If false, a child comes from crossover or from mutation, and never from both."""
+
+
+def mutants(mutate: Mutation, original: Prompt, size: int, seed: int) -> list[Child]:
+    """Return a first population of `size` mutants of the original prompt."""
+    return [Child(mutate(original, derive_seed(seed, n)).prompt, "first population") for n in range(size)]
 
 
 class Evolution:
@@ -52,30 +66,37 @@ class Evolution:
         self._statistics.register("mean", statistics.fmean)
 
     def ask(self) -> list[Individual]:
-        """The next generation, or nothing once the search is over."""
+        """Return the next generation, or an empty list once the search is over."""
         generation = len(self.logbook)
         seed = derive_seed(self._seed, generation)
         if self.stop_reason:
             return []
         if generation == 0:
-            return [self._born(self._original, "original")]
+            return [self._born(Child(self._original, "original"))]
         if generation == 1:
-            prompts = self._operators.first_population(self._original, self._size, seed)
-            return [self._born(prompt, "first population", self.population[0]) for prompt in prompts]
+            children = self._operators.first_population(self._original, self._size, seed)
+            return [self._born(child, self.population[0]) for child in children]
 
         with seeded_deap(seed) as rng:
             toolbox = self._toolbox(rng)
-            parents = toolbox.select(self.population, self._size - 1)
+            parents = toolbox.select(self.population, self._size - (self._operators.elite != "none"))
             births = algorithms.varAnd(
                 parents, toolbox, cxpb=self._operators.crossover_probability, mutpb=1.0
             )
-            elite = toolbox.select(self.population, 1)[0] if self._operators.roulette_elite else self.best
+            elite = toolbox.select(self.population, 1)[0] if self._operators.elite == "roulette" else self.best
         # Mutating may call a model, so it waits until DEAP's lock is free.
-        mutants = [self._child(birth) for birth in births]
-        return [replace(self._born(elite.prompt, "elite", elite), score=elite.score), *mutants]
+        offspring = [self._child(birth) for birth in births]
+        if self._operators.elite == "none":
+            return offspring
+        return [replace(self._born(Child(elite.prompt, "elite"), elite), score=elite.score), *offspring]
 
     def tell(self, scores: Iterable[tuple[Individual, Score]]) -> None:
-        """End the generation. Individuals left out die unscored."""
+        """End the generation.
+
+        Args:
+            scores: The individuals that may become parents, each with its score. They may include
+                survivors of earlier generations. An individual that is left out has no children.
+        """
         self.population = [replace(individual, score=score) for individual, score in scores]
         self._hall_of_fame.update(self.population)
         self.logbook.record(size=len(self.population), **self._statistics.compile(self.population))
@@ -83,8 +104,8 @@ class Evolution:
 
     @property
     def best(self) -> Individual:
-        """The earliest of the fittest."""
-        pool = self.population if self._operators.roulette_elite else self._hall_of_fame
+        """The fittest individual. Of equals, the earliest."""
+        pool = self._hall_of_fame if self._operators.elite == "best" else self.population
         best: Individual = tools.selBest(pool, 1)[0]
         return best
 
@@ -98,14 +119,18 @@ class Evolution:
 
     def _child(self, birth: "_Birth") -> Individual:
         operators, parent, partner = self._operators, birth.parent, birth.partner
-        if operators.cross is None or partner is None or partner.prompt == parent.prompt:
-            return self._born(operators.mutate(parent.prompt, birth.seed), "mutation", parent)
-        crossed = operators.cross(parent.prompt, partner.prompt, Random(birth.seed))
-        return self._born(operators.mutate(crossed, birth.seed), "crossover", parent, partner)
+        if operators.cross and partner and partner.prompt != parent.prompt:
+            crossed = operators.cross(parent.prompt, partner.prompt, Random(birth.seed))
+            if operators.mutates_crossed:
+                crossed = operators.mutate(crossed, birth.seed).prompt
+            if operators.mutates_crossed or crossed != parent.prompt:
+                return self._born(Child(crossed, "crossover"), parent, partner)
+        return self._born(operators.mutate(parent.prompt, birth.seed), parent)
 
-    def _born(self, prompt: Prompt, operator: str, *parents: Individual) -> Individual:
+    def _born(self, child: Child, *parents: Individual) -> Individual:
+        number, generation = next(self._numbers), len(self.logbook)
         numbers = tuple(parent.number for parent in parents)
-        return Individual(next(self._numbers), len(self.logbook), prompt, operator, numbers)
+        return Individual(number, generation, child.prompt, child.operator, numbers, targets=child.targets)
 
 
 class _Birth:

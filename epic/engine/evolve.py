@@ -11,10 +11,10 @@ from epic.core.arguments import checked
 from epic.core.errors import InputError
 from epic.core.notices import log
 from epic.core.prompt import Prompt
-from epic.engine.evolution import Evolution, Operators
-from epic.engine.individual import Individual, Score
+from epic.engine.evolution import Evolution, Operators, mutants
+from epic.engine.individual import Child, Individual, Score
 from epic.engine.stopping import StoppingRule
-from epic.operators.rewording import mutants, mutate_prose
+from epic.operators.rewording import mutate_prose
 from epic.operators.words.data import reword_prose
 from epic.operators.words.mutator import WordMutator
 
@@ -48,6 +48,20 @@ def evolve(
     No prompt is evaluated twice, and the search ends at the first score that reaches `target`.
     Mutation is by similar words, and leaves the prompt's examples, labels and data alone. A `mutate` of
     your own gets the whole text. Either way, placeholders such as `{code}` stay.
+
+    Args:
+        prompt: The text to start from.
+        evaluate: Returns any finite number for a text. More is better.
+        target: A score that is good enough.
+        population_size: The prompts in a generation.
+        generations: The most generations after the original.
+        patience: Stop after this many bred generations with no gain.
+        mutation_probability: The chance that a word with a synonym is replaced.
+        mutate: Takes a text and a generator and returns a new text, in place of word mutation.
+        seed: The same seed gives the same search.
+
+    Returns:
+        The best prompt with its score, every prompt that was evaluated, and why the search ended.
     """
     if population_size < 2 or generations < 0 or (patience is not None and patience < 1):
         raise InputError("population_size must be at least 2, generations at least 0, patience at least 1.")
@@ -56,7 +70,10 @@ def evolve(
         (words := WordMutator(mutation_probability)).load()
         mutate = partial(reword_prose, words)
         is_fixed = reword_prose(WordMutator(1.0), prompt, Random(seed)) == prompt
-    vary = partial(mutate_prose, lambda text, seed: mutate(text, Random(seed)))
+
+    def vary(parent: Prompt, seed: int) -> Child:
+        return Child(mutate_prose(lambda text, own: mutate(text, Random(own)), parent, seed))
+
     rule = StoppingRule(generations, patience, target)
     evolution = Evolution(
         Prompt.of(prompt), Operators(partial(mutants, vary), vary), population_size, rule, seed

@@ -6,10 +6,10 @@ import pytest
 
 import epic
 from epic.core.prompt import Prompt
-from epic.engine.evolution import Evolution, Operators
-from epic.engine.individual import Score
+from epic.engine.evolution import Evolution, Operators, mutants
+from epic.engine.individual import Child, Score
 from epic.engine.stopping import StoppingRule
-from epic.operators.rewording import mutants, mutate_prose
+from epic.operators.rewording import mutate_prose
 
 
 def add_letter(text, rng):
@@ -21,9 +21,11 @@ def count_a(text):
     return text.count("a")
 
 
-def evolution(roulette_elite=False):
-    mutate = partial(mutate_prose, lambda text, seed: f"{text} {seed}")
-    operators = Operators(partial(mutants, mutate), mutate, roulette_elite=roulette_elite)
+def evolution(elite="best", **more):
+    def mutate(parent, seed):
+        return Child(mutate_prose(lambda text, own: f"{text} {own}", parent, seed), "append", ("item",))
+
+    operators = Operators(partial(mutants, mutate), mutate, elite=elite, **more)
     return Evolution(Prompt.of("x"), operators, 4, StoppingRule(3), seed=0)
 
 
@@ -77,9 +79,9 @@ def test_a_score_that_is_no_number_is_named(value):
         epic.evolve("", lambda text: value, mutate=add_letter)
 
 
-@pytest.mark.parametrize(("roulette_elite", "best_generation"), [(False, 0), (True, 3)])
-def test_only_the_published_elite_can_lose_the_best(roulette_elite, best_generation):
-    search = evolution(roulette_elite)
+@pytest.mark.parametrize(("elite", "best_generation"), [("best", 0), ("roulette", 3)])
+def test_only_the_published_elite_can_lose_the_best(elite, best_generation):
+    search = evolution(elite)
     while generation := search.ask():
         search.tell((one, Score({"fitness": float(one.prompt.text == "x")})) for one in generation)
     assert search.best.generation == best_generation
@@ -95,3 +97,18 @@ def test_a_later_objective_breaks_ties_and_the_elite_keeps_its_evidence():
         )
     elite = search.ask()[0]
     assert (elite.operator, elite.parents, elite.score.evidence) == ("elite", (3,), {"of": 3})
+
+
+def test_a_child_keeps_its_origin_and_survivors_can_breed_again():
+    def join(one, other, rng):
+        return Prompt.of(f"{one.text}+{other.text}")
+
+    search = evolution("none", cross=join, crossover_probability=0.5, mutates_crossed=False)
+    everyone = []
+    while generation := search.ask():
+        everyone += generation
+        search.tell((one, Score({"fitness": 1.0})) for one in everyone[:3])
+    bred = [one for one in everyone if one.generation > 1]
+    assert len(bred) == 8 and {number for one in bred for number in one.parents} <= {0, 1, 2}
+    origins = {(one.operator, len(one.parents), one.targets, "+" in one.prompt.text) for one in bred}
+    assert origins == {("append", 1, ("item",), False), ("crossover", 2, (), True)}

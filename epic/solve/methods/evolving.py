@@ -1,4 +1,4 @@
-"""The first release's default: EPiC's population of reworded prompts, on as few tokens as will do."""
+"""EPiC's population of reworded prompts, on as few tokens as will do."""
 
 from epic.core.registry import register
 from epic.solve.pool import Pool

@@ -8,7 +8,7 @@ from epic.core.errors import TaskError
 from epic.core.prompt import Prompt
 from epic.core.registry import register
 from epic.core.seeds import derive_seed
-from epic.engine.individual import Individual
+from epic.engine.individual import Child, Individual
 from epic.operators import form as form_operators
 from epic.operators.form import Breeding
 from epic.solve.clarifying import clarified, shared_mistakes
@@ -57,10 +57,9 @@ class _FormBreeder:
         self._search, self._pool = search, pool
         self.of_words = cheap_operators(search, pool.missing_imports)
         self._forms = search.builder.forms if search.settings.uses("forms") else search.builder.forms[:1]
-        self._origins: dict[Prompt, str] = {}
         self._may_rewrite = search.settings.uses("rewriting")
 
-    def first_population(self, original: Prompt, size: int, seed: int) -> list[Prompt]:
+    def first_population(self, original: Prompt, size: int, seed: int) -> list[Child]:
         """The other forms. Those that would send this model the same request count once."""
         request = self._search.builder.code_request
         distinct = {request(original): original}
@@ -68,14 +67,14 @@ class _FormBreeder:
             if self._search.settings.uses("brevity") or not is_brief(form):
                 distinct.setdefault(request(prompt := with_form(original, form)), prompt)
         _, *others = distinct.values()
-        self._origins |= dict.fromkeys(others, "next form")
-        return others or list(self.of_words.first_population(original, size, seed))
+        children = [Child(prompt, "next form") for prompt in others]
+        return children or list(self.of_words.first_population(original, size, seed))
 
-    def mutate(self, parent: Prompt, seed: int) -> Prompt:
+    def mutate(self, parent: Prompt, seed: int) -> Child:
         """The task's words change, and one of the tuner's operators changes the form."""
-        child = self.of_words.mutate(without_form(parent), seed)
+        child = self.of_words.mutate(without_form(parent), seed).prompt
         if not self._search.settings.uses("forms"):
-            return child
+            return Child(child)
         rng, form = Random(derive_seed(seed, "form")), form_of(parent) or self._forms[0]
         genome = solve_genome(form, self._forms)
         genome = replace(genome, choices={"doctests": genome.choices["doctests"]})
@@ -86,14 +85,13 @@ class _FormBreeder:
         if usable := valid and changed != form:
             form = changed
         child = with_form(child, form.with_settings(brief=is_brief(child)))
-        self._origins[child] = operator.__name__ if usable else "mutation"
-        return child
+        return Child(child, operator.__name__ if usable else "mutation")
 
     def prepare(self, individual: Individual) -> Individual:
-        """Name its operator. An elite is rewritten instead, once, if more samples would repeat a mistake."""
+        """Have the model rewrite an elite's task, once, if more samples would only repeat a mistake."""
         search = self._search
         if individual.operator != "elite":
-            return replace(individual, operator=self._origins.get(individual.prompt, individual.operator))
+            return individual
         if self._may_rewrite and search.trusts_tests and (mistakes := shared_mistakes(self._pool.scores)):
             self._may_rewrite = False
             try:

@@ -6,7 +6,7 @@ from functools import partial
 from epic.core.prompt import Prompt
 from epic.core.registry import register
 from epic.engine.evolution import Evolution
-from epic.engine.individual import Individual, Score
+from epic.engine.individual import Child, Individual, Score
 from epic.engine.stopping import StoppingRule
 from epic.solve.prompt_builder import with_tests
 from epic.solve.search import SolveSearch
@@ -31,7 +31,9 @@ def _worst_case(settings: SolveSettings, prompt: int) -> Iterator[PlannedCall]:
 )
 def paper(search: SolveSearch) -> str:
     settings = search.settings
-    operators = chosen_operators(search, partial(_elaborate, search), search.mutate)
+    operators = chosen_operators(
+        search, partial(_elaborate, search), lambda parent, seed: Child(search.mutate(parent, seed))
+    )
     rule = StoppingRule(settings.generations, settings.patience)
     evolution = Evolution(search.original, operators, settings.population_size, rule, search.seed)
     while generation := evolution.ask():
@@ -53,11 +55,11 @@ def _score_until_solved(
             return
 
 
-def _elaborate(search: SolveSearch, original: Prompt, size: int, seed: int) -> list[Prompt]:
+def _elaborate(search: SolveSearch, original: Prompt, size: int, seed: int) -> list[Child]:
     """The model's rewrites of the description, each with the visible tests (section 3.2.1)."""
     descriptions = search.rewriting("rewrite", 0.9, "rewrite").versions(
         original.section("description").text, size, seed
     )
     # Examples are in the prompt already.
     base = original if search.visible[0] == "examples" else with_tests(original, search.cases)
-    return [base.with_text("description", description) for description in descriptions]
+    return [Child(base.with_text("description", text), "first population") for text in descriptions]
