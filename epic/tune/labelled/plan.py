@@ -15,7 +15,9 @@ from epic.core.registry import Plugin
 from epic.core.seeds import derive_seed, digest
 from epic.core.settings import flag
 from epic.datasets.tables import column_key
-from epic.fitness.metrics import numbers
+from epic.fitness.metrics import named_class
+from epic.fitness.metrics.numbers import numbers
+from epic.fitness.metrics.text import accepted_answers
 from epic.runs.rendering import without_reply_start
 from epic.store.codec import dump_value, load_prompt
 from epic.store.run import RunStore
@@ -72,10 +74,15 @@ class LabelledPlan:
         return {"job": "prompt", "prompt checksum": digest(self.prompt)[:16], "data checksum": self.checksum}
 
     def with_data(self, results: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        """Each test row's result, with the row's inputs and label."""
-        by_id = {row.id: row for row in self.rows}
+        """Each test row's result, with the row's inputs and label, and the class that each reply names."""
+        by_id, names = {row.id: row for row in self.rows}, classes(self.rows)
+
+        def with_class(result: dict[str, Any]) -> dict[str, Any]:
+            return result | {"named": named_class(result.get("reply", ""), names)} if names else result
+
         for result in results:
             row, own = by_id[result["task_id"]], {k: v for k, v in result.items() if k != "function"}
+            own = with_class(own) | {"default": with_class(own["default"])}
             yield {"task_id": row.id, "input": row.values, "label": row.label} | own
 
     def workload(self, splits: Splits, counter: TokenCounter, store: RunStore | None) -> LabelledWorkload:
@@ -112,7 +119,8 @@ class LabelledPlan:
 
 def _check_metric(settings: TuneSettings, rows: Sequence[LabelledRow]) -> None:
     """Try the metric on a perfect reply, so that its faults show before any call."""
-    if settings.metric == "number" and (wrong := [row for row in rows if len(numbers(row.label)) != 1]):
+    wrong = [row for row in rows if any(len(numbers(one)) != 1 for one in accepted_answers(row.label))]
+    if settings.metric == "number" and wrong:
         raise InputError(
             f"--metric number needs one number as each label, such as 1234.5, but {wrong[0].place} has "
             f"{shortened(wrong[0].label)}."
