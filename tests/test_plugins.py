@@ -216,11 +216,10 @@ def test_tuning_takes_a_mutator_and_a_fitness_function(folder):
     assert "LOUD" in (folder / "run" / "templates.toml").read_text()
 
 
-def test_a_setting_declared_once_is_a_flag_a_keyword_and_no_change_to_a_runs_identity():
+def test_a_setting_declared_once_is_a_flag_a_keyword_and_part_of_a_runs_identity():
     class SolveSettings(settings.SolveSettings):
         colour: int = option(3, "A new setting.")
 
-    assert settings_identity(SolveSettings()) == settings_identity(settings.SolveSettings())
     assert settings_identity(SolveSettings.parse({"colour": "4"}))["colour"] == 4
     with pytest.raises(epic.InputError, match="Did you mean colour"):
         SolveSettings.parse({"color": 4})

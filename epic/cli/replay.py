@@ -17,5 +17,13 @@ def replay(
     from epic.cli import closing_table
     from epic.runs import runner
 
-    closing_table.show_run(runner.replay(run, out), as_json=as_json)
-    typer.echo("The replay matches the record for every task. No model was called.", err=True)
+    ended = runner.replay(run, out)
+    closing_table.show_run(ended, as_json=as_json)
+    if ended.checked:
+        typer.echo("The replay matches the record for every task. No model was called.", err=True)
+    else:
+        typer.echo(
+            "The files were restored from the record, but the results were not checked: another release's "
+            "search made some or all of them. Only a release that made a whole run can check it.",
+            err=True,
+        )

@@ -47,6 +47,22 @@ class Call:
     error: str = ""
     """Beside a reply: why that reply is of no use."""
 
+    @property
+    def set_aside(self) -> bool:
+        """Whether another version's search made it, for an item that was then started again.
+
+        Its reply can still be reused and its bill still counts, but it is no part of any result.
+        """
+        return self.scope.startswith(SET_ASIDE)
+
+
+SET_ASIDE = "[version "
+
+
+def set_aside_mark(version: int) -> str:
+    """The prefix of the scopes and record kinds that hold this search version's unfinished work."""
+    return f"{SET_ASIDE}{version}] "
+
 
 DISCARDED = "discarded"
 """The purpose of a call that was paid for and then made again with more room. No search counts it."""

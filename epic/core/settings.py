@@ -46,8 +46,6 @@ class Option:
     """A run stores it with its secrets hidden, so it may be given again when the run resumes."""
     grant: bool = False
     """It loosens the sandbox, sends a key or may load code, so a project's own file may not set it."""
-    earlier: tuple[Any, ...] = ()
-    """The defaults of earlier releases, oldest first. Runs that lack the setting had the first."""
     plugin: str = ""
     """The kind of plug-in that it names, such as "mutator". Choosing one may import the user's code."""
 

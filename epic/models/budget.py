@@ -95,7 +95,7 @@ class Meter:
         self._halt = halt
         self._spent = self._reserved = self._billed = _Amount()
         self._counted = Usage()
-        self._calls = self._cached_calls = self._lost_tokens = 0
+        self._calls = self._cached_calls = self._billed_calls = self._lost_tokens = 0
         self._priced_calls = self._cached_prompt_tokens = self._discarded_tokens = 0
         self._uncached: int | None = 0
         """In picodollars. None once a reply has no price."""
@@ -152,13 +152,15 @@ class Meter:
         if call.reply is None:
             return
         with self._halt.changed:
-            self._calls += 1
-            self._counted += counted(call.reply)
-            self._discarded_tokens += call.reply.tokens if call.purpose == DISCARDED else 0
-            self._count_uncached(call.reply, call.bill)
+            if not call.set_aside:
+                self._calls += 1
+                self._cached_calls += call.bill is None
+                self._counted += counted(call.reply)
+                self._discarded_tokens += call.reply.tokens if call.purpose == DISCARDED else 0
+                self._count_uncached(call.reply, call.bill)
             if call.bill is None:
-                self._cached_calls += 1
                 return
+            self._billed_calls += 1
             self._billed += self._amount(call.bill)
             self._cached_prompt_tokens += call.bill.usage.cached_tokens
             self._priced_calls += call.bill.usd is not None
@@ -167,7 +169,7 @@ class Meter:
 
     def totals(self) -> Totals:
         with self._halt.changed:
-            priced = self._budget.price or 0 < self._priced_calls == self._calls - self._cached_calls
+            priced = self._budget.price or 0 < self._priced_calls == self._billed_calls
             return Totals(
                 calls=self._calls,
                 cached_calls=self._cached_calls,

@@ -109,7 +109,6 @@ class RepairSettings(PatchSettings):
         "How to search from failing tests.",
         shown="explore; for lone programs, cigar",
         plugin="strategy",
-        earlier=("cigar",),
     )
     at: tuple[str, ...] = option(
         (), "Where the fault is. Repeat it for each place.", "FILE:LINES", shown="found by coverage"

@@ -76,7 +76,7 @@ class RunView:
         """Each search's calls, in order."""
         searches = defaultdict(list)
         for call in self.store.ledger.calls() if self.store else ():
-            if reply := call.reply:
+            if (reply := call.reply) and not call.set_aside:
                 searches[call.scope].append(Spend(call.purpose, reply.tokens, reply.usage.output_tokens))
         return dict(searches)
 

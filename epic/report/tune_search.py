@@ -32,7 +32,7 @@ def sections(run: RunView, outcome: Record, noun: str) -> list[PageSection]:
         search.append(_progress(raced, proven, noun))
     if kept:
         search.append(_templates(outcome, prompts, noun))
-    if "operators" in outcome:
+    if outcome.get("operators"):
         search.append(_operators(outcome["operators"]))
     won = next((t for t in kept if t["number"] == winner and outcome["improved"]), None)
     nodes = [_node(one, noun) for one in raced]

@@ -32,6 +32,8 @@ class Ended:
     folder: Path
     summary: dict[str, Any]
     pause: Paused | None = None
+    checked: bool = False
+    """A replay searched again and got the recorded results. Otherwise it only restored the files."""
 
     def whole(self) -> dict[str, Any]:
         """The summary of a finished run. A pause is raised."""
@@ -57,7 +59,7 @@ def require_free(folder: Path, *further: str) -> None:
 
 def end_run(store: RunStore, summary: dict[str, Any], files: Files, pause: Paused | None) -> Ended:
     """Write the files. Those of a run that had ended with these very results stay: they may be edited."""
-    if _ended_before(store.folder, summary):
+    if _ended_before(store, summary):
         files = {name: text for name, text in files.items() if not (store.folder / name).exists()}
     try:
         for name, text in _with_summary(files, summary).items():
@@ -91,17 +93,20 @@ def end_replay(folder: Path, out: Path | None, summary: dict[str, Any], files: F
     return Ended(out or folder, summary)
 
 
-def _ended_before(folder: Path, summary: dict[str, Any]) -> bool:
+def _ended_before(store: RunStore, summary: dict[str, Any]) -> bool:
+    """Whether the folder's summary.json says that the run was done, with the same results."""
     try:
-        earlier = json.loads((folder / _SUMMARY).read_bytes())
+        written = json.loads((store.folder / _SUMMARY).read_bytes())
     except (OSError, ValueError):
         return False
-    # A job's settings include --workers and the like. A study's are its results.
-    apart = ("seconds", "base" if summary["job"] == "sweep" else "settings")
+    if not isinstance(written, dict) or written.get("stop_reason") != "done":
+        return False
+    if store.outdated:  # Another version words its summary differently, so only the counts can be compared.
+        names = {"stop_reason", "calls", "tokens", "tasks", "finished", "seeds", "cells"}
+    else:  # A job's settings include --workers and the like. A study's settings are its results.
+        names = written.keys() - {"seconds", "base" if summary["job"] == "sweep" else "settings"}
     now = json.loads(json.dumps(summary))
-    done = isinstance(earlier, dict) and earlier.get("stop_reason") == "done"
-    # A later release may have added fields.
-    return done and all(now.get(name) == value for name, value in earlier.items() if name not in apart)
+    return all(now.get(name) == written.get(name) for name in names)
 
 
 def _with_summary(files: Files, summary: dict[str, Any]) -> Files:

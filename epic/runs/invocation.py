@@ -33,7 +33,7 @@ class Invocation:
     def settings(self, kind: type[Settings]) -> RunSettings:
         """Check the values, and warn of those that will have no effect."""
         assert issubclass(kind, RunSettings)
-        settings = kind.parse(kind.defaults_of(self.recorded()) | dict(self.values), self.origins)
+        settings = kind.parse(kind.kept_from(self.recorded()) | dict(self.values), self.origins)
         settings.budgets()  # A missing price is named before any slow work.
         unused = settings.unused()
         if ignored := [name for name, value in self.values.items() if name in unused and value is not None]:

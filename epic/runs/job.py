@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,12 @@ from epic.core.errors import InputError, Paused
 from epic.core.settings import Settings
 from epic.runs.ending import Ended, Files
 from epic.runs.invocation import Invocation
+from epic.runs.matching import RecordedChoices, carried_over, endpoint_names
 from epic.runs.pool import ResourcePool
-from epic.runs.run import Run, plugin_fingerprints, require_same
+from epic.runs.run import Run, plugin_fingerprints, public_settings, require_same
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
-from epic.store.run import RunStore
+from epic.store.run import RunStore, another_run
 
 Record = dict[str, Any]
 """An item's result, as a run stores it."""
@@ -132,6 +133,54 @@ class Job(ABC, Generic[P]):
     def check_plugins(self, store: RunStore) -> None:
         """Raise InputError if a plug-in's source is not what the recorded run had."""
         require_same(store.identity, plugin_fingerprints(self.plan.settings))
+
+    def continuing(self, store: RunStore, given: Collection[str]) -> "Job[Any]":
+        """Match this job, as a command asks for it, with a run that another version began.
+
+        Args:
+            store: The run in the command's folder.
+            given: The names of the settings that the command gives.
+
+        Returns:
+            The job to go on with. It is the recorded one, unless the run has nothing to keep but replies.
+
+        Raises:
+            InputError: The run has other settings or data.
+        """
+        settings, identity = self.plan.settings, self.plan.identity() | self.fingerprints()
+        if store.identity["job"] != identity["job"]:
+            raise another_run(store.folder, {"job": (store.identity["job"], identity["job"])})
+        if store.outdated and store.get("run", "settings") is None:  # It stopped before its first call.
+            return self
+        kind = self.choose(store.opening("settings"))
+        recorded = kind.recorded(store, self.pool)
+        choices = RecordedChoices(
+            recorded.plan.settings,
+            recorded.plan.identity(),
+            store.shown_settings() | store.identity,
+            store.get("run", "original defaults") or {},
+        )
+        differences = choices.other_settings(settings, identity, given)
+        # With no result to keep, the input is taken as it is read today, whatever its checksum was.
+        afresh = store.outdated and not recorded.finished(store) and recorded.plan.name == self.plan.name
+        if not afresh or kind is not type(self):
+            differences |= choices.other_inputs(settings, identity)
+        if differences:
+            raise another_run(store.folder, differences)
+        return self if afresh else kind.recorded(store, self.pool, **carried_over(settings))
+
+    def restart(self, store: RunStore) -> None:
+        """Set aside the unfinished work of an outdated run, so that today's search can start it again."""
+        settings, fingerprints = self.plan.settings, self.fingerprints()
+        require_same(store.identity, {name: fingerprints[name] for name in endpoint_names(settings)})
+        finished = self.finished(store)
+        with store.restarting(self.plan.identity() | fingerprints):
+            if finished:
+                store.set_aside([item for item in self.items() if item not in finished])
+            else:
+                store.set_aside()
+                self.plan.record(store)
+            store.put("run", "settings", public_settings(settings, self.pool.models(settings)))
 
     def reopen(self, store: RunStore) -> None:
         """Get a recorded job ready to go on, or raise InputError."""

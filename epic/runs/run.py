@@ -79,7 +79,8 @@ class Run:
             "seconds": round(self.store.get("run", "seconds") or 0.0, 1),
             "adaptations": self.store.get("run", "adaptations") or {},
             "versions": self.store.get("run", "versions"),
-            "settings": self.store.get("run", "settings"),
+            "search_versions": self.store.search_versions,
+            "settings": self.store.shown_settings(),
             **({"plugins": plugins} if plugins else {}),
         }
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from epic.core.errors import HarnessError, InputError, Paused, unknown_name
+from epic.core.notices import warn_once
 from epic.core.redaction import restores
 from epic.core.seeds import digest
 from epic.runs.ending import Ended, end_replay, end_run, holds_run, require_free
@@ -41,7 +43,12 @@ def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> End
         if not holds_run(folder):
             _ = job.first_calls  # Once the run has begun, its folder would refuse a larger allowance.
         with RunStore.start(folder, identity) as store:
-            job.plan.record(store)
+            if store.one_version:
+                job.plan.record(store)
+            else:
+                given = [name for name, value in invocation.values.items() if value is not None]
+                job = job.continuing(store, given)
+                _restart_if_outdated(job, store)
             ended = _carry_on(job, store, watcher)
             return job.apply(ended, store) if invocation.apply and not ended.pause else ended
 
@@ -51,8 +58,10 @@ def resume(folder: Path, changes: Mapping[str, Any], watcher: Watcher) -> Ended:
         job = _recorded(store, pool, changes)
         if not _unfinished(job, job.finished(store)):
             return _end(job, Run(store), None)
-        require_same(store.identity, job.fingerprints())
+        if not store.outdated:
+            require_same(store.identity, job.fingerprints())
         job.reopen(store)
+        _restart_if_outdated(job, store)
         return _carry_on(job, store, watcher)
 
 
@@ -71,12 +80,14 @@ def replay(folder: Path, out: Path | None) -> Ended:
             raise InputError(
                 f"{len(left)} of the run's tasks are unfinished. Use `epic resume {folder}` first."
             )
+        if not store.one_version:
+            return end_replay(folder, out, job.summarise(run, None), job.files(run))
         job.check_plugins(store)
         if pause := job.work_through(job.items(), check, run):
             raise pause
         if differences:
             raise InputError(f"The replay differs from the record in {'; '.join(sorted(differences))}.")
-        return end_replay(folder, out, job.summarise(run, None), job.files(run))
+        return replace(end_replay(folder, out, job.summarise(run, None), job.files(run)), checked=True)
 
 
 def _recorded(store: RunStore, pool: ResourcePool, changes: Mapping[str, Any]) -> Job[Any]:
@@ -96,6 +107,15 @@ def _unfinished(job: Job[Any], finished: Mapping[Any, object]) -> list[Any]:
     return [item for item in job.items() if item not in finished]
 
 
+def _restart_if_outdated(job: Job[Any], store: RunStore) -> None:
+    if store.outdated and _unfinished(job, job.finished(store)):
+        job.restart(store)
+        warn_once(
+            f"Another release of EPiC began the run in {store.folder}. Its finished results stay, and the "
+            "rest starts again with this release's search. No reply that the run has is paid for again."
+        )
+
+
 def _carry_on(job: Job[Any], store: RunStore, watcher: Watcher) -> Ended:
     faults: list[HarnessError] = []
 
@@ -107,7 +127,7 @@ def _carry_on(job: Job[Any], store: RunStore, watcher: Watcher) -> Ended:
             watcher.finished(str(item), None, f"no result: {fault}")
 
     with live_run(store, job.plan.settings, job.pool.models(job.plan.settings)) as run:
-        if not run.gateway.totals().calls:
+        if store.one_version and not run.gateway.totals().calls:
             job.check_budget(run)
         finished, tasks = job.finished(store), 0 if job.ONE_SEARCH else len(job.items())
         watcher.started(store.folder, tasks, list(finished.values()), run.gateway.live_totals)

@@ -24,7 +24,7 @@ class RunSettings(ModelSpec):
 
     seed: int = option(0, "The same seed gives the same run.")
     allowance: Count | None = option(None, "Tokens for each search, cache hits included.")
-    scale_allowance: bool = option(False, None, adjustable=True, earlier=(False, True))
+    scale_allowance: bool = option(False, None, adjustable=True)
     """The allowance is a job's default, which stretches for thinking. A run keeps its first value."""
     models: tuple[ModelEntry, ...] = option((), None)
     budget_usd: Dollars | None = _cap("Pause before the whole run's bill passes this many dollars.", "USD")
@@ -58,16 +58,17 @@ class RunSettings(ModelSpec):
 
     @classmethod
     def recorded(cls, values: Mapping[str, Any], **changes: Any) -> Self:
-        """A run's settings. Those that are newer than the run take the value that it was made with."""
-        oldest = {name: one.earlier[0] for name, one in cls.OPTIONS.items() if one.earlier}
-        return cls.parse(oldest | dict(values) | changes)
+        """Parse a run's stored `values`, with `changes` on top.
 
-    @classmethod
-    def defaults_of(cls, recorded: Mapping[str, Any]) -> dict[str, Any]:
-        """The earlier defaults that a run was made with, and so keeps when its command is given again."""
-        changed = {name: one.earlier for name, one in cls.OPTIONS.items() if one.earlier and recorded}
-        used = {name: recorded.get(name, earlier[0]) for name, earlier in changed.items()}
-        return {name: value for name, value in used.items() if value in changed[name]}
+        A setting that today's release lacks is ignored, and one that the run lacks takes its default.
+        """
+        known = {name: value for name, value in values.items() if name in cls.OPTIONS}
+        return cls.parse(known | changes)
+
+    @staticmethod
+    def kept_from(recorded: Mapping[str, Any]) -> dict[str, Any]:
+        """Of a run's stored settings, those that keep their first value when its command is given again."""
+        return {name: recorded[name] for name in ("scale_allowance",) if name in recorded}
 
     def helpers(self) -> dict[str, ModelSpec]:
         """The further models that the job calls, by role."""

@@ -33,7 +33,7 @@ _search = partial(option, group=SEARCH)
 
 
 class SolveSettings(WordSettings, RunSettings):
-    method: Name = option("forms", "How to search.", plugin="method", earlier=("epic",))
+    method: Name = option("forms", "How to search.", plugin="method")
     tries: Count | None = option(None, "The most programs for each task.", shown="the method's own")
     tests: str = option(
         "auto",

@@ -88,9 +88,12 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Commit all the writes of the block, or none. Within another transaction, it is part of that one."""
         self.require_writable()
-        with self._guard(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
+        with self._guard(), ExitStack() as commit:
+            if not self._connection.in_transaction:
+                commit.enter_context(self._connection)
+                self._connection.execute("BEGIN IMMEDIATE")
             yield
 
     def require_writable(self) -> None:
@@ -194,8 +197,11 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             # Read the version again: another process may have migrated while we waited for the lock.
             for migration in self._schema.migrations[self._version() :]:
-                for statement in migration:
-                    connection.execute(statement)
+                for step in migration:
+                    if isinstance(step, str):
+                        connection.execute(step)
+                    else:
+                        self.decode(step, connection)
             connection.execute(f"PRAGMA application_id = {self._schema.application_id}")
             connection.execute(f"PRAGMA user_version = {self._schema.version}")
 

@@ -3,25 +3,29 @@
 import copy
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 from epic.core.errors import InputError
-from epic.core.ledger import Ledger
+from epic.core.ledger import DISCARDED, SET_ASIDE, Ledger, set_aside_mark
 from epic.core.prompt import Prompt
-from epic.core.redaction import Redacted
 from epic.store.codec import dump_json, dump_value, load_prompt
 from epic.store.database import Database, Row, write_error
 from epic.store.folder import sole_writer, write_atomically
 from epic.store.ledger import RunLedger
 from epic.store.schema import RUN
+from epic.store.versions import SEARCH_VERSION
 
 T = TypeVar("T")
 FILE_NAME = "run.sqlite"
 _ADD_RECORD = "INSERT INTO records (kind, key, value) VALUES (?, ?, ?) ON CONFLICT (kind, key) DO"
+_INPUT_KINDS = ("run", "problem", "bug", "issue", "healthy file")
+"""The kinds of record that hold what a run read, and not what a search did."""
+_WHOLE_RUN_KEYS = ("versions", "seconds", "adaptations", "original defaults")
+"""The records of kind "run" that outlast a restart of all the items."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,16 @@ class RunStore:
 
     @classmethod
     def start(cls, folder: str | os.PathLike[str], identity: Mapping[str, Any]) -> Self:
-        """Create the run, or reopen it if `identity`, all that affects its results, is the same."""
+        """Create the run in `folder`, or reopen it to write.
+
+        Args:
+            folder: The run's folder, which is created if need be.
+            identity: All that affects the run's results.
+
+        Raises:
+            InputError: The folder holds a run of this search version with another identity. Another
+                version computes identities differently, so the caller has to compare such a run.
+        """
         path = Path(folder)
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -84,6 +97,88 @@ class RunStore:
     @property
     def read_only(self) -> bool:
         return self._db.read_only
+
+    @property
+    def search_versions(self) -> list[int]:
+        """The versions of the search that have worked on the run, oldest first."""
+        return cast(list[int], RunLedger(self._db).fact("search versions"))
+
+    @property
+    def one_version(self) -> bool:
+        """Whether today's search did all of the run's work, so that a replay can check it."""
+        return self.search_versions == [SEARCH_VERSION]
+
+    @property
+    def outdated(self) -> bool:
+        """Whether another version worked on the run last, so that today's must restart to go on."""
+        return self.search_versions[-1] != SEARCH_VERSION
+
+    def shown_settings(self) -> dict[str, Any]:
+        """The settings that the latest work was done with. Today's release may not accept all of them."""
+        return self.get("run", "original settings") or self.get("run", "settings") or {}
+
+    def parts(self) -> list[str]:
+        """The names for which `within` has records or calls."""
+        sql = (
+            "SELECT json_group_array(DISTINCT substr(name, 1, instr(name, '/') - 1)) FROM"
+            " (SELECT kind AS name FROM records UNION SELECT scope FROM calls) WHERE instr(name, '/')"
+        )
+        return cast(list[str], json.loads(cast(Row, self._db.one(sql))[0]))
+
+    @contextmanager
+    def restarting(self, identity: Mapping[str, Any]) -> Iterator[None]:
+        """Hand an outdated run over to today's search, in one transaction with the block.
+
+        The block calls `set_aside` for the unfinished work. `identity` is the run's identity from now on.
+        """
+        versions = self.search_versions
+        mark = set_aside_mark(versions[-1])
+        with self._db.transaction():
+            yield
+            self._db.write("UPDATE facts SET name = ? || name WHERE name = 'identity'", mark)
+            self._db.write(
+                "UPDATE records SET kind = ? || kind WHERE kind = 'run' AND key = 'original settings'", mark
+            )
+            # Another version may count a prompt differently, or ask for other traits of a model.
+            self._db.write(
+                "DELETE FROM facts WHERE '/' || name GLOB '*/model' OR '/' || name GLOB '*/count *'"
+            )
+            self._db.write(
+                "UPDATE facts SET value = ? WHERE name = 'search versions'",
+                dump_json([*versions, SEARCH_VERSION]),
+            )
+            self.identity = self.ledger.establish("identity", dict(identity))
+
+    def set_aside(self, items: Collection[str] | None = None) -> None:
+        """Rename another version's work, so that today's search starts afresh under the usual names.
+
+        Nothing is deleted. The replies still answer equal requests, and the charges still count.
+
+        Args:
+            items: The unfinished items. None sets aside everything in this part of the run, its plan too.
+        """
+        prefix = self._prefix
+        if items is None:
+            in_part = "substr({0}, 1, length(?2)) = ?2"
+            scopes, scope_values = in_part.format("scope"), [prefix]
+            records = f"{in_part.format('kind')} AND NOT (kind = 'run' AND key IN {_WHOLE_RUN_KEYS})"
+            record_values = [prefix]
+        else:
+            scopes = "scope IN (SELECT value FROM json_each(?2))"
+            names = [prefix + item + ending for item in items for ending in ("", f" {DISCARDED}")]
+            scope_values = [dump_json(names)]
+            records = (
+                f"substr(kind, 1, length(?2)) = ?2 AND substr(kind, length(?2) + 1) NOT IN {_INPUT_KINDS}"
+                " AND key IN (SELECT value FROM json_each(?3))"
+            )
+            record_values = [prefix, dump_json(list(items))]
+        changes = [(table, "scope", scopes, scope_values) for table in ("calls", "charges", "individuals")]
+        mark = set_aside_mark(self.search_versions[-1])
+        with self._db.transaction():
+            for table, column, condition, values in [*changes, ("records", "kind", records, record_values)]:
+                unmarked = f"instr({column}, '{SET_ASIDE}') != 1"
+                sql = f"UPDATE {table} SET {column} = ?1 || {column} WHERE {condition} AND {unmarked}"
+                self._db.write(sql, mark, *values)
 
     def put(self, kind: str, key: str, value: Any) -> None:
         """Add or replace a record."""
@@ -174,30 +269,34 @@ class RunStore:
         return self._db.one("SELECT value FROM records WHERE kind = ? AND key = ?", self._prefix + kind, key)
 
     def _identify(self, wanted: Mapping[str, Any] | None) -> dict[str, Any]:
-        recorded: dict[str, Any] | None = (
-            self.ledger.fact("identity") if wanted is None else self.ledger.establish("identity", wanted)
-        )
+        if wanted is not None:
+            with self._db.transaction():
+                self.ledger.establish("search versions", [SEARCH_VERSION])
+                self.ledger.establish("identity", wanted)
+        recorded: dict[str, Any] | None = self.ledger.fact("identity")
         if recorded is None:
             raise self._never_began()
-        if wanted is not None and (differences := list(_differences(recorded, wanted))):
-            raise InputError(
-                f"{self.folder} holds a run with other settings or data:\n{''.join(differences)}"
-                "Choose another folder with --out, or continue that run with `epic resume`."
-            )
+        if wanted is not None and self.one_version and recorded != wanted:
+            names = sorted(recorded.keys() | wanted.keys())
+            pairs = {name: (recorded.get(name, ...), wanted.get(name, ...)) for name in names}
+            raise another_run(self.folder, {name: pair for name, pair in pairs.items() if pair[0] != pair[1]})
         return recorded
 
 
-def _differences(recorded: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
-    if recorded.get("test"):  # The first release stored a command's secrets.
-        recorded = {**recorded, "test": Redacted(recorded["test"])}
-    for name in sorted(recorded.keys() | wanted.keys()):
-        if name not in recorded or name not in wanted or recorded[name] != wanted[name]:
-            was, now = (_brief(side[name]) if name in side else "not set" for side in (recorded, wanted))
-            yield f"  {name}: was {was}, now {now}\n"
+def another_run(folder: Path, differences: Mapping[str, tuple[Any, Any]]) -> InputError:
+    """The error for a command that does not match the run in its folder.
+
+    `differences` has the recorded value and the command's value of each name, with `...` for one not set.
+    """
+    lines = (f"  {name}: was {_brief(was)}, now {_brief(now)}\n" for name, (was, now) in differences.items())
+    return InputError(
+        f"{folder} holds a run with other settings or data:\n{''.join(lines)}"
+        "Choose another folder with --out, or continue that run with `epic resume`."
+    )
 
 
 def _brief(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = "not set" if value is ... else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 80 else f"{text[:50]}...{text[-27:]}"
 
 

@@ -1,6 +1,13 @@
 """The two databases' layouts. A released migration never changes: append another."""
 
+import sqlite3
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from epic.store import run_format_2
+
+Step = str | Callable[[sqlite3.Connection], None]
+"""An SQL statement, or a function that changes the database without committing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -8,8 +15,8 @@ class Schema:
     name: str
     application_id: int
     """Tells our file from any other SQLite file."""
-    migrations: tuple[tuple[str, ...], ...]
-    """The statements that lead from each version to the next, starting from an empty file."""
+    migrations: tuple[tuple[Step, ...], ...]
+    """The steps that lead from each version to the next, starting from an empty file."""
     remedy: str
     """What to do about a file that cannot be read."""
 
@@ -43,7 +50,7 @@ _CACHE_1 = ("CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)",)
 RUN = Schema(
     "run",
     int.from_bytes(b"EPRN"),
-    (_RUN_1,),
+    (_RUN_1, (run_format_2.migrate,)),
     "Restore it from a copy, or start again in another folder: cached replies are not paid for twice.",
 )
 CACHE = Schema("reply cache", int.from_bytes(b"EPCA"), (_CACHE_1,), "Delete it to start a new one.")

@@ -52,7 +52,7 @@ class TuneSettings(ProjectSettings, RunSettings):
     validation_data: str | None = _table("Your own validation split.")
     test_data: str | None = _table("Your own test split.")
     method: Literal["racing", "halving"] = _search(
-        "racing", "How to search. halving is the first release's way.", earlier=("halving",)
+        "racing", "How to search. halving is the first release's way."
     )
     without: tuple[Part, ...] = _search((), "Leave out an operator, or another part of the search.", "PART")
     selection: Name = _search("items", "What chooses the parents.", plugin="selection")
@@ -65,7 +65,7 @@ class TuneSettings(ProjectSettings, RunSettings):
     max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
     rewriter: Name | None = option(None, "Another model, for reflecting on failures.", "NAME", MODEL)
     strategy: Literal["explore", "cigar", "patchpilot", "tot"] = _bugs(
-        "explore", "Whose prompts to tune.", shown="explore; for lone programs, cigar", earlier=("cigar",)
+        "explore", "Whose prompts to tune.", shown="explore; for lone programs, cigar"
     )
     bug_allowance: Annotated[int, Field(ge=500)] = _bugs(
         6000, "Tokens for one trial, which is a whole repair."

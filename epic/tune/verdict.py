@@ -10,7 +10,7 @@ NOUNS = {"repair": "bug", "solve": "task", "prompt": "row"}
 def verdict(outcome: Mapping[str, Any], noun: str) -> str:
     """Empty if there is nothing to say."""
     rivals = [one for one in outcome["templates"][1:] if one["validation"]]
-    if "margin" not in outcome or not rivals:
+    if outcome["margin"] is None or not rivals:
         kept = not outcome["improved"] and (rivals or not outcome.get("unvalidated"))
         return "nothing beat the default, so the default stands" if kept else ""
     split = f"{rivals[0]['validation']['tasks']} validation {noun}s"

@@ -1,6 +1,6 @@
 """Runs a study's cells, each as a job of its own, under one budget and with one record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -26,6 +26,8 @@ class Cells:
     points: Sequence[RunSettings]
     """The settings of each of `layout.settings`, with any credentials."""
     plans: Plans
+    given: Collection[str] = ()
+    """The names of the settings that the study's [base] or its command gives."""
     _gateways: dict[tuple[str, Budget], Gateway] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

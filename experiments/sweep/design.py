@@ -139,7 +139,7 @@ class Design:
         try:
             values = {k: v for k, v in (study.base | study.options | changes).items() if k != TASKS}
             kind = self._kind(values)
-            return kind.parse(kind.defaults_of(study.recorded) | values, origins)
+            return kind.parse(kind.kept_from(study.recorded) | values, origins)
         except InputError as error:
             if not changes or str(error).startswith(study.file):
                 raise

@@ -1,7 +1,7 @@
 """The job of `epic sweep`: another job's items, at many settings and seeds."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.util import find_spec
@@ -15,17 +15,19 @@ from epic.experiments.sweep.design import Design, Point
 from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, Setting, Work, outcomes
 from epic.experiments.sweep.order import Order
 from epic.experiments.sweep.outputs import Results
-from epic.experiments.sweep.plans import Plans, setting_key
+from epic.experiments.sweep.plans import Plans, search_settings, setting_key
 from epic.experiments.sweep.shared_sandbox import SharedSandbox
 from epic.experiments.sweep.study import Study, SweepSettings
+from epic.experiments.sweep.versions import restart_cells, with_recorded_settings
 from epic.runs.ending import Files
 from epic.runs.invocation import Invocation
 from epic.runs.job import Job, Record
+from epic.runs.matching import endpoint_names
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run, default_folder, plugin_fingerprints, public_settings, require_same
 from epic.runs.settings import RunSettings
 from epic.runs.watcher import Watcher
-from epic.store.run import RunStore
+from epic.store.run import RunStore, another_run
 
 
 class SweepJob(Job[Cells]):
@@ -58,7 +60,8 @@ class SweepJob(Job[Cells]):
             notes=[*dict.fromkeys(notes), *design.notes()],
             scheduler=study.scheduler,
         )
-        return cls(Cells(layout, [point.settings for point in design.points], plans), pool, out)
+        given = {*study.base, *study.options}
+        return cls(Cells(layout, [point.settings for point in design.points], plans, given), pool, out)
 
     @classmethod
     def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
@@ -67,19 +70,37 @@ class SweepJob(Job[Cells]):
         plans, points = Plans(layout.job, pool), []
         for material in layout.units:
             plans.load(store, material)
-        for values in (setting.values for setting in layout.settings):
+        for setting in layout.settings:
+            values = dict(plans.materials[setting.material].plan.settings) | search_settings(setting.values)
             own = changes | ({"base_url": None} if values["base_url"] is None else {})
             points.append(plans.settings_class(values).recorded(values, **own))
         _equip(pool, None)
         return cls(Cells(layout, points, plans), pool)
+
+    def continuing(self, store: RunStore, given: Collection[str]) -> Self:
+        identity = self.plan.identity()
+        if differing := [name for name, value in identity.items() if store.identity.get(name) != value]:
+            raise another_run(store.folder, {n: (store.identity.get(n), identity[n]) for n in differing})
+        if store.get("run", "study") is not None:
+            recorded = self.recorded(store, self.pool).plan
+            _equip(self.pool, self.plan.layout.scheduler)
+            self.plan = with_recorded_settings(self.plan, recorded, store)
+        self.plan.record(store)
+        return self
+
+    def restart(self, store: RunStore) -> None:
+        self.plan = restart_cells(self.plan, store)
 
     def reopen(self, store: RunStore) -> None:
         layout, points, plans = self.plan.layout, self.plan.points, self.plan.plans
         _equip(self.pool, layout.scheduler)
         changed = []
         for setting, live in zip(layout.settings, points, strict=True):
-            require_same(setting.resources, plans.job(setting.material, live).fingerprints())
-            changed.append(replace(setting, values=_public(live, self.pool)))
+            fingerprints = plans.job(setting.material, live).fingerprints()
+            names = endpoint_names(live) if store.outdated else fingerprints
+            require_same(setting.resources, {name: fingerprints[name] for name in names})
+            adjusted = {k: v for k, v in _public(live, self.pool).items() if k in live.ADJUSTABLE}
+            changed.append(replace(setting, values=setting.values | adjusted))
         self.plan = Cells(replace(layout, settings=changed), points, plans)
         self.plan.layout.record(store)
 

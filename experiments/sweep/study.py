@@ -50,7 +50,7 @@ class Study:
     """Settings from the command line, which override `base`."""
     scheduler: str | None = None
     recorded: dict[str, Any] = field(default_factory=dict)
-    """The settings of the run that this continues, whose defaults still hold."""
+    """The settings of the run that this continues, if any."""
 
     @property
     def name(self) -> str:

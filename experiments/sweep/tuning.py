@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.runs.identity import settings_identity
 from epic.runs.job import Record
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run
@@ -28,7 +29,7 @@ class TuningSource:
     """The identity of the plan that was read when the study was checked."""
 
     def identity(self) -> dict[str, Any]:
-        return self.seen
+        return self.seen | settings_identity(self.settings)
 
     def record(self, store: RunStore) -> None:
         store.put("run", "plan", {"name": self.name, "path": self.path, "seen": self.seen})
@@ -38,7 +39,7 @@ class TuningSource:
         given = {name: value for name, value in self.settings if value != defaults[name]}
         plan = TunePlan.read(self.path, TuneSettings.parse(given))
         for name, now in plan.identity().items():
-            if name.endswith("checksum") and name != "splits checksum" and now != self.seen[name]:
+            if name.endswith("checksum") and name != "splits checksum" and now != self.seen.get(name, now):
                 raise InputError(f"The {name} has changed since the study began. Give its command again.")
         return plan
 

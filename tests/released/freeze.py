@@ -8,18 +8,23 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import epic
 from epic.core.home import home
 from tests.bugs import kit as bugs
 from tests.endpoint import serve
 from tests.experiments.sweep import kit as sweeping
+from tests.released.paused import fixer, solver
 from tests.repair import kit as repairing
 from tests.repair.issues import kit as issues
 from tests.solve import kit as solving
 from tests.tune import labelled_kit as labelled
-from tests.tune import test_runs as tuning
 
 TEST = "python -m unittest"
 SMALL = {"generations": 1, "population_size": 2}
+
+
+def tune(source, out, server):
+    epic.tune_templates(source, out, model="scripted", base_url=server.url, cache=False, **SMALL)
 
 
 def write_everything(folder):
@@ -27,15 +32,15 @@ def write_everything(folder):
     with serve(solving.model) as server:
         solving.solve(solving.write_tasks(folder / "tasks.jsonl", 2), runs / "solve", server, cache=True)
         sweeping.sweep(sweeping.write_study(folder), runs / "sweep", server)
-    with serve(tuning.fixer) as server:
+    with serve(fixer) as server:
         source = repairing.write_bugs(folder, 20)
-        tuning.tune(source, runs / "tune", server, method="racing", **SMALL)
+        tune(source, runs / "tune", server)
         repairing.repair(source, runs / "benchmark", server, limit=3, rounds=1, patches=1)
     with serve(labelled.needs_examples) as server:
         labelled.tune(folder, server, "runs/prompt", **SMALL)
-    with serve(lambda body: tuning.fixer(body) if "<instr" in str(body) else solving.model(body)) as server:
+    with serve(solver) as server:
         tasks = solving.write_tasks(folder / "more.jsonl", 20)
-        tuning.tune(tasks, runs / "forms", server, method="racing", **SMALL)
+        tune(tasks, runs / "forms", server)
     project = issues.project(folder)
     with serve(issues.model()) as server:
         repairing.repair(project, runs / "issue", server, issue=folder / "bug.md", test=TEST)

@@ -1,9 +1,8 @@
 """What a release stored must open in every later one. Never remake an archive: add another."""
 
+import csv
 import json
-import os
-import sys
-import tarfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,70 +13,131 @@ from epic.datasets.bugs.catalog import load_bugs
 from epic.experiments.sweep.study import Study
 from epic.repair.issues.templates import IssueTemplates
 from epic.repair.templates import Templates
-from epic.runs import runner
-from epic.solve.plan import SolvePlan
 from epic.solve.template import Template
 from epic.store.cache import ReplyCache
+from epic.store.codec import dump_value
 from epic.store.run import RunStore
-from tests.endpoint import serve
-from tests.released import paused
+from tests.released.archives import (
+    FINISHED,
+    PAUSED,
+    billed_tokens,
+    missing,
+    results,
+    runs_in,
+    short_name,
+    sql,
+    unpacked,
+)
 from tests.released.interface import interface
-from tests.solve.kit import rows
+from tests.repair.kit import invoke, snapshot
+
+every_run = pytest.mark.parametrize(("archive", "name"), runs_in(FINISHED + PAUSED), ids=short_name)
+finished_runs = pytest.mark.parametrize(("archive", "name"), runs_in(FINISHED), ids=short_name)
+REWRITTEN = {".settings.at", ".settings.location", ".settings.mode", ".settings.rounds"}
+"""The migration makes `at` a list, and drops these from a repair from a report, which never used them."""
 
 
-def unpacked(path, folder):
-    with tarfile.open(path) as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (file := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(archive.extractfile(member).read())
-    return folder
-
-
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*.tar.xz")), ids=lambda path: path.name)
+@pytest.fixture(params=FINISHED, ids=short_name)
 def stored(request, tmp_path):
     return unpacked(request.param, tmp_path)
 
 
-def holds(new, old):
-    """A later release may add fields."""
-    if isinstance(old, dict):
-        return all(name in new and holds(new[name], value) for name, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+def plain(*values):
+    return json.loads(dump_value(values))
 
 
-@pytest.mark.parametrize("job", ["solve", "sweep", "tune", "benchmark", "project", "issue"])
-def test_a_run_gives_its_results_again(stored, job):
-    run = stored / "runs" / job
-    summary, tasks = json.loads((run / "summary.json").read_text()), rows(run)
-    for name in ("summary.json", "tasks.jsonl"):
-        (run / name).unlink()
-    assert holds(json.loads(json.dumps(epic.resume(run))), summary) and holds(rows(run), tasks)
-    assert runner.replay(run, stored / "replayed").summary["solved"] == summary["solved"] > 0
-    assert f"{summary['tokens']:,}" in epic.write_report(run).read_text()
+def decoded(*texts):
+    return [text and json.loads(text) for text in texts]
 
 
-def test_the_same_command_still_finds_its_run_and_its_replies(stored):
+@every_run
+def test_every_result_reply_prompt_and_bill_is_read_as_it_was_stored(archive, name, tmp_path):
+    run = unpacked(archive, tmp_path) / "runs" / name
+    before = snapshot(run)
+    calls = sql(run, "SELECT scope, position, purpose, key, request, reply, bill FROM calls ORDER BY id")
+    charges = sql(run, "SELECT scope, position, state, cost FROM charges ORDER BY id")
+    prompts = sql(
+        run, "SELECT scope, number, operator, parents, prompt, objectives, evidence FROM individuals"
+    )
+    records = sql(run, "SELECT kind, key, value FROM records WHERE key != 'settings'")
+    assert calls and charges
+    with RunStore.open(run, read_only=True) as store:
+        read = [
+            plain(c.scope, c.position, c.purpose, c.key, c.request, c.reply, c.bill)
+            for c in store.ledger.calls()
+        ]
+        assert missing(read, [[*row[:4], *decoded(*row[4:])] for row in calls]) == []
+        read = [plain(one.scope, one.position, one.state, one.cost) for one in store.ledger.charges()]
+        assert missing(read, [[*row[:3], *decoded(row[3])] for row in charges]) == []
+        for scope, number, operator, *texts in prompts:
+            [one] = [one for one in store.individuals(scope) if one.number == number]
+            read = plain(one.operator, one.parents, one.prompt, one.objectives, one.evidence)
+            assert missing(read, [operator, *decoded(*texts)]) == []
+        for kind, key, value in records:
+            assert missing(store.get(kind, key), json.loads(value), f"{kind} {key}") == []
+        [(identity,)] = sql(run, "SELECT value FROM facts WHERE name = 'identity'")
+        assert store.identity == json.loads(identity)
+    assert snapshot(run) == before
+
+
+def contents(path):
+    """A result file as values, so that a later release may add fields and lay out its TOML differently."""
+    if path.suffix == ".jsonl":
+        return [json.loads(line) for line in path.read_text().splitlines()]
+    if path.suffix == ".csv":
+        return list(csv.DictReader(path.read_text().splitlines()))
+    parse = {".json": json.loads, ".toml": tomllib.loads}.get(path.suffix)
+    return parse(path.read_text()) if parse else path.read_bytes()
+
+
+@finished_runs
+@pytest.mark.parametrize("command", ["resume", "replay"])
+def test_a_finished_run_gives_each_of_its_files_again(archive, name, command, tmp_path):
+    run = unpacked(archive, tmp_path) / "runs" / name
+    files = {path: contents(path) for path in run.iterdir() if path.name != "run.sqlite"}
+    database, kept = (run / "run.sqlite").read_bytes(), results(run)
+    for path in files:
+        path.unlink()
+    ended = invoke(command, run)
+    assert ended.exit_code == 0, ended.output
+    for path, old in files.items():
+        if path.name != "summary.md":  # Its wording is today's.
+            assert set(missing(contents(path), old)) <= REWRITTEN, path.name
+    assert contents(run / "summary.json")["billed_tokens"] == billed_tokens(run) > 0
+    assert kept and missing(results(run), kept) == []
+    if command == "replay":
+        assert "were not checked" in ended.output and (run / "run.sqlite").read_bytes() == database
+
+
+@pytest.mark.slow
+@every_run
+def test_a_report_shows_the_run_and_changes_nothing(archive, name, tmp_path):
+    run = unpacked(archive, tmp_path) / "runs" / name
+    before = snapshot(run)
+    page = epic.write_report(run, out=tmp_path / "report.html").read_text()
+    assert f"{billed_tokens(run):,}" in page
+    assert snapshot(run) == before
+
+
+def test_the_cache_still_answers_each_request(stored):
     with (
         RunStore.open(stored / "runs" / "solve") as store,
         ReplyCache(stored / "home/replies.sqlite") as cache,
     ):
-        assert holds(store.identity, json.loads(json.dumps(SolvePlan.recorded(store).identity())))
         calls, model = list(store.ledger.calls()), store.identity["model identity"]
         assert calls and all(cache.get(call_key(model, call.request)) == call.reply for call in calls)
 
 
 def test_a_tuned_prompt_and_a_sequence_of_forms_open(tmp_path):
     stored = unpacked(Path(__file__).with_name("2.tar.xz"), tmp_path)
-    for job in ("prompt", "forms"):
-        summary = json.loads((stored / "runs" / job / "summary.json").read_text())
-        assert holds(json.loads(json.dumps(runner.replay(stored / "runs" / job, None).summary)), summary)
     *_, last = epic.render_prompt(stored / "runs/prompt/templates.toml", {"Number": "item 1000"})
     assert "item 1000" in last["content"] and Template.load(stored / "runs/forms/templates.toml").then
 
 
 def test_templates_bugs_and_studies_load(stored):
     for job, kind in (("tune", Templates), ("project", Templates), ("issue", IssueTemplates)):
-        assert kind.load(str(stored / "runs" / job / "templates.toml")).to_toml()
+        path = stored / "runs" / job / "templates.toml"
+        assert missing(tomllib.loads(kind.load(str(path)).to_toml()), contents(path)) == []
     assert len(load_bugs(str(stored / "made" / "bugs.jsonl")).bugs) == 4
     assert Study.read(str(stored / "study.toml")).seeds == [0, 1]
 
@@ -86,21 +146,6 @@ def test_a_finished_run_keeps_a_file_that_was_edited(stored):
     (edited := stored / "runs" / "project" / "patch.diff").write_text("mine")
     epic.resume(edited.parent)
     assert edited.read_text() == "mine"
-
-
-@pytest.mark.parametrize(
-    "archive", sorted(Path(__file__).parent.glob("paused-*")), ids=lambda path: path.name
-)
-@pytest.mark.parametrize("name", paused.commands(Path()))
-@pytest.mark.parametrize("how", ["resume", "the same command"])
-def test_a_paused_run_goes_on_as_its_release_would_have(archive, name, how, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    run, command = unpacked(archive, tmp_path) / "runs" / name, paused.commands(tmp_path)[name]
-    paused.move(run, "/stored", tmp_path)
-    with serve(command[0], port=paused.PORT) as server:
-        summary = epic.resume(run) if how == "resume" else paused.give(command, run, server)
-    ended = {"calls left": len(server.requests), "solved": summary["solved"], "tokens": summary["tokens"]}
-    assert ended == json.loads((tmp_path / "ends.json").read_text())[name]
 
 
 @pytest.mark.parametrize(
