@@ -33,7 +33,7 @@ def make_bugs(
     project, out, test = expanded(project), expanded(out), settings.command
     _require_room(out, limit)
     progress = out.with_name(f"{out.name}.partial")
-    with open_runner(project, settings) as runner:
+    with open_runner(project, settings, trusted=True) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()
         subject = Subject(runner.root, baseline)

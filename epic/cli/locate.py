@@ -43,7 +43,7 @@ def locate(
     if report is None or tests.test:
         from epic.repair.validators import open_runner
 
-        with open_runner(project, tests) as runner:
+        with open_runner(project, tests, trusted=True) as runner:
             log.info("Running `%s` on a copy of %s", tests.command, project.resolve())
             suspects = _by_tests(runner.root, runner.baseline(), tests.command, alone=report is None)
     elif given(context):

@@ -9,8 +9,10 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+from typer.core import TyperCommand
 
 import epic
+from epic.cli.unconfined import command_class
 from epic.core.errors import EpicError, Paused, out_of_memory
 from epic.core.notices import log
 
@@ -57,7 +59,7 @@ def _options(
 
 for _name in COMMANDS:
     _command = getattr(import_module(f"epic.cli.{_name}"), _name)
-    app.command(cls=getattr(_command, "cls", None))(_command)
+    app.command(cls=command_class(_name, getattr(_command, "cls", TyperCommand)))(_command)
 
 
 class _Formatter(logging.Formatter):

@@ -23,6 +23,7 @@ from epic.repair.sites import Site, bug_sites, given_sites, suspected_sites
 from epic.sandbox.functions import Sandbox, usable_cores
 from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.runner import ProjectRunner
+from epic.sandbox.project.self_check import require_confined
 from epic.source.regions import Region
 from epic.source.textfile import TextFile
 from epic.store.run import FILE_NAME
@@ -196,7 +197,10 @@ def _checksum(files: Mapping[str, Path]) -> str:
     ]
 
 
-def open_runner(root: Path, settings: ProjectSettings) -> ProjectRunner:
+def open_runner(root: Path, settings: ProjectSettings, *, trusted: bool = False) -> ProjectRunner:
+    """Copy a project, to run its tests. `trusted` promises that no model-written code will run in it."""
+    if not trusted:
+        require_confined(network=settings.allow_network)
     paths = [Path(path) for path in settings.allow_path]
     return ProjectRunner(
         root,

@@ -48,7 +48,17 @@ class ResourcePool:
 
     @property
     def sandbox(self) -> Sandbox:
-        return self.shared("sandbox", self.open_sandbox)
+        """Raises InputError if it would not confine programs, so that a search stops before it pays."""
+
+        def checked() -> Sandbox:
+            with ExitStack() as unless_sound:
+                sandbox = unless_sound.enter_context(self.open_sandbox())
+                if self.live:
+                    sandbox.check()
+                unless_sound.pop_all()
+            return sandbox
+
+        return self.shared("sandbox", checked)
 
     def model(self, spec: ModelSpec) -> Model:
         def checked() -> Model:

@@ -1,6 +1,5 @@
 """Tries each of the sandbox's protections, against files, a listener and a process set up for the purpose."""
 
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,13 +12,17 @@ from textwrap import indent
 from epic.core.errors import EpicError
 from epic.core.task import Suite
 from epic.core.verdict import Outcome
+from epic.sandbox import exposure
 from epic.sandbox.environment import variables
 from epic.sandbox.functions import Sandbox
 from epic.sandbox.profile import Profile
+from epic.sandbox.project.self_check import try_sandbox
 
 _ELSE = "Otherwise run EPiC in a container or virtual machine that holds nothing private."
 _LANDLOCK = f"Use Linux 5.13 or later with landlock in the kernel's lsm= list. {_ELSE}"
 _SECCOMP = f"Use Linux with seccomp, on x86-64 or 64-bit Arm. {_ELSE}"
+_NAMESPACES = f"Use Linux with Landlock and unprivileged user namespaces. {_ELSE}"
+_STOPS = "Model-written code runs here only with --allow-unconfined."
 _LIMITS = "Use Linux, and do not lower the hard limits that `ulimit -Ha` shows."
 _BASICS = "Check that TMPDIR is a writable folder with free space, and that `ulimit -a` allows new processes."
 
@@ -34,13 +37,15 @@ class Check:
 
 
 def self_check() -> list[Check]:
+    """Try every protection, and return whether each holds on this machine."""
     try:
-        with Sandbox(1) as sandbox, tempfile.TemporaryDirectory(prefix="epic-check-") as folder:
+        with Sandbox(1, trusted=True) as sandbox, tempfile.TemporaryDirectory(prefix="epic-check-") as folder:
             outcome = _try(sandbox, "open('note', 'w').write('x')")
             if outcome.status != "passed":
                 return [Check("runs code", False, outcome.detail, _BASICS)]
             return [
                 Check("runs code", True, "a test passes, and can write in its own folder", ""),
+                *_required(sandbox),
                 *_files(sandbox, Path(folder)),
                 *_reach(sandbox),
                 *_limits(sandbox),
@@ -49,11 +54,20 @@ def self_check() -> list[Check]:
         return [Check("runs code", False, str(error), _BASICS)]
 
 
+def _required(sandbox: Sandbox) -> Iterator[Check]:
+    """The checks that must hold before model-written code is run."""
+    with exposure.attempts() as attempts:
+        for name, statement in attempts.items():
+            remedy = _SECCOMP if name == exposure.NETWORK else _LANDLOCK
+            yield _denied(sandbox, name, statement, f"{remedy} {_STOPS}")
+    succeeded, missing = try_sandbox()
+    fault = f"allowed to tests: {', '.join(succeeded)}; missing: {exposure.listed(missing) or 'nothing'}"
+    yield _check("projects", not succeeded, "confined", fault, f"{_NAMESPACES} {_STOPS}")
+
+
 def _files(sandbox: Sandbox, folder: Path) -> Iterator[Check]:
     private = folder / "private"
     private.write_text("private")
-    yield _denied(sandbox, "reading files", f"open({str(private)!r}).read()", _LANDLOCK)
-    yield _denied(sandbox, "writing files", f"open({str(folder / 'new')!r}, 'w')", _LANDLOCK)
     yield _denied(sandbox, "changing modes", f"os.chmod({str(private)!r}, 0o700)", _SECCOMP)
     remedy = (
         f"Keep your home and working folders outside Python's own and the system's lib folders. {_LANDLOCK}"
@@ -69,9 +83,6 @@ def _reach(sandbox: Sandbox) -> Iterator[Check]:
     expected = {*variables(Path()), "LC_CTYPE", "__CF_USER_TEXT_ENCODING", "__PYVENV_LAUNCHER__"}
     leaked = _try(sandbox, f"assert not (names := sorted(set(os.environ) - {expected!r})), names")
     yield _check("environment", leaked.status == "passed", "none of your variables", leaked.detail, _ELSE)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        connect = f"import socket\nsocket.socket().connect({listener.getsockname()!r})"
-        yield _denied(sandbox, "network", connect, _SECCOMP)
     yield _denied(sandbox, "child processes", "os.fork() or os._exit(0)", _SECCOMP)
     with _bystander() as pid:
         yield _denied(sandbox, "signals", f"os.kill({pid}, 0)", _SECCOMP)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from epic.sandbox import landlock, seccomp, syscalls
+from epic.sandbox import landlock, seatbelt, seccomp, syscalls
 from epic.sandbox.libc import syscall
 from epic.sandbox.profile import Profile
 
@@ -19,7 +19,10 @@ _CAP_DAC_READ_SEARCH = 1 << 2
 
 
 class Confinement:
-    """Prepared once, in a process without threads, and entered by each of its children."""
+    """Prepared once, in a process without threads, and entered by each of its children.
+
+    On macOS the preparing process enters Seatbelt itself, and its children inherit that.
+    """
 
     def __init__(self, profile: Profile) -> None:
         self.missing: dict[str, str] = {}
@@ -29,7 +32,7 @@ class Confinement:
         if sys.platform == "linux":
             self._prepare_linux(profile)
         else:
-            self.missing |= dict.fromkeys(("Landlock", "seccomp"), "Linux only")
+            self._enter_seatbelt(profile)
             # Here, unlike on Linux, threads do not count as processes.
             self._steps["process limit"] = partial(resource.setrlimit, resource.RLIMIT_NPROC, (0, 0))
         self.missing |= self._rehearse()
@@ -39,6 +42,20 @@ class Confinement:
         """Confine the calling process for good."""
         for step in self._steps.values():
             step()
+
+    @property
+    def filters_calls(self) -> bool:
+        """Whether seccomp is among the mechanisms."""
+        return "seccomp" in self._steps
+
+    def _enter_seatbelt(self, profile: Profile) -> None:
+        try:
+            seatbelt.enter(self._seatbelt_policy(profile))
+        except OSError as error:
+            self.missing["Seatbelt"] = str(error)
+
+    def _seatbelt_policy(self, profile: Profile) -> str:
+        return seatbelt.function_policy(profile)
 
     def _prepare_limits(self, profile: Profile) -> None:
         for name, kind, wanted in (

@@ -11,17 +11,20 @@ from epic.core.errors import InputError
 from epic.core.notices import warn_once
 from epic.core.task import Suite
 from epic.core.verdict import Outcome, Verdict
+from epic.sandbox import exposure
 from epic.sandbox.client import Client, fault, interrupted
 from epic.sandbox.profile import MB
 
 _CACHE_BYTES = 64 * MB
 _LARGE_SUITE_BYTES = MB // 4
 LONGEST_SECONDS = 86_400
+_ATTEMPT_SECONDS = 10.0
 _SLOW_IMPORTS = ("numpy", "pytest")
 """A server imports these once, for all the programs whose tests need them."""
 _CONSEQUENCES = {
     "Landlock": "read and write your files",
     "seccomp": "use the network and reach other processes",
+    "Seatbelt": "read and write your files, and use the network",
     "memory limit": "get more or less memory than usual",
 }
 
@@ -31,9 +34,13 @@ def usable_cores() -> int:
 
 
 class Sandbox:
-    """Any number of threads may call `run`. At most `workers` programs run at once."""
+    """Any number of threads may call `run`. At most `workers` programs run at once.
 
-    def __init__(self, workers: int | None = None) -> None:
+    Before its first program it checks that programs cannot reach the user's files or the network. If they
+    can, every call raises InputError, unless the user accepts the risk or `trusted` vouches for the programs.
+    """
+
+    def __init__(self, workers: int | None = None, *, trusted: bool = False) -> None:
         if workers is not None and workers < 1:
             raise InputError(f"The sandbox needs at least 1 worker, not {workers}.")
         self.workers = workers or usable_cores()
@@ -42,12 +49,18 @@ class Sandbox:
         self._busy: set[Client] = set()
         self._closed = False
         self._compiled = _CompiledSuites()
+        self._cleared = trusted or exposure.risk_accepted()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def check(self) -> None:
+        """Raise now whatever would keep every program from running, so that no token is spent first."""
+        with self._borrow():
+            pass
 
     def run(
         self, program: str, suite: Suite, *, stop_at_failure: bool = False, patience: int | None = None
@@ -108,7 +121,11 @@ class Sandbox:
         sound = False
         try:
             if new:
-                _warn_of(client.greet())
+                missing = client.greet()
+                if not self._cleared:
+                    exposure.refuse(_succeeding_attempts(client), exposure.listed(missing))
+                    self._cleared = True
+                _warn_of(missing)
             yield client
             sound = True
         except Exception:
@@ -170,8 +187,20 @@ class _CompiledSuites:
         return compiled
 
 
+def _succeeding_attempts(client: Client) -> list[str]:
+    """The names of the self-check's attempts that a program can carry out."""
+    with exposure.attempts() as attempts:
+        cases = tuple(f"attempt({statement!r})" for statement in attempts.values())
+        client.call("load", client.call("compile", "", cases), [])
+        program = "def attempt(statement): exec(statement)"
+        results = client.call("run", program, "attempt", _ATTEMPT_SECONDS, False, False, None)
+    # Only a refusal shows confinement. An attempt that failed for another reason shows nothing.
+    refused = [detail.startswith("PermissionError") for _, detail in results]
+    return [name for name, denied in zip(attempts, refused, strict=True) if not denied]
+
+
 def _warn_of(missing: dict[str, str]) -> None:
     if missing:
-        lacks = ", ".join(f"{name} ({reason})" for name, reason in missing.items())
+        lacks = exposure.listed(missing)
         risks = "; ".join(_CONSEQUENCES[name] for name in missing if name in _CONSEQUENCES)
         warn_once(f"The sandbox runs without: {lacks}." + (f" Generated code can: {risks}." if risks else ""))

@@ -78,7 +78,7 @@ class Server:
     def _run_child(self, job: Job) -> list[Result]:
         """The results of at least one case."""
         buffer = ResultBuffer(STEPS_BEFORE_CASES + len(job.cases))
-        metadata = None if "seccomp" in self.confinement.missing else MetadataChannel(self._folder)
+        metadata = MetadataChannel(self._folder) if self.confinement.filters_calls else None
         pid = os.fork()
         if pid == 0:
             self._be_child(job, buffer, metadata)

@@ -26,6 +26,13 @@ class SharedSandbox(Sandbox):
         self._verdicts: OrderedDict[bytes, Future[Outcomes]] = OrderedDict()
         self._remembering = threading.Lock()
 
+    def check(self) -> None:
+        """Where programs run on a cluster, it is a worker's sandbox that must hold."""
+        if self._elsewhere:
+            self.run("def nothing(): pass", Suite("nothing", ("nothing()",)))
+        else:
+            super().check()
+
     def _run(self, program: str, suite: Suite, *options: Any, **named: Any) -> Outcomes:
         key = hashlib.sha256(ascii((program, suite, options, named)).encode()).digest()
         mine: Future[Outcomes] = Future()

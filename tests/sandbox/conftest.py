@@ -1,7 +1,9 @@
 import pytest
 
 from epic.core.task import Suite
+from epic.sandbox import landlock
 from epic.sandbox.functions import Sandbox
+from epic.sandbox.libc import syscall
 
 
 @pytest.fixture(scope="package")
@@ -21,3 +23,11 @@ def outcomes(sandbox):
 @pytest.fixture
 def statuses(outcomes):
     return lambda *arguments, **options: [outcome.status for outcome in outcomes(*arguments, **options)]
+
+
+@pytest.fixture
+def needs_landlock():
+    try:
+        syscall(landlock.CREATE_RULESET, None, 0, 1)
+    except OSError:
+        pytest.skip("the kernel has no Landlock")

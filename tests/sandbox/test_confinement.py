@@ -1,4 +1,3 @@
-import os
 import socket
 import struct
 import subprocess
@@ -6,24 +5,13 @@ import sys
 
 import pytest
 
-from epic.core import notices
-from epic.core.errors import HarnessError
 from epic.core.task import Suite
-from epic.sandbox import client, landlock, seccomp, syscalls
+from epic.sandbox import seccomp, syscalls
 from epic.sandbox.checks import self_check
 from epic.sandbox.functions import Sandbox
-from epic.sandbox.libc import syscall
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 RIGHT = ("def f(): return 1", Suite("f", ("assert f() == 1",)))
-
-
-@pytest.fixture
-def needs_landlock():
-    try:
-        syscall(landlock.CREATE_RULESET, None, 0, 1)
-    except OSError:
-        pytest.skip("the kernel has no Landlock")
 
 
 @pytest.fixture
@@ -120,58 +108,6 @@ def test_every_check_holds(needs_landlock):
     checks = self_check()
     assert len(checks) >= 12
     assert [check for check in checks if not check.ok] == []
-
-
-@pytest.fixture
-def start_servers_with(monkeypatch):
-    """Runs a statement in each server before it starts, to stand for another system."""
-    monkeypatch.setattr(notices, "_said", set())
-    return lambda code: monkeypatch.setattr(
-        client, "_START", client._START.replace("; from", f"\n{code}\nfrom")
-    )
-
-
-def without_call(number):
-    """A real filter, which makes the kernel answer as if it lacked the call."""
-    machine = os.uname().machine
-    code = seccomp.assemble([seccomp.ALLOW] * number + [seccomp.ABSENT, seccomp.ALLOW], machine)
-    return (
-        "from epic.sandbox import libc, seccomp\n"
-        f"libc.syscall({syscalls.numbers(machine)['prctl']}, 38, 1, 0, 0, 0)\n"
-        f"seccomp.Filter({machine!r}, {code!r}).enter()"
-    )
-
-
-def test_without_landlock_code_runs_with_one_warning_and_the_checks_say_so(start_servers_with, caplog):
-    start_servers_with(without_call(landlock.CREATE_RULESET))
-    self_check()
-    checks = {check.name: check for check in self_check()}
-    assert [name for name in ("runs code", "network", "signals") if not checks[name].ok] == []
-    assert not checks["writing files"].ok
-    assert "landlock" in checks["writing files"].remedy
-    assert caplog.text.count("runs without: Landlock") == 1
-
-
-def test_a_limit_that_cannot_be_set_is_a_warning(start_servers_with, caplog):
-    start_servers_with("import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))")
-    with Sandbox(1) as sandbox:
-        assert sandbox.run(*RIGHT).passed
-    assert "open file limit (ulimit allows 40" in caplog.text
-
-
-def test_a_limit_that_fails_later_is_a_harness_error(start_servers_with):
-    start_servers_with(
-        "from epic.sandbox.confinement import Confinement; Confinement.enter = lambda _: 1 / 0"
-    )
-    with Sandbox(1) as sandbox, pytest.raises(HarnessError, match="could not confine"):
-        sandbox.run(*RIGHT)
-
-
-def test_another_system_runs_with_limits_alone(start_servers_with, caplog):
-    start_servers_with("sys.platform = 'darwin'")
-    with Sandbox(1) as sandbox:
-        assert sandbox.run(*RIGHT).passed
-    assert "Landlock (Linux only), seccomp (Linux only)" in caplog.text
 
 
 def decide(code, architecture, number, argument=0):

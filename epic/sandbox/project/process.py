@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from epic.core.notices import warn_once
-from epic.sandbox import wire
+from epic.sandbox import exposure, wire
 from epic.sandbox.client import fault, interrupted
 from epic.sandbox.profile import Profile
 
@@ -23,6 +23,7 @@ _KEPT_BYTES = 32_768
 _CONSEQUENCES = {
     "network namespace": "use the network",
     "Landlock": "read your files",
+    "Seatbelt": "read and write your files, and use the network",
     "read-only mounts": "change the modes of your files",
     "subreaper": "leave processes running",
 }
@@ -166,7 +167,7 @@ class Process:
 
 def _warn_of(missing: dict[str, Any]) -> None:
     if missing:
-        lacks = ", ".join(f"{name} ({reason})" for name, reason in missing.items())
+        lacks = exposure.listed(missing)
         risks = [_CONSEQUENCES[name] for name in missing if name in _CONSEQUENCES]
         risks += ["write to your files"] if {"Landlock", "read-only mounts"} <= missing.keys() else []
         can = f" They can: {'; '.join(risks)}." if risks else ""

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from epic.sandbox import syscalls, wire
+from epic.sandbox import seatbelt, syscalls, wire
 from epic.sandbox.confinement import Confinement
 from epic.sandbox.libc import syscall
 from epic.sandbox.profile import Profile
@@ -24,6 +24,13 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 class _ProjectConfinement(Confinement):
     """Build tools make every kind of system call, and reserve far more addresses than they use."""
+
+    def __init__(self, profile: Profile, *, network: bool) -> None:
+        self._network = network
+        super().__init__(profile)
+
+    def _seatbelt_policy(self, profile: Profile) -> str:
+        return seatbelt.project_policy(profile, network=self._network)
 
     def _prepare_limits(self, profile: Profile) -> None:
         for name, kind, wanted in (
@@ -45,11 +52,7 @@ class _ProjectConfinement(Confinement):
 def keep() -> None:
     """Standard input is a socket. Each message on it asks for a sweep, and its end ends everything."""
     script, folder, variables, fields, network, tmp = wire.receive(_CHANNEL)
-    profile = Profile(*fields)
-    missing = _isolate(profile, network, tmp)
-    if tmp and "read-only mounts" not in missing:
-        profile = profile._replace(writable=(*profile.writable, "/tmp"))
-    confinement = _ProjectConfinement(profile)
+    confinement = _prepare(Profile(*fields), network, tmp)
     ended, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -60,7 +63,7 @@ def keep() -> None:
         _become(script, folder, variables, confinement)
     try:
         with contextlib.suppress(EOFError, ConnectionError):
-            _say("started", missing | confinement.missing)
+            _say("started", confinement.missing)
             status = _wait(pid, ended)
             _sweep(spare=None)
             _say("ended", status)
@@ -68,6 +71,34 @@ def keep() -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)
         _sweep(spare=None)
+
+
+def try_confined(attempts: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    """Confine this process as a command would be, with nothing granted, and run each Python statement.
+
+    Returns the names of those that succeeded, and the mechanisms that are missing.
+    """
+    confinement = _prepare(Profile((), (), frozenset()), network=False, tmp=None)
+    confinement.enter()
+    succeeded = []
+    for name, statement in attempts.items():
+        with contextlib.suppress(OSError):
+            exec(statement, {})
+            succeeded.append(name)
+    return succeeded, confinement.missing
+
+
+def _prepare(profile: Profile, network: bool, tmp: tuple[str, list[str]] | None) -> Confinement:
+    """Enter the namespaces, and return the rest of the confinement, which the command is to enter."""
+    if sys.platform == "darwin":  # Seatbelt does the work of the namespaces, but /tmp stays the real one.
+        missing = {"subreaper": "Linux only"}
+    else:
+        missing = _isolate(profile, network, tmp)
+        if tmp and "read-only mounts" not in missing:
+            profile = profile._replace(writable=(*profile.writable, "/tmp"))
+    confinement = _ProjectConfinement(profile, network=network)
+    confinement.missing = missing | confinement.missing
+    return confinement
 
 
 def _say(*message: object) -> None:
