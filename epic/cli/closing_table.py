@@ -17,10 +17,13 @@ from rich.text import Text
 from epic.cli.progress import printable
 from epic.core.errors import EpicError, InputError, Paused
 from epic.core.notices import counted, log
+from epic.report import blocks
+from epic.report.blocks import Finding
+from epic.report.tables import shown
 from epic.runs.ending import Ended
 
 _MOST_ROWS = 20
-Figures = Iterable[tuple[str, str]]
+Figures = Iterable[Finding | tuple[str, str]]
 
 
 class _Table(Protocol):
@@ -42,8 +45,8 @@ def show_run(ended: Ended, *, as_json: bool) -> int:
     else:
         if not ended.pause:
             table.show_details(ended)
-        for name, value in table.figures(ended, _costs(ended.summary)):
-            typer.echo(f"{name:<9} {value}")
+        for line in table.figures(ended, _costs(ended.summary)):
+            typer.echo(f"{line[0]:<9} {printable(line[1])}")
     if report := _write_report(ended.folder):
         typer.echo(f"{'report':<9} {report}", err=as_json)
     if ended.pause:
@@ -65,8 +68,19 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], n
         console.print(table)
 
 
+def print_block(table: blocks.Table) -> None:
+    """Print one of the report's tables. Its columns of numbers must come last."""
+    rows = []
+    for row in table.rows:
+        texts = [shown(cell, column.spec) for cell, column in zip(row, table.columns, strict=True)]
+        good = [isinstance(cell, blocks.Status) and cell.good for cell in row]
+        rows.append(list(map(highlighted, texts, good)))
+    headings = [column.title.lower() for column in table.columns]
+    print_table(headings, rows, numbers=sum(bool(column.spec) for column in table.columns))
+
+
 def highlighted(text: str, good: object) -> Text:
-    return Text(text, "green" if good else "")
+    return Text(text, "green" if good else "", overflow="fold")
 
 
 def require_an_answer(ended: Ended) -> None:

@@ -28,7 +28,7 @@ def exit_status(ended: Ended) -> int:
     return 0 if any(row["status"] in OFFERED for row in task_rows(ended)) else repair_table.exit_status(ended)
 
 
-def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+def figures(ended: Ended, costs: Figures) -> Figures:
     s, rows = ended.summary, task_rows(ended)
     if not s["project"]:
         yield from _benchmark(s)

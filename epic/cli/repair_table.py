@@ -51,7 +51,7 @@ def show_diff(folder: Path) -> None:
         typer.echo(_safe(path.read_bytes().decode(errors="replace").replace("\r\n", "\n")))
 
 
-def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+def figures(ended: Ended, costs: Figures) -> Figures:
     s, results = ended.summary, task_rows(ended)
     if not s["project"]:
         yield from _benchmark(s)

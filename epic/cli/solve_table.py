@@ -1,7 +1,5 @@
 """What `epic solve` prints on standard output."""
 
-from collections.abc import Iterator
-
 from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
 from epic.runs.ending import Ended
 
@@ -21,7 +19,7 @@ def show_details(ended: Ended) -> None:
     print_table(("task", "result", "visible tests", "generation", "calls", "tokens"), rows, numbers=4)
 
 
-def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+def figures(ended: Ended, costs: Figures) -> Figures:
     s = ended.summary
     if s["pass_at_1"] is not None:
         low, high = s["pass_at_1_interval"]

@@ -29,7 +29,7 @@ def show_details(ended: Ended) -> None:
     print_table([*headings, *(title for title, _ in shown.values())], rows, numbers=7 + len(shown))
 
 
-def figures(ended: Ended, costs: Figures) -> Iterator[tuple[str, str]]:
+def figures(ended: Ended, costs: Figures) -> Figures:
     s = ended.summary
     size = f"{counted(len(s['settings']), 'setting')}, {counted(len(s['seeds']), 'seed')}"
     yield "cells", f"{s['cells_done']} of {s['cells']} done ({size})"

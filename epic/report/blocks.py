@@ -1,4 +1,4 @@
-"""What a page is made of. A job describes its results with these, and never writes markup."""
+"""What a job describes its results with. The page and the terminal render these blocks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ class Column(NamedTuple):
     title: str
     spec: str = ""
     """How its numbers are shown, as for `format`. A column of text has none."""
+    prose: bool = False
+    """Its texts may be long, so the page wraps them and shows their first lines."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     details: Sequence[Sequence[Part]] = ()
     """For each row, what opens under it."""
+    filter_by: int | None = None
+    """The column whose values become buttons that filter the rows."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,14 @@ class Note:
     warning: bool = False
 
 
+class Finding(NamedTuple):
+    """One line of a job's results. The terminal prints it, and the page lists it."""
+
+    label: str
+    text: str
+    warning: bool = False
+
+
 @dataclass(frozen=True)
 class Panel:
     """Details that are open from the start."""
@@ -80,7 +92,7 @@ class Panel:
     parts: Sequence[Part]
 
 
-Block = Table | Figure | Headline | Note | Panel
+Block = Table | Figure | Headline | Note | Finding | Panel
 
 
 @dataclass(frozen=True)

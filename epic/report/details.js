@@ -26,6 +26,7 @@ const PARTS = {
   failures: ({ title, tests }) =>
     titled(title, tests.map(([test, fault]) => html("pre", {}, test.trimEnd(), html("div", { class: "bad" }, fault)))),
   folded: ({ title, parts }) => html("details", {}, html("summary", {}, title), draw(parts)),
+  sides: ({ parts }) => html("div", parts.length > 1 ? { class: "pair" } : {}, draw(parts)),
   patch: ({ title, text }) => titled(title, html("pre", {}, patchLines(text.replace(/\r?\n$/, "").split(/\r?\n/)))),
   lineage,
 };

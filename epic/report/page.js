@@ -23,19 +23,36 @@ async function toggle(button) {
   row.after(html("tr", { class: "opened" }, cell));
 }
 
+// A row is shown if it has every word of the search, and the value of the button that is pressed.
+function filter(figure) {
+  const words = (figure.querySelector("input")?.value ?? "").toLowerCase().split(/\s+/);
+  const pressed = figure.querySelector('[data-only][aria-pressed="true"]');
+  const only = pressed?.dataset.only;
+  for (const row of figure.querySelector("tbody").rows) {
+    if (row.className === "opened") {
+      row.hidden = row.previousElementSibling.hidden;
+      continue;
+    }
+    const cells = [...row.cells].map((cell) => cell.textContent);
+    const text = cells.join(" ").toLowerCase();
+    const chosen = !only || cells[pressed.parentElement.dataset.column] === only;
+    row.hidden = !chosen || !words.every((word) => text.includes(word));
+  }
+}
+
+function press(button) {
+  for (const other of button.parentElement.children) other.setAttribute("aria-pressed", other === button);
+  filter(button.closest("figure"));
+}
+
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("tr")?.querySelector("[data-row]");
   if (target.dataset.file) save(target.dataset.file);
+  else if ("only" in target.dataset) press(target);
   else if (opener) toggle(opener);
 });
 
-document.addEventListener("input", ({ target }) => {
-  const wanted = target.value.toLowerCase().split(/\s+/);
-  for (const row of target.closest("figure").querySelector("tbody").rows) {
-    const text = row.className ? null : [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-    row.hidden = text === null ? row.previousElementSibling.hidden : !wanted.every((word) => text.includes(word));
-  }
-});
+document.addEventListener("input", ({ target }) => filter(target.closest("figure")));
 
 const { panels } = await data;
 document.querySelectorAll(".panel").forEach((panel, i) => panel.append(...draw(panels[i])));

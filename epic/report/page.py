@@ -15,7 +15,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from epic.report.blocks import Block, Figure, PageSection, Panel, Status, Table, printable
-from epic.report.tables import FORMATS, shown_apart
+from epic.report.tables import FORMATS, shown, shown_apart
 
 
 @dataclass
@@ -59,6 +59,7 @@ class Page:
             "tone": _tone,
             "base64": lambda text: base64.b64encode(text.encode()).decode(),
             "by_kind": _by_kind,
+            "choices": _choices,
         }
         return environment.from_string(_asset("page.html")).render(
             page=self,
@@ -95,6 +96,13 @@ def _tone(cell: object) -> str:
     return {True: "good", False: "bad", None: "quiet"}[cell.good] if isinstance(cell, Status) else ""
 
 
+def _choices(table: Table) -> list[tuple[str, int]]:
+    """The values by which the rows can be filtered, each with its number of rows."""
+    if table.filter_by is None:
+        return []
+    return sorted(Counter(shown(row[table.filter_by], "") for row in table.rows).items())
+
+
 def _by_kind(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Figures that follow each other share a row."""
+    """Figures that follow each other share a row, and findings a list."""
     return [(kind, list(group)) for kind, group in groupby(blocks, lambda block: type(block).__name__)]

@@ -43,6 +43,10 @@ def failures(title: str, tests: Sequence[tuple[str, str]]) -> Part:
     return {"kind": "failures", "title": title, "tests": tests}
 
 
+def side_by_side(parts: Sequence[Part]) -> Part:
+    return {"kind": "sides", "parts": parts}
+
+
 def folded(title: str, parts: Sequence[Part]) -> Part:
     return {"kind": "folded", "title": title, "parts": parts}
 

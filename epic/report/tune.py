@@ -1,12 +1,10 @@
 """The sections for `epic tune`: what the test split says, then how the template was found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from epic.report import common, tune_search
-from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Status, Table, Tile
+from epic.report import common, parts, tune_errors, tune_findings, tune_prompts, tune_search
+from epic.report.blocks import Block, Cell, Column, Finding, Headline, PageSection, Panel, Table, Tile
 from epic.report.reading import Record, RunView
-from epic.stats.significance import paired
-from epic.tune.verdict import NOUNS, verdict
 
 
 def sections(runs: Sequence[RunView]) -> list[PageSection]:
@@ -15,114 +13,88 @@ def sections(runs: Sequence[RunView]) -> list[PageSection]:
 
 
 def _sections(run: RunView) -> list[PageSection]:
-    outcome = run.record("run", "outcome") or (run.summary if "test" in run.summary else {})
-    noun = NOUNS.get(run.summary.get("tunes") or run.identity.get("tunes", ""), "task")
-    if not outcome:
+    # A run that was killed after its test has an outcome and no summary.
+    outcome = run.record("run", "outcome") or {}
+    summary = {"tunes": run.identity.get("tunes"), "tasks": len(outcome.get("rows", ()))}
+    summary |= run.summary | outcome
+    noun = tune_findings.words(summary).item
+    if "test" not in summary:
         results: list[Block] = [Headline(common.cost_tiles(run)), *common.notes([run])]
-        return [PageSection("Results", results), *tune_search.sections(run, outcome, noun)]
-    rows = outcome.get("rows") or list(run.results.values())
-    results = [_headline(run, outcome, len(rows)), *common.notes([run]), *_verdicts(outcome, rows, noun)]
+        return [PageSection("Results", results), *tune_search.sections(run, summary)]
+    rows, rival = _test_rows(run, outcome), tune_findings.sides(summary).get("winner")
+    results = [_headline(run, summary), *common.notes([run]), *tune_findings.findings(summary)]
     return [
-        PageSection("Results", [*results, _test(outcome, len(rows), noun)]),
-        *tune_search.sections(run, outcome, noun),
-        PageSection("Test split", [_rows(rows, noun)]),
+        PageSection("Results", [*results, _test(summary)]),
+        _prompt_section(run, summary),
+        PageSection("Classes", tune_errors.class_tables(rows, rival)),
+        PageSection("Test split", [tune_errors.item_table(rows, noun, rival)]),
+        *tune_search.sections(run, summary),
     ]
 
 
-def _headline(run: RunView, outcome: Record, count: int) -> Headline:
+def _test_rows(run: RunView, outcome: Record) -> list[Record]:
+    """Each test item's results, with its input and label if it has them."""
+    if not outcome:
+        return list(run.results.values())
+    data = {row["id"]: row for row in run.record("run", "plan").get("rows", ())}
+    if not data:
+        return list(outcome["rows"])
+    return [
+        row | {"input": data[row["task_id"]]["values"], "label": data[row["task_id"]]["label"]}
+        for row in outcome["rows"]
+    ]
+
+
+def _headline(run: RunView, summary: Record) -> Headline:
     tiles = []
-    for side in ("default", "winner")[: 1 + outcome["improved"]]:
-        score = outcome["test"][side]
-        cost = f", {score['tokens_per_solved']:,.0f} tokens each" if score["solved"] else ""
-        tiles.append(
-            Tile(
-                f"{side.title()}, on the test",
-                f"{round(score['solved'], 1):,g} of {count:,}",
-                f"solved{cost}",
-            )
-        )
+    for side in ("default", "winner") if summary["improved"] else ("default",):
+        share = summary["test"][side]["solved"] / summary["tasks"]
+        tiles.append(Tile(f"{side.title()}, on the test", f"{share:.0%}", tune_findings.price(summary, side)))
     return Headline([*tiles, *common.cost_tiles(run)])
 
 
-def _verdicts(outcome: Record, rows: Sequence[Record], noun: str) -> Iterator[Note]:
-    test, cost = outcome["test"], f"Tuning took {outcome['tuning_tokens']:,} tokens before the test."
-    if left := ", ".join(f"#{number}" for number in outcome.get("unvalidated", ())):
-        yield Note(
-            f"{left} beat the default in training, but the allowance left no room to validate.", warning=True
+def _prompt_section(run: RunView, summary: Record) -> PageSection:
+    prompts = None if _edited(run, summary) else tune_prompts.saved_prompts(run.folder, run.summary)
+    if not prompts:
+        return tune_search.winners_changes(run, summary)
+    before, after = map(tune_prompts.whole_text, prompts)
+    shown = [parts.code("Your prompt, which stands", before)]
+    if summary["improved"]:
+        whole = parts.side_by_side([parts.code("Before", before), parts.code("After", after)])
+        shown = [parts.change("What changed", before, after), whole]
+    sent = tune_prompts.how_to_send(summary, prompts.winner)
+    return PageSection("The prompt", [*([Finding("request", sent)] if sent else []), Panel(shown)])
+
+
+def _edited(run: RunView, summary: Record) -> bool:
+    """Whether a saved template is no longer the one that was measured."""
+    for saved, recorded in zip(run.summary.get("templates", ()), summary["templates"], strict=False):
+        path = run.folder / saved["file"]
+        if "toml" in recorded and path.is_file() and path.read_bytes() != recorded["toml"].encode():
+            return True
+    return False
+
+
+def _test(summary: Record) -> Table:
+    test, count, (noun, _, unit) = summary["test"], summary["tasks"], tune_findings.words(summary)
+    columns = [Column("Template"), Column(f"{noun.title()}s", ","), Column("Solved", ",.10g")]
+    columns += [Column("Gain in solved", "+.1%"), Column(f"Tokens per {unit}", ",.0f")]
+    columns += [Column("Tokens", ","), Column("Tokens per solved", ",.0f")]
+    caption = f"{noun.title()}s that the search never saw. Brackets are paired 95% intervals."
+    compared = {"Gain in solved": test["solved_gain"]}
+    if unit != "call" and tune_findings.saving(summary):
+        columns.append(Column("Saving", ".0%"))
+        compared["Saving"] = test["saving"]
+        caption += f" The saving is in the cost of each solved {noun}."
+    rows: list[list[Cell]] = []
+    for side, name in tune_findings.sides(summary).items():
+        if side == "sequence":
+            name = f"a sequence of {1 + len(summary['sequence']['changes'])}, tried until one passes"
+        gain, *saving = (
+            common.estimate(*figures) if figures and side == "winner" else None
+            for figures in compared.values()
         )
-    if errors := sum(bool(row["error"] or row["default"]["error"]) for row in rows):
-        yield Note(
-            f"On {errors} {noun}s a trial ended in an error, which skews the comparison.", warning=True
-        )
-    if said := verdict(outcome, noun):
-        yield Note(f"{said[0].upper()}{said[1:]}.")
-    if not outcome["improved"]:
-        yield Note(cost)
-        return
-    # A bootstrap's interval is too narrow when few differ, so the exact test must agree with it.
-    p = paired([row["solved"] for row in rows], [row["default"]["solved"] for row in rows])
-    gain = test["solved_gain"] if p is not None and p < 0.05 else None
-    claims = (
-        (gain, f"solves more {noun}s", f"solves fewer {noun}s", "The share solved"),
-        (
-            test["saving"],
-            "pays less for each solution",
-            "pays more for each solution",
-            "The cost of a solution",
-        ),
-    )
-    for figures, better, worse, subject in claims:
-        _, low, high = figures or (None, None, None)
-        if (low or 0) > 0 or (high or 0) < 0:
-            yield Note(f"The winner {better if (low or 0) > 0 else worse} than the default.")
-        else:
-            yield Note(f"{subject} cannot be told apart from the default's.")
-    repaid = f" At the measured saving, {test['payback'] or 0:,} solved {noun}s repay them."
-    yield Note(cost + (repaid if test["payback"] else " The test shows no clear saving to repay them."))
-
-
-def _test(outcome: Record, count: int, noun: str) -> Table:
-    test = outcome["test"]
-    names = {"default": "default"} | (
-        {"winner": f"winner, #{outcome['winner']}"} if outcome["improved"] else {}
-    )
-    if "sequence" in test:
-        names["sequence"] = f"a sequence of {1 + len(outcome['sequence']['changes'])}, tried until one passes"
-    rows: list[list[Cell]] = [
-        [
-            name,
-            count,
-            *(test[side][field] for field in ("solved", "tokens", "tokens_per_solved")),
-            *(
-                common.estimate(*test[n]) if side == "winner" and test[n] else None
-                for n in ("solved_gain", "saving")
-            ),
-        ]
-        for side, name in names.items()
-    ]
-    counts = [
-        Column(title, ",.0f") for title in (f"{noun.title()}s", "Solved", "Tokens", "Tokens per solved")
-    ]
-    return Table(
-        "test",
-        "The test split",
-        f"{noun.title()}s that the search never saw. The saving is in the cost of each solved {noun}. "
-        "Brackets are paired 95% bootstrap intervals, left out where too little was solved or differs.",
-        [Column("Template"), *counts, Column("Gain in solved", "+.1%"), Column("Saving", ".0%")],
-        rows,
-    )
-
-
-def _rows(rows: Sequence[Record], noun: str) -> Table:
-    def cells(trial: Record) -> tuple[Status, int]:
-        failure = f"error: {trial['error']}" if trial["error"] else "unsolved"
-        return Status("solved" if trial["solved"] else failure, trial["solved"]), trial["tokens"]
-
-    sides = [column for s in ("Default", "Winner") for column in (Column(s), Column(f"{s} tokens", ","))]
-    return Table(
-        f"test-{noun}s",
-        f"Each {noun} of the test",
-        "",
-        [Column(noun.title()), *sides],
-        [[row["task_id"], *cells(row["default"]), *cells(row)] for row in rows],
-    )
+        own = test[side]
+        costs = [own["tokens"] / count, own["tokens"], own["tokens_per_solved"]]
+        rows.append([name, count, round(own["solved"], 2), gain, *costs, *saving])
+    return Table("test", "The test split", caption, columns, rows)

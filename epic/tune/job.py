@@ -13,6 +13,7 @@ from epic.runs.job import FirstCalls, Job, Record, TaskScore
 from epic.runs.operators import recorded_rewording
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run, default_folder
+from epic.runs.sent import sent_settings
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune import costs
@@ -21,7 +22,7 @@ from epic.tune.plan import TunePlan
 from epic.tune.settings import TuneSettings
 from epic.tune.sources import with_bugs
 from epic.tune.trials import Trials
-from epic.tune.tuner import Tuner
+from epic.tune.tuner import SCOPE, Tuner
 from epic.tune.workload import genome_of
 
 TUNING = "tuning"
@@ -95,8 +96,16 @@ class TuneJob(Job[TunePlan]):
             "errors": sum(bool(row["error"] or row["default"]["error"]) for row in rows),
             **found,
             **by_origin(self.plan.origins, rows),
+            **self._sent_settings(run.store, found),
             "word_data": run.store.identity.get("word data"),
         }
+
+    def _sent_settings(self, store: RunStore, found: Record) -> Record:
+        """For a user's own prompt, the request fields with which the winner was measured."""
+        if not (found and isinstance(self.plan.job, LabelledPlan)):
+            return {}
+        winner = next(one for one in store.individuals(SCOPE) if one.number == found["winner"])
+        return {"sent_settings": sent_settings(store, self.plan.settings, winner.prompt)}
 
     def files(self, run: Run) -> Files:
         if (found := self.result(run.store, TUNING)) is None:
