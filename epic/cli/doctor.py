@@ -106,7 +106,10 @@ def _model(values: dict[str, object]) -> Iterator[Finding]:
         with ResourcePool() as pool:
             model = pool.model(settings)
             context = f", with a context of {model.context:,} tokens" if model.context else ""
-            yield Finding("model", "ok", f"{model.name} is ready{context}")
+            if day := getattr(model, "shutdown", None):
+                yield Finding("model", "warn", f"{model.name} shuts down on {day}", "Choose a newer model.")
+            else:
+                yield Finding("model", "ok", f"{model.name} is ready{context}")
             if not settings.embedded:
                 yield from _one_call(model, settings)
     except (EpicError, CallFailed) as error:

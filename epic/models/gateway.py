@@ -145,11 +145,12 @@ class Gateway:
         model, request = self._model.live(f"call {call.position + 1} of {call.scope}"), call.request
         key = self._key(model, request)
         with self._alone(key):
-            if key != self._key(model, request):  # The call that we waited for found the temperature refused.
-                return self._answer_anew(call, room)
-            call = replace(call, key=key)
             if known := self._known_reply(key, request):
                 self._reasoning.observe(known)
+            if key != self._key(model, request):  # A reply has shown meanwhile that replies are random.
+                return self._answer_anew(call, room)
+            call = replace(call, key=key)
+            if known:
                 return self._record(replace(call, reply=self._priced(known)))
             try:
                 with self._prefix_cached(model, request), self._timed(key):
@@ -169,8 +170,12 @@ class Gateway:
         return Attempts(self._reasoning, request, room, left, self._limits.reply_tokens)
 
     def _key(self, model: Model, request: Request) -> str:
-        """If the server picks the temperature, every reply is a sample, which seeds must not share."""
-        sampled = model.adaptations.get("temperature", "").startswith("not sent")
+        """The request's key in the cache.
+
+        Where the server picks the temperature, every reply is a random sample, which a study's seeds must
+        not share. That is so if it is not sent, and for reasoning models, since many silently ignore it.
+        """
+        sampled = self._reasoning.room > 0 or model.adaptations.get("temperature", "").startswith("not sent")
         if sampled and self._part_seed is not None and not request.temperature:
             return call_key(f"{model.identity} seed {self._part_seed}", request)
         return call_key(model.identity, request)

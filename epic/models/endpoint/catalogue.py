@@ -1,7 +1,9 @@
 """What a server tells of its models without spending a token."""
 
 import difflib
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 from urllib.parse import quote
 
@@ -11,14 +13,23 @@ from epic.models.endpoint.faults import key_message, read_fault
 from epic.models.endpoint.replies import member, number
 from epic.models.endpoint.wire import Response, Wire
 
+LLAMA_CPP, OLLAMA = "llamacpp", "library"
+"""The owners that these servers name in their lists."""
 _WAIT_SECONDS = 10.0
 _CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """What the server's list says of one model."""
+
     context: int | None = None
-    llama_cpp: bool = False
+    owner: str = ""
+    """`owned_by`, where self-hosted servers put their own name."""
+    shutdown: date | None = None
+    """The day on which the provider will stop serving the model, if it has announced one."""
+    drops_temperature: bool = False
+    """OpenRouter lists the parameters that a model takes, and silently drops the others."""
     weights: str = ""
     """What is really loaded, where the model's name does not decide it."""
 
@@ -30,19 +41,22 @@ class Catalogue:
         self._above = address.root.removesuffix("/v1")
 
     def look_up(self, name: str) -> Listing:
+        """Raise InputError for a wrong address, key or name. A server with no list gives an empty listing."""
         response = self._get("models")
         models = _models(response)
         if not models:
             self._explain_no_list(response)
             return Listing()
-        if len(models) == 1 and (only := next(iter(models.values()))).get("owned_by") == "llamacpp":
+        if len(models) == 1 and (only := next(iter(models.values()))).get("owned_by") == LLAMA_CPP:
             return self._llama_cpp(only)
         # Ollama implies a tag, Gemini a prefix, and OpenRouter takes a routing suffix.
         for spelling in (name, f"{name}:latest", f"models/{name}", name.partition(":")[0]):
             if spelling in models:
-                return Listing(self._context(models[spelling]))
-        if self._is_alias(name):
+                return self._listed(models[spelling])
+        if self._address.host.endswith(".azure.com"):  # Azure lists models, but is called by deployment.
             return Listing()
+        if unlisted := self._alias(name):
+            return self._listed(unlisted)
         near = difflib.get_close_matches(name, models, n=3)
         hint = f"Did you mean {' or '.join(near)}?" if near else f"It lists {_some(sorted(models))}."
         raise InputError(f"{self._address.public} has no model {name!r}. {self._address.clean_message(hint)}")
@@ -75,21 +89,34 @@ class Catalogue:
         context = number(properties, "default_generation_settings", "n_ctx") or number(model, "meta", "n_ctx")
         file = str(member(properties, "model_path") or model["id"]).replace("\\", "/").rpartition("/")[2]
         weights = self._address.clean_reply(f"{file}:{number(model, 'meta', 'size')}")
-        return Listing(context or None, llama_cpp=True, weights=weights)
+        return Listing(context or None, owner=LLAMA_CPP, weights=weights)
 
     def _context(self, model: dict[str, Any]) -> int | None:
-        if model.get("owned_by") == "library":  # Ollama tells the size only of a model that is loaded.
+        if model.get("owned_by") == OLLAMA:  # Ollama tells the size only of a model that is loaded.
             loaded = member(self._wire.get(f"{self._above}/api/ps", self._wait).body, "models")
             entries = loaded if isinstance(loaded, list) else []
             model = next((entry for entry in entries if member(entry, "name") == model["id"]), model)
         return next(filter(None, (number(model, field) for field in _CONTEXT_FIELDS)), None)
 
-    def _is_alias(self, name: str) -> bool:
-        """Azure lists models but is called by deployment. Others resolve aliases that they do not list."""
-        if self._address.host.endswith(".azure.com"):
-            return True
+    def _listed(self, model: dict[str, Any]) -> Listing:
+        parameters = model.get("supported_parameters")
+        return Listing(
+            self._context(model),
+            owner=str(model.get("owned_by") or ""),
+            shutdown=_day(model.get("shutdown_date")),
+            drops_temperature=isinstance(parameters, list) and "temperature" not in parameters,
+        )
+
+    def _alias(self, name: str) -> dict[str, Any] | None:
+        """Some servers resolve aliases that they do not list."""
         response = self._wire.get(f"models/{quote(name, safe='')}", self._wait)
-        return response.status == 200 and bool(member(response.body, "id"))
+        return response.body if response.status == 200 and member(response.body, "id") else None
+
+
+def _day(value: object) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(str(value)[:10])
+    return None
 
 
 def _models(response: Response) -> dict[str, dict[str, Any]]:

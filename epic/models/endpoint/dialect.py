@@ -119,6 +119,11 @@ class Dialect:
             self._caps["n"] = 1
             self.changes = {**self.changes, "n": _INSTEAD["n"]}
 
+    def omit_temperature(self) -> None:
+        """The server would drop it silently. Recording that keeps seeds from sharing one random sample."""
+        with self._lock:
+            self.changes = {**self.changes, "temperature": _INSTEAD["temperature"]}
+
     def _check_params(self, fault: ServerError) -> None:
         """The user's own fields are never dropped, and every call would meet the same refusal."""
         for name in self._params if fault.status in (400, 422) else ():

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from epic.core.calls import Reply, Request, Sample, Usage
@@ -13,7 +14,7 @@ from epic.core.notices import warn_once
 from epic.models import tokens
 from epic.models.endpoint import responses
 from epic.models.endpoint.address import Address
-from epic.models.endpoint.catalogue import Catalogue, Listing
+from epic.models.endpoint.catalogue import LLAMA_CPP, Catalogue, Listing
 from epic.models.endpoint.dialect import Dialect
 from epic.models.endpoint.faults import ServerError, lasting_error, other_error, read_fault
 from epic.models.endpoint.replies import ReplyChoice, number, read_choices, read_usage, with_details
@@ -79,6 +80,11 @@ class Endpoint:
         return self._given_context or self._listing.context
 
     @property
+    def shutdown(self) -> date | None:
+        """The day on which the provider retires the model, if `check` found one."""
+        return self._listing.shutdown
+
+    @property
     def adaptations(self) -> dict[str, str]:
         return dict(self._dialect.changes)
 
@@ -96,8 +102,16 @@ class Endpoint:
             self._listing = Catalogue(self._wire, self._address, self._timeout).look_up(self.name)
         except CallFailed as failure:
             raise InputError(f"{failure} Check that the server is running, and --base-url.") from None
-        if self._listing.llama_cpp:
+        if self._listing.owner == LLAMA_CPP:
             self._dialect.ask_singly()
+        if self._listing.drops_temperature:
+            self._dialect.omit_temperature()
+        if self.shutdown and self.shutdown < date.today():
+            raise InputError(f"{self.name} was shut down on {self.shutdown}. Choose another with --model.")
+        if self.shutdown:
+            warn_once(
+                f"{self.name} shuts down on {self.shutdown}. What you tune for it may not suit the next."
+            )
 
     def count(self, request: Request) -> int:
         # OpenAI's chat format adds four tokens to a message, and three to start the reply.

@@ -11,6 +11,9 @@ from epic.models import tokens
 from epic.source.replies import split_thoughts
 
 _AT_LIMIT = ("length", "max_tokens", "model_length")
+_CUT_OTHERWISE = ("content_filter", "deadline")
+"""A higher limit would not have let such a reply finish."""
+_BLANK_LINES = re.compile(r"\A\s*\n")
 _ABORTED = ("error", "abort", "aborted", "insufficient_system_resource")
 _UNEXPLAINED_TOKENS = 256
 """Output that is billed beyond this and a token a byte of the text is thinking that the server hid."""
@@ -24,14 +27,19 @@ class ReplyChoice:
     finish: str
 
     def sample(self, request: Request, count: Callable[[str], int], *, thought: bool) -> Sample:
-        ends = [self.text.index(mark) for mark in request.stop if mark and mark in self.text]
+        """Return the answer up to the request's first stop. `thought` says that thinking was billed."""
+        text = self.text
+        if self.thoughts or thought:
+            # Blank lines part a thought from its answer. A newline stop must not end the answer there.
+            text = _BLANK_LINES.sub("", text)
+        ends = [text.index(mark) for mark in request.stop if mark and mark in text]
         if ends:
-            return Sample(self.text[: min(ends)])
+            return Sample(text[: min(ends)])
         if self.finish not in _AT_LIMIT:
-            return Sample(self.text, truncated=self.finish == "content_filter")
+            return Sample(text, truncated=self.finish in _CUT_OTHERWISE)
         # An answer that had about all of its own limit was not cut short by the thinking.
-        crowded_out = not self.text.strip() or (thought and count(self.text) < 0.8 * request.max_tokens)
-        return Sample(self.text, truncated=True, cut_thinking=crowded_out)
+        crowded_out = not text.strip() or (thought and count(text) < 0.8 * request.max_tokens)
+        return Sample(text, truncated=True, cut_thinking=crowded_out)
 
     def estimate(self, limit: int, count: Callable[[str], int]) -> int:
         if self.finish == "length":

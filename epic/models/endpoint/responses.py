@@ -5,7 +5,11 @@ from typing import Any
 from epic.models.endpoint.replies import member
 
 _LEAST_OUTPUT = 16
-_FINISHES = {"max_output_tokens": "length", "content_filter": "content_filter"}
+_FINISHES = {
+    "max_output_tokens": "length",
+    "content_filter": "content_filter",
+    "reasoning_deadline_exceeded": "deadline",
+}
 
 
 def from_chat(body: dict[str, Any]) -> dict[str, Any]:
