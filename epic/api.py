@@ -42,10 +42,21 @@ def tune_templates(source: PathLike, out: PathLike, **settings: Any) -> dict[str
 
 @checked
 def tune_prompt(
-    prompt: PathLike, out: PathLike, *, data: PathLike, label: str, **settings: Any
+    prompt: Any, out: PathLike, *, data: Any, label: str | None = None, **settings: Any
 ) -> dict[str, Any]:
-    """`epic tune PROMPT.txt --data FILE --label COLUMN`. Returns and raises as `solve_tasks` does."""
-    return _start("tune", prompt, out, settings | {"data": data, "label": label})
+    """`epic tune PROMPT --data FILE --label COLUMN`. Returns and raises as `solve_tasks` does.
+
+    Args:
+        prompt: A file's path, the prompt's text, a list of chat messages, or a dict that is a whole request.
+        out: The run's folder.
+        data: A file's path, dicts, or a DataFrame. `validation_data` and `test_data` take the same.
+        label: The column with the right answers. The judge, and a metric that takes the row, need none.
+        **settings: The command's other options. `metric` may be any function.
+    """
+    from epic.tune.labelled.in_memory import as_files
+
+    with as_files(prompt, settings | {"data": data, "label": label}) as (source, given):
+        return _start("tune", source, out, given)
 
 
 @checked
@@ -54,9 +65,9 @@ def render_prompt(prompt: PathLike, row: Mapping[str, Any]) -> list[dict[str, st
 
     If the prompt starts the reply, the last message is the assistant's, for the model to continue.
     """
-    from epic.tune.labelled.prompts import chat_messages, read_prompt
+    from epic.tune.labelled.reading import PromptFile
 
-    return chat_messages(read_prompt(expanded(prompt)), row)
+    return PromptFile.read(expanded(prompt)).messages(row)
 
 
 @checked

@@ -10,8 +10,8 @@ from epic.cli.settings import with_settings
 
 _SOURCE = options.argument(
     "PROMPT|PROJECT|BUGS|TASKS",
-    "A text file with your prompt, where {Column} stands for a column of --data; a project's folder; "
-    "bugs, as for `epic repair`; or tasks with tests, as for `epic solve`.",
+    "Your prompt, as text or JSON messages, where {Column} stands for a column of --data; "
+    "a project's folder; bugs, as for `epic repair`; or tasks with tests, as for `epic solve`.",
 )
 
 

@@ -41,13 +41,13 @@ class Record:
         value = self.fields.get(name)
         if not isinstance(value, str):
             raise self.wrong(name, "text")
-        return _encodable(value)
+        return encodable(value)
 
     def texts(self, name: str) -> tuple[str, ...]:
         value = self.fields.get(name)
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise self.wrong(name, "a list of strings")
-        return tuple(map(_encodable, value))
+        return tuple(map(encodable, value))
 
     def task_id(self, name: str = "task_id") -> str:
         value = self.fields.get(name)
@@ -55,7 +55,7 @@ class Record:
             return str(int(value))
         if not isinstance(value, str) or not value.strip():
             raise self.wrong(name, "a name or a whole number")
-        return _encodable(value).strip()
+        return encodable(value).strip()
 
     def wrong(self, name: str, wanted: str) -> InputError:
         if name in self.fields:
@@ -68,7 +68,7 @@ class Record:
 
 def read_text(path: str | Path) -> str:
     """A file's text with "\\n" line ends: UTF-8, UTF-16 or UTF-32, gzipped or not."""
-    data = _read_bytes(path)
+    data = read_bytes(path)
     encoding = encoding_of(data, is_source=Path(path).suffix == ".py")
     try:
         text = data.decode(encoding)
@@ -104,7 +104,8 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     return table
 
 
-def _read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: str | Path) -> bytes:
+    """A file's contents, unpacked if it is gzipped. Raises InputError if it cannot be read."""
     try:
         with expanded(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -218,6 +219,6 @@ def _too_deep(place: str) -> InputError:
     return InputError(f"{place}: values are nested beyond the limit of {MAX_DEPTH} levels. Flatten them.")
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """JSON can spell half of an emoji, as in a reply that was cut off. UTF-8 cannot."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

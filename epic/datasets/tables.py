@@ -1,133 +1,144 @@
-"""Reads a table from CSV or JSON Lines, as spreadsheets and scripts save them."""
+"""Reads a table from CSV, TSV, Excel or JSON, as spreadsheets and scripts save them."""
 
-import csv
 import difflib
-import io
-import json
-import unicodedata
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
+from typing import Any, Self
 
 from epic.core.errors import InputError
-from epic.datasets.files import MAX_BYTES, Record, read_records, read_text
+from epic.datasets.fields import MISSING, Repeated, cell_text, column_key, paths, value_of
+from epic.datasets.files import Record, read_records, read_text
+from epic.datasets.sheets import delimited_rows, workbook_rows
 
-_SEPARATORS = ",;\t|"
-_ABOVE_THE_HEADER = 50
+_OTHER_FORMATS = {".xls", ".ods", ".numbers", ".parquet", ".arrow", ".feather"}
 
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
     cells: dict[str, str]
-    """By column. A column that was asked for is spelt as it was asked for."""
+    """The text of the columns that were asked for, spelt as they were asked for."""
     place: str
     """For messages: "data.csv, line 3"."""
+    fields: dict[str, Any]
+    """The whole row, as the file has it."""
 
 
-def folded(text: str) -> str:
-    """The text without differences of case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: str
+    records: Sequence[Record]
+    """The rows that are not empty."""
+    is_json: bool = False
+    """A program wrote it, so the spaces around a text are meant."""
+
+    @classmethod
+    def read(cls, path: str | Path, required: Sequence[str], likely: Sequence[str] = ()) -> Self:
+        """Read a file that must have the `required` columns. `likely` ones also help to find the header."""
+        suffixes, columns = set(Path(str(path).lower()).suffixes), [*required, *likely]
+        if Path(str(path).lower()).suffix in _OTHER_FORMATS:
+            raise InputError(f"{path} is in a format that EPiC does not read. Save it as .xlsx, CSV or JSON.")
+        if suffixes & {".xlsx", ".xlsm"}:
+            header, rows = workbook_rows(path, columns)
+        else:
+            text = read_text(path)
+            if suffixes & {".json", ".jsonl", ".ndjson"} or re.match(r'\s*(\[\s*)?\{\s*"', text):
+                table = cls(str(path), _filled(_json_rows(path, columns)), is_json=True)
+                table.require(required)
+                return table
+            header, rows = delimited_rows(text, str(path), columns)
+        for column in required:
+            if column_key(column) not in map(column_key, header):
+                raise _no_column(str(path), column, header)
+        table = cls(str(path), _filled(list(rows)))
+        if not table.records:
+            raise InputError(f"{path} is empty. It needs a header that names its columns, and rows below it.")
+        return table
+
+    def has(self, column: str) -> bool:
+        return any(value_of(one.fields, column, one.place) is not MISSING for one in self.records)
+
+    def columns(self) -> list[str]:
+        """Return the columns' names. A nested field has its path, and what holds it is left out."""
+        found = (pair for record in self.records for pair in paths(record.fields))
+        return list(dict.fromkeys(path for path, value in found if not isinstance(value, dict)))
+
+    def require(self, columns: Sequence[str], advice: str = "") -> None:
+        """Raise InputError, which ends with `advice`, unless the table has all of these columns."""
+        for column in columns:
+            if not self.has(column):
+                raise _no_column(self.name, column, self.columns(), advice)
+
+    def select(self, columns: Sequence[str]) -> list[TableRow]:
+        """Return each row with the text of these columns."""
+        self.require(columns)
+        return [
+            TableRow(
+                {name: cell_text(value_of(one.fields, name, one.place)) for name in columns},
+                one.place,
+                {name: value for name, value in one.fields.items() if not isinstance(value, Repeated)},
+            )
+            for one in self.records
+        ]
 
 
 def read_table(path: str | Path, columns: Sequence[str]) -> list[TableRow]:
-    """The rows that are not empty. The header is the first row that names all of `columns`."""
-    text = read_text(path)
-    is_json = {".json", ".jsonl", ".ndjson"} & set(Path(str(path).lower()).suffixes) or text.lstrip()[
-        :2
-    ] == '{"'
-    rows = _json_rows(path, columns) if is_json else _csv_rows(text, str(path), columns)
-    return [row for row in rows if any(row.cells.values())]
+    """Return the rows that are not empty. The header is the first row that names all of `columns`."""
+    return Table.read(path, columns).select(columns)
 
 
-def _json_rows(path: str | Path, columns: Sequence[str]) -> Iterator[TableRow]:
+def _filled(records: Sequence[Record]) -> list[Record]:
+    def is_filled(value: Any) -> bool:
+        return not isinstance(value, Repeated) and bool(cell_text(value).strip())
+
+    return [record for record in records if any(map(is_filled, record.fields.values()))]
+
+
+def _json_rows(path: str | Path, columns: Sequence[str]) -> list[Record]:
+    """A file that is one object has its rows under a key, or has one list for each column."""
     records = list(read_records(path))
-    found = list(dict.fromkeys(name for record in records for name in record.fields))
-    if missing := _missing(columns, found):
-        raise _no_column(str(path), missing[0], found)
-    for record in records:
-        cells = [_cell(record, name) for name in record.fields]
-        yield _row(list(record.fields), cells, columns, record.place)
-
-
-def _cell(record: Record, name: str) -> str:
-    value = record.fields[name]
-    if value is None or isinstance(value, str):
-        return record.text(name, "")
-    if isinstance(value, float) and value != value:  # pandas writes NaN for an empty cell.
-        return ""
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
-    )
-
-
-def _csv_rows(text: str, name: str, columns: Sequence[str]) -> Iterator[TableRow]:
-    csv.field_size_limit(MAX_BYTES)
-    tops = [
-        (separator, cells)
-        for separator in _SEPARATORS
-        for cells in islice(
-            csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), _ABOVE_THE_HEADER
-        )
-    ]
-    separator, header = min(
-        tops or [(",", [])], key=lambda top: (len(_missing(columns, top[1])), len(top[1]) < 2)
-    )
-    if missing := _missing(columns, header):
-        raise _no_column(name, missing[0], header)
-    below = False
-    for line, cells in _lines(text, name, separator):
-        if not _missing(columns, cells):  # Files that were joined repeat their header.
-            header, below = cells, True
-        elif below and any(cell.strip() for cell in cells[len(header) :]):
-            raise InputError(
-                f"{name}, line {line}: there are {len(cells)} cells, but the header has {len(header)}. "
-                f"Put double quotes around a text that holds {separator!r}."
-            )
-        elif below:
-            yield _row(header, cells, columns, f"{name}, line {line}")
-
-
-def _lines(text: str, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
+    if len(records) != 1:
+        return records
+    whole = records[0].fields
+    lists = {
+        key: [Record(row, f"{path}, {key}, row {number}") for number, row in enumerate(rows, 1)]
+        for key, rows in paths(whole)
+        if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)
+    }
+    if not lists:
+        return _by_column(whole, str(path)) or records
+    found = {key: sum(map(Table(key, rows).has, columns)) for key, rows in lists.items()}
+    best = [key for key, count in found.items() if count == max(found.values())]
+    if len(best) > 1 and (found[best[0]] or not columns):
         raise InputError(
-            f"{name}, line {line}: a cell opens with a double quote, but does not end with one. "
-            'Put double quotes around the whole cell, and write those inside it twice ("").'
-        ) from None
+            f'{path} has rows under both "{best[0]}" and "{best[1]}". Keep one in this file. '
+            "--validation-data and --test-data take files of their own."
+        )
+    return lists[best[0]]
 
 
-def _row(header: Sequence[str], cells: Sequence[str], columns: Sequence[str], place: str) -> TableRow:
-    texts = [cell.strip() for cell in cells] + [""] * (len(header) - len(cells))
-    row = {name.strip(): text for name, text in zip(header, texts, strict=False) if name.strip()}
-    for column in columns:
-        exact = [n for n, name in enumerate(header) if name.strip() == column]
-        found = exact or [n for n, name in enumerate(header) if column_key(name) == column_key(column)]
-        if len(found) > 1:
-            raise InputError(f'{place}: {len(found)} columns are named "{column}". Rename all but one.')
-        row[column] = texts[found[0]] if found else ""
-    return TableRow(row, place)
+def _by_column(whole: dict[str, Any], name: str) -> list[Record]:
+    """The rows of an object of columns, as pandas and Hugging Face's datasets write one."""
+    columns = {
+        key: dict(enumerate(cells)) if isinstance(cells, list) else cells for key, cells in whole.items()
+    }
+    first = next(iter(columns.values()), None)
+    if not isinstance(first, dict) or not all(str(key).isdecimal() for key in first):
+        return []
+    if not all(isinstance(cells, dict) and cells.keys() == first.keys() for cells in columns.values()):
+        return []
+    return [
+        Record({key: cells[index] for key, cells in columns.items()}, f"{name}, row {number}")
+        for number, index in enumerate(first, 1)
+    ]
 
 
-def column_key(name: str) -> str:
-    """The same for all spellings of a column's name."""
-    return folded(name.replace("_", " "))
-
-
-def _missing(columns: Sequence[str], header: Sequence[str]) -> list[str]:
-    present = {column_key(name) for name in header}
-    return [column for column in columns if column_key(column) not in present]
-
-
-def _no_column(name: str, column: str, header: Sequence[str]) -> InputError:
+def _no_column(name: str, column: str, header: Sequence[str], advice: str = "") -> InputError:
     found = [cell.strip()[:40] for cell in header if cell.strip()]
     if not found:
         return InputError(f"{name} is empty. It needs a header that names its columns, and rows below it.")
     near = difflib.get_close_matches(column, found, n=1)
     guess = f' Did you mean "{near[0]}"?' if near else ""
-    return InputError(f'{name} has no column "{column}".{guess} Its columns are: {", ".join(found[:20])}.')
+    listed = ", ".join(found[:20])
+    return InputError(f'{name} has no column "{column}".{guess} Its columns are: {listed}. {advice}'.strip())

@@ -83,7 +83,9 @@ class Evolution:
             births = algorithms.varAnd(
                 parents, toolbox, cxpb=self._operators.crossover_probability, mutpb=1.0
             )
-            elite = toolbox.select(self.population, 1)[0] if self._operators.elite == "roulette" else self.best
+            elite = (
+                toolbox.select(self.population, 1)[0] if self._operators.elite == "roulette" else self.best
+            )
         # Mutating may call a model, so it waits until DEAP's lock is free.
         offspring = [self._child(birth) for birth in births]
         if self._operators.elite == "none":

@@ -1,21 +1,20 @@
 """A user's own prompt before and after a tuning, as whole texts, and how the winner must be sent."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from epic.core.errors import InputError
-from epic.core.prompt import Prompt
 from epic.report.tune_findings import is_winner
-from epic.tune.labelled.prompts import chat_messages, columns, read_prompt
+from epic.tune.labelled.prompts import UserPrompt
+from epic.tune.labelled.saved import read_templates
 
 Record = dict[str, Any]
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class Prompts(NamedTuple):
-    default: Prompt
-    winner: Prompt
+    default: UserPrompt
+    winner: UserPrompt
 
 
 def saved_prompts(folder: Path, summary: Record) -> Prompts | None:
@@ -24,20 +23,17 @@ def saved_prompts(folder: Path, summary: Record) -> Prompts | None:
         return None
     winner = next(one for one in summary["templates"] if is_winner(summary, one))
     try:
-        return Prompts(*(read_prompt(folder / one["file"]) for one in (summary["templates"][0], winner)))
+        return Prompts(*(read_templates(folder / one["file"]) for one in (summary["templates"][0], winner)))
     except InputError:  # The user has moved or edited the files.
         return None
 
 
-def whole_text(prompt: Prompt) -> str:
+def whole_text(own: UserPrompt) -> str:
     """Every message under its role, with the placeholders still in it, and then the decoding settings."""
-    settings = dict(prompt.settings)
-    retrieves = settings.get("example_choice") == "nearest" and settings.get("shots")
-    shown = replace(prompt, demonstrations=()) if retrieves else prompt
-    messages = chat_messages(shown, {name: f"{{{name}}}" for name in columns(prompt)})
+    settings, messages = dict(own.prompt.settings), own.unfilled()
     blocks = [f"[{message['role']}]\n{message['content']}" for message in messages]
-    if retrieves:
-        pool = len(prompt.demonstrations)
+    if own.retrieves and settings.get("shots"):
+        pool = len(own.prompt.demonstrations)
         blocks.append(f"[examples]\nFor each row, the {settings['shots']} nearest of {pool:,} training rows")
     names = ("temperature", "max_tokens", "stop", "reasoning_effort")
     if decoding := [f"{name} = {settings[name]!r}" for name in names if settings.get(name)]:
@@ -45,9 +41,9 @@ def whole_text(prompt: Prompt) -> str:
     return "\n\n".join(blocks)
 
 
-def how_to_send(summary: Record, winner: Prompt) -> str:
+def how_to_send(summary: Record, winner: UserPrompt) -> str:
     """Such as "sent with temperature=0, max_tokens=32". Empty for a summary that does not record it."""
-    sent, own = summary.get("sent_settings"), dict(winner.settings)
+    sent, own = summary.get("sent_settings"), dict(winner.prompt.settings)
     if not sent:
         return ""
     fields = []

@@ -22,6 +22,8 @@ from epic.runs.job import job_named
 _COMMANDS = ("solve", "repair", "tune")
 _OF_THE_TESTS = ("test", "test_timeout")
 """These hold for every command that runs the project's tests, wherever the file gives them."""
+_BUDGETS = ("budget_usd", "budget_tokens")
+"""These hold for every run of their command, whatever it works on."""
 
 
 def with_project_settings(
@@ -39,7 +41,8 @@ def with_project_settings(
         found |= {name: value for name, value in table.get("repair", {}).items() if name in _OF_THE_TESTS}
     else:
         found = {name: value for name, value in found.items() if name not in _OF_THE_TESTS}
-    found |= table.get(command, {}) if is_project or command == "solve" else {}
+    own = table.get(command, {})
+    found |= {name: own[name] for name in own if is_project or command == "solve" or name in _BUDGETS}
     offered = {name: one for kind in reversed(kinds) for name, one in kind.OPTIONS.items()}
     values = {
         name: value for name, value in found.items() if name in offered.keys() - invocation.values.keys()

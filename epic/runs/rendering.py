@@ -1,7 +1,7 @@
 """Turns a prompt and one item's values into what is sent."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -58,11 +58,15 @@ def render(
     prefill: bool,
     item: str = "",
     placeholder: re.Pattern[str] = PLACEHOLDER,
+    hidden: Collection[Demonstration] = (),
+    keep_empty: bool = False,
 ) -> Rendered:
     """The messages and the start of the reply.
 
     A worked example repeats the prompt from its first placeholder on, and adds its answer. It is never shown
-    to its own `item`. Without `prefill`, the sections that would start the reply end the user's text.
+    to its own `item`, nor if it is `hidden`. Without `prefill`, the sections that would start the reply end
+    the user's text. With `keep_empty`, a section whose values are empty keeps its blank lines, as it would in
+    a template that is filled in as a whole.
     """
     laid_out = prompt if prefill else without_reply_start(prompt)
     sections = [replace(section, place=place_of(section)) for section in sections_for(laid_out, mode)]
@@ -71,11 +75,12 @@ def render(
     opening, repeated = chat[:first], chat[first:]
 
     def filled(part: Sequence[Section], place: Place, given: Mapping[str, str]) -> list[str]:
-        return [text for s in part if s.place == place and (text := _fill(s, given, placeholder))]
+        texts = [(s, _fill_section(s, given, placeholder)) for s in part if s.place == place]
+        return [text for s, text in texts if text or (keep_empty and s.text.strip())]
 
     user, reply = filled(opening, "user", values), filled(opening, "reply", values)
     turns: list[Message] = []
-    examples = shown_examples(prompt, values, item)
+    examples = shown_examples(prompt, values, item, hidden)
     inline = bool(examples) and dict(prompt.settings).get("example_style") == "inline"
     asks_in_reply = bool(repeated) and repeated[0].place == "reply"
     for example in examples:
@@ -118,7 +123,9 @@ def request_for(prompt: Prompt, rendered: Rendered, max_tokens: int, seed: int =
     )
 
 
-def shown_examples(prompt: Prompt, values: Mapping[str, str], item: str) -> list[Demonstration]:
+def shown_examples(
+    prompt: Prompt, values: Mapping[str, str], item: str, hidden: Collection[Demonstration] = ()
+) -> list[Demonstration]:
     """The first `shots` of the prompt's demonstrations, or those nearest to the item, the nearest last."""
     settings: dict[str, Any] = dict(prompt.settings)
     if not (shots := settings.get("shots", len(prompt.demonstrations))):
@@ -129,7 +136,7 @@ def shown_examples(prompt: Prompt, values: Mapping[str, str], item: str) -> list
         from epic.operators.words.retrieval import by_similarity  # NumPy is slow to import.
 
         pool = by_similarity(prompt.demonstrations, values)
-    others = [one for one in pool if not _is_about(one, values, item)][:shots]
+    others = [one for one in pool if one not in hidden and not _is_about(one, values, item)][:shots]
     return others[::-1] if nearest else others
 
 
@@ -137,13 +144,18 @@ def _is_about(example: Demonstration, values: Mapping[str, str], item: str) -> b
     return (bool(item) and example.item == item) or all(values.get(n) == text for n, text in example.values)
 
 
-def _fill(section: Section, values: Mapping[str, str], placeholder: re.Pattern[str]) -> str:
-    """The text, or "" if it has nothing to show. One pass, so that braces in a value stay plain text."""
+def fill(text: str, values: Mapping[str, str], placeholder: re.Pattern[str]) -> str:
+    """Return the text with its placeholders filled in one pass, so that braces in a value stay plain text."""
+    return placeholder.sub(lambda m: m[1] if m[1].startswith("{") else values.get(m[1], ""), text)
+
+
+def _fill_section(section: Section, values: Mapping[str, str], placeholder: re.Pattern[str]) -> str:
+    """The section's text, or "" if it has nothing to show."""
     # In a user's own prompt, an instruction may share its section with a column that is empty.
     names = [] if placeholder is COLUMN else slots(section, placeholder)
     if not section.text.strip() or (names and not any(values.get(name) for name in names)):
         return ""
-    return placeholder.sub(lambda m: m[1] if m[1].startswith("{") else values.get(m[1], ""), section.text)
+    return fill(section.text, values, placeholder)
 
 
 def _answered(start: str, example: Demonstration) -> str:

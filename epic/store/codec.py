@@ -38,4 +38,6 @@ def load_prompt(text: str) -> Prompt:
         Demonstration(**one | {"values": tuple(map(tuple, one["values"]))})
         for one in data.get("demonstrations", ())
     )
-    return Prompt(sections, tuple((name, value) for name, value in data["settings"]), demonstrations)
+    settings = tuple((name, value) for name, value in data["settings"])
+    fixed, optional = (tuple(data.get(name, ())) for name in ("fixed", "optional"))
+    return Prompt(sections, settings, demonstrations, fixed, optional)

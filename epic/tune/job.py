@@ -14,12 +14,13 @@ from epic.runs.operators import recorded_rewording
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run, default_folder
 from epic.runs.sent import sent_settings
+from epic.runs.settings import MAIN
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune import costs
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.plan import TunePlan
-from epic.tune.settings import TuneSettings
+from epic.tune.settings import JUDGE, TuneSettings
 from epic.tune.sources import with_bugs
 from epic.tune.trials import Trials
 from epic.tune.tuner import SCOPE, Tuner
@@ -64,7 +65,8 @@ class TuneJob(Job[TunePlan]):
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
         settings = self.plan.settings
-        with self.plan.workload(run.gateway.account("traits"), run.store, self.pool) as workload:
+        judge = run.gateway_for(JUDGE if settings.judge else MAIN).account
+        with self.plan.workload(run.gateway.account("traits"), run.store, self.pool, judge) as workload:
             reword = recorded_rewording(settings.words(), run.store, genome_of(workload).protected)
             trials = Trials(workload, run, settings)
             return self.search(Tuner(trials, self.plan.splits, reword, partial(watcher.noted, "")))
@@ -118,6 +120,9 @@ class TuneJob(Job[TunePlan]):
             for role, name in _ROLES.items():
                 if template["number"] == found.get(role):
                     files[name] = [template["toml"]]
+        if isinstance(job, LabelledPlan):
+            sent = self._sent_settings(run.store, found)["sent_settings"]
+            files |= job.shipped("".join(files[_ROLES["winner"]]), sent, run.store)
         if "sequence" in found:
             files[_ROLES["winner"]] = [found["sequence"]["toml"]]
         return files

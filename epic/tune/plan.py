@@ -28,6 +28,7 @@ from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
 from epic.tune.issues import Issues
 from epic.tune.labelled.plan import LabelledPlan
+from epic.tune.labelled.scoring import JudgeAccounts
 from epic.tune.repairs import Repairs, WholeRepairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
@@ -48,7 +49,8 @@ class TunePlan:
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
         if settings.data:
-            return cls(settings, *LabelledPlan.read(source, settings))
+            labelled, splits = LabelledPlan.read(source, settings)
+            return cls(labelled.settings, labelled, splits)
         if holds_bugs(source) and (benchmark := load_bugs(source)):
             bugs = (
                 bugs_plan(benchmark, _for_reports(settings), IssueTemplates.load(settings.templates))
@@ -113,11 +115,15 @@ class TunePlan:
 
     @contextmanager
     def workload(
-        self, counter: TokenCounter, store: RunStore | None, pool: ResourcePool
+        self,
+        counter: TokenCounter,
+        store: RunStore | None,
+        pool: ResourcePool,
+        judge: JudgeAccounts | None = None,
     ) -> Iterator[Workload]:
         """What runs a template on an item. With no store it can only tell its requests."""
         if isinstance(self.job, LabelledPlan):
-            yield self.job.workload(self.splits, counter, store)
+            yield self.job.workload(self.splits, counter, store, judge)
             return
         if isinstance(self.job, solve.SolvePlan):
             yield Solutions(self.job, self.splits, counter, pool.sandbox, store)

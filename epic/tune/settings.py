@@ -14,7 +14,9 @@ from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
 REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "bug_allowance", "strategy")
-DATA_ONLY = ("label", "metric", "validation_data", "test_data")
+DATA_ONLY = ("label", "user", "metric", "rubric", "judge", "validation_data", "test_data")
+JUDGE = "judge"
+"""The role of the model that grades replies."""
 Part = Literal[
     "forms", "examples", "layout", "settings", "shorten", "words", "reflect", "leap", "crossover", "sequence"
 ]
@@ -46,9 +48,14 @@ class TuneSettings(ProjectSettings, RunSettings):
         "SHARE",
         shown="0.05, or more for a small validation split",
     )
-    data: str | None = _table("Labelled rows, as CSV or JSON Lines.")
+    data: str | None = _table("Your rows, as CSV, TSV, .xlsx, JSON or JSON Lines.")
     label: Name | None = _own(None, "The column with the right answers.", "COLUMN")
+    user: Name | None = _own(
+        None, "The user's message, such as '{question}'. PROMPT is the system's.", "TEXT"
+    )
     metric: Name = _own("exact", "What scores a reply against its label.", plugin="metric")
+    rubric: Name | None = _own(None, "For --metric judge: what a good reply is like.", "TEXT|FILE")
+    judge: Name | None = _own(None, "For --metric judge: the model that grades.", "NAME", shown="--model")
     validation_data: str | None = _table("Your own validation split.")
     test_data: str | None = _table("Your own test split.")
     method: Literal["racing", "halving"] = _search(
@@ -85,7 +92,8 @@ class TuneSettings(ProjectSettings, RunSettings):
         return WordMutator(self.mutation_probability)
 
     def helpers(self) -> dict[str, ModelSpec]:
-        return {REWRITER: self.model_named(self.rewriter)} if self.rewriter else {}
+        named = {REWRITER: self.rewriter, JUDGE: self.judge}
+        return {role: self.model_named(name) for role, name in named.items() if name}
 
     def defaults(self) -> dict[str, Any]:
         return super().defaults() | _defaults_given(dict(self))
@@ -106,8 +114,6 @@ class TuneSettings(ProjectSettings, RunSettings):
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:
-        if self.data and not self.label:
-            raise ValueError("--data needs --label COLUMN, which names the column with the right answers.")
         if not self.data and (given := [n for n in DATA_ONLY if getattr(self, n) != self.defaults()[n]]):
             raise ValueError(f"{flag(given[0])} is for tuning your own prompt, which needs --data FILE.")
         if self.calls and self.strategy == "explore":

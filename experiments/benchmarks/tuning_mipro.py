@@ -19,6 +19,7 @@ from epic.experiments.benchmarks.tuning_gepa import rival_validation
 from epic.runs.rendering import COLUMN, slots
 from epic.runs.settings import MAIN
 from epic.tune import evidence
+from epic.tune.labelled.rows import LabelledRow
 from epic.tune.labelled.workload import LabelledWorkload
 from epic.tune.trials import Trials
 from epic.tune.tuner import Tuner, trial_row
@@ -74,7 +75,7 @@ def mipro(tuner: Tuner) -> dict[str, Any]:
         return [dspy.Example(**row.values, **{label: row.label}).with_inputs(*names) for row in rows]
 
     def metric(example: Any, prediction: Any, trace: object = None) -> float:
-        return workload.judge(prediction[label], example[label])[0]
+        return workload.scorer.grade(prediction[label], LabelledRow("", {}, example[label])).score
 
     with dspy.context(lm=answering, adapter=_forgiving_adapter(dspy)):
         optimizer = dspy.MIPROv2(

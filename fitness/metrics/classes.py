@@ -55,6 +55,12 @@ def contains(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
     return Grade(0.0, f'The reply answers "{named}".' if named else "The reply does not name the answer.")
 
 
+@register("metric", "f1")
+def f1(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
+    """Whether the reply names the row's class. A tuning combines these into `macro_f1`."""
+    return contains(reply, label, classes=classes)
+
+
 def macro_f1(labels: Sequence[str], named: Sequence[str | None]) -> float:
     """Return the mean F1 over the classes that occur as a label or as an answer.
 

@@ -61,7 +61,7 @@ class Dialect:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
         body = {
             "model": self._model,
-            "messages": _without_system(messages) if "system" in changes else messages,
+            "messages": without_system(messages) if "system" in changes else messages,
         }
         optional = {
             "temperature": request.temperature,
@@ -188,7 +188,7 @@ def _blamed(sent: dict[str, Any], fault: ServerError) -> str | None:
     return min(places, key=places.__getitem__, default=None)
 
 
-def _without_system(messages: list[dict[str, str]]) -> list[dict[str, str]]:
+def without_system(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     joined: list[dict[str, str]] = []
     for message in messages:
         role = "user" if message["role"] == "system" else message["role"]

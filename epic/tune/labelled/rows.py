@@ -1,18 +1,16 @@
-"""Reads labelled rows, and splits them so that each split has every label's share and no input twice."""
+"""The rows that a user's prompt is tuned on, and the classes among their labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from random import Random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from epic.core.errors import InputError
 from epic.core.notices import counted, warn_once
-from epic.core.seeds import derive_seed
-from epic.datasets.tables import folded, read_table
-from epic.fitness.metrics import plain
-from epic.tune.splits import FEWEST, Splits
+from epic.datasets.tables import Table
+from epic.fitness.metrics.text import accepted_answers, plain, structure
+from epic.tune.labelled.prompts import UserPrompt
+from epic.tune.labelled.turns import CONVERSATION, conversation
 
-SHARES = {"training": 0.5, "validation": 0.2, "test": 0.3}
-"""Training gets the most, since the worked examples come from it."""
 _MOST_CLASSES = 100
 
 
@@ -23,17 +21,35 @@ class LabelledRow:
     values: dict[str, str]
     """By the prompt's placeholders."""
     label: str
+    """It is "" for a metric that needs none."""
     place: str = ""
     """For messages: "data.csv, line 4"."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The whole row. It is kept only for a metric that takes it, since a run stores its rows."""
+
+    @property
+    def text(self) -> str:
+        """All of its input."""
+        return "\n".join(self.values.values())
 
 
-def read_rows(path: str, columns: Sequence[str], label: str, name: str) -> list[LabelledRow]:
-    """The rows that have both an input and a label."""
+def read_rows(
+    table: Table, own: UserPrompt, label: str, name: str, *, whole: bool = False
+) -> list[LabelledRow]:
+    """Return the rows that have an input, and a label if `label` names a column.
+
+    Their ids begin with `name`. With `whole`, each keeps all of its fields.
+    """
+    columns = own.columns()
     rows, incomplete = [], []
-    for number, row in enumerate(read_table(path, [*columns, label]), 1):
-        values = {name: row.cells[name] for name in columns}
-        if plain(row.cells[label]) and any(values.values()):
-            rows.append(LabelledRow(f"{name}/{number}", values, row.cells[label], row.place))
+    for number, row in enumerate(table.select([*columns, label] if label else columns), 1):
+        values = {column: own.frame.value(row.cells[column]) for column in columns}
+        answer = row.cells[label].strip() if label else ""
+        if (plain(answer) or not label) and any(map(str.strip, values.values())):
+            rows.append(
+                LabelledRow(f"{name}/{number}", values, answer, row.place, row.fields if whole else {})
+            )
+            _check_conversations(rows[-1], own)
         else:
             incomplete.append(row.place)
     if incomplete:
@@ -42,65 +58,25 @@ def read_rows(path: str, columns: Sequence[str], label: str, name: str) -> list[
     return rows
 
 
-def classes(rows: Sequence[LabelledRow]) -> list[str]:
-    """The labels, if they are a few that repeat, as in a classification. Otherwise nothing."""
+def classes(rows: Sequence[LabelledRow], most: int | None = _MOST_CLASSES) -> list[str]:
+    """Return the labels, if they repeat as in a classification and are at most `most`. Otherwise nothing."""
     spellings: dict[str, str] = {}
     for row in rows:
-        spellings.setdefault(plain(row.label), row.label)
-    return sorted(spellings.values()) if len(spellings) <= min(_MOST_CLASSES, len(rows) / 2) else []
+        answer = accepted_answers(row.label)[0]
+        spellings.setdefault(plain(answer), answer)
+    if len(spellings) > min(most or len(rows), len(rows) / 2):
+        return []
+    names = sorted(spellings.values())
+    return names if all(name and structure(name) is None for name in names) else []
 
 
-def split_rows(
-    data: Sequence[LabelledRow], given: Mapping[str, Sequence[LabelledRow]], limit: int, seed: int
-) -> tuple[list[LabelledRow], Splits]:
-    """The rows that are used, and their splits. `data` fills those that are not `given`, up to `limit`."""
-    rng = Random(derive_seed(seed, "splits"))
-    test, validation, rest = _distinct(given.get("test", ()), given.get("validation", ()), data)
-    parts = {"training": [], "validation": validation, "test": test}
-    drawn = [name for name in SHARES if name not in given]
-    chosen = _stratified(rest, rng)[:limit]
-    if len(chosen) < len(rest):
-        warn_once(f"Using {len(chosen):,} of the {len(rest):,} rows. --limit sets how many.")
-    for row in sorted(chosen, key=lambda row: plain(row.label)) if classes(chosen) else chosen:
-        parts[min(drawn, key=lambda name: len(parts[name]) / SHARES[name])].append(row)
-    if min(sizes := [len(part) for part in parts.values()]) < FEWEST:
-        raise InputError(
-            f"There are too few rows to tune on: {sum(sizes)} with a label and an input of their own. "
-            f"Training, validation and test each need {FEWEST}, and would get {sizes[0]}, {sizes[1]} and "
-            f"{sizes[2]}. About 20 rows are the least, and 200 or more give a result that can be trusted."
-        )
-    rows = [row for part in parts.values() for row in part]
-    ids = ([row.id for row in _stratified(part, rng)] for part in parts.values())
-    return rows, Splits(next(ids), next(ids), next(ids), {row.id: row.id for row in rows})
-
-
-def _distinct(*parts: Iterable[LabelledRow]) -> list[list[LabelledRow]]:
-    """The parts, with each input only where it first appears."""
-    first: dict[tuple[str, ...], LabelledRow] = {}
-    kept: list[list[LabelledRow]] = [[] for _ in parts]
-    repeats = []
-    for part, rows in zip(kept, parts, strict=True):
-        for row in rows:
-            earlier = first.setdefault(tuple(map(folded, row.values.values())), row)
-            if earlier is row:
-                part.append(row)
-            else:
-                repeats.append((row, earlier))
-    if repeats:
-        differing = [(row, earlier) for row, earlier in repeats if plain(row.label) != plain(earlier.label)]
-        row, earlier = (differing or repeats)[0]
-        labels = f", {len(differing)} with another label" if differing else ""
-        warn_once(
-            f"Left out {counted(len(repeats), 'row')} whose input is repeated{labels}. "
-            f"For one, {row.place} repeats {earlier.place}."
-        )
-    return kept
-
-
-def _stratified(rows: Sequence[LabelledRow], rng: Random) -> list[LabelledRow]:
-    """Shuffled, so that every start of the list has each label in about its share."""
-    by_label: dict[str, list[LabelledRow]] = {}
-    for row in rng.sample(rows, len(rows)):
-        by_label.setdefault(plain(row.label), []).append(row)
-    placed = [((n + rng.random()) / len(own), row) for own in by_label.values() for n, row in enumerate(own)]
-    return [row for _, row in sorted(placed, key=lambda pair: pair[0])]
+def _check_conversations(row: LabelledRow, own: UserPrompt) -> None:
+    placeholders = [turn for turn in own.frame.before if turn.role == CONVERSATION]
+    for turn in placeholders:
+        said = conversation(row.values.get(turn.content[1:-1], ""), row.place)
+        is_last = own.frame.system_only and turn is own.frame.before[-1]
+        if said and is_last and said[-1].role == "assistant":
+            raise InputError(
+                f"{row.place}: the conversation ends with the assistant's message, which would show the "
+                "model the answer. End it with the user's, and put the wanted reply in the label's column."
+            )

@@ -2,17 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from epic.core.calls import ModelClient, Request, TokenCounter
-from epic.core.prompt import Prompt
-from epic.core.seeds import derive_seed
-from epic.datasets.tables import folded
+from epic.core.notices import warn_once
+from epic.core.prompt import Demonstration, Prompt
+from epic.core.seeds import derive_seed, digest
+from epic.datasets.fields import folded
+from epic.fitness.metrics.classes import named_class
+from epic.fitness.metrics.text import accepted_answers, plain
 from epic.operators.genome import Genome
 from epic.runs.rendering import COLUMN, place_of, request_for, slots
 from epic.source.replies import clean
-from epic.tune.labelled import prompts
+from epic.tune.labelled import saved
+from epic.tune.labelled.prompts import Frame, UserPrompt
 from epic.tune.labelled.rows import LabelledRow
+from epic.tune.labelled.scoring import Scorer
+from epic.tune.splits import Splits
 from epic.tune.workload import Trial
 
 _SHOWN = 300
@@ -22,42 +29,59 @@ _COPIED = 30
 
 
 class LabelledWorkload:
-    """`judge` gives a reply's score against a label, and any feedback."""
-
     def __init__(
         self,
         genome: Genome,
+        frame: Frame,
         rows: Sequence[LabelledRow],
-        judge: Callable[[str, str], tuple[float, str]],
+        splits: Splits,
+        example_groups: Mapping[Demonstration, str],
+        scorer: Scorer,
         seed: int,
     ) -> None:
+        """`example_groups` has the cluster of near-duplicates of each example that the default came with."""
         self.genome, self.default, self.choices = genome, genome.default, genome.choices
-        self.rows, self.judge, self._seed = {row.id: row for row in rows}, judge, seed
-        inputs = {folded(text)[:_COPIED] for one in genome.examples for _, text in one.values}
-        labels = {folded(one.answer) for one in genome.examples} - set(map(folded, genome.protected))
+        self.rows, self.scorer = {row.id: row for row in rows}, scorer
+        self._frame, self._seed = frame, seed
+        self._groups, self._example_groups, self._tested = splits.groups, example_groups, set(splits.test)
+        training = [self.rows[item] for item in splits.training]
+        inputs = {folded(text)[:_COPIED] for row in training for text in row.values.values()}
+        answers = {folded(one) for row in training if row.label for one in accepted_answers(row.label)}
+        labels = answers - set(map(folded, genome.protected))
         own = folded(" ".join([self.default.text, *(section.text for section in genome.spare)]))
         self._data = [text for text in labels | {i for i in inputs if " " in i} if not _holds(own, text)]
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
-        sent = prompts.rendered(template, self.rows[item].values, prefill=counter.can_prefill)
-        limit = int(dict(self.default.settings)["max_tokens"])
-        return [request_for(template, sent, limit, derive_seed(self._seed, item))]
+        related = [one for one in template.demonstrations if self._group_of(one) == self._groups[item]]
+        values = self.rows[item].values
+        sent = self._frame.rendered(template, values, prefill=counter.can_prefill, hidden=related)
+        return [request_for(template, sent, self._limit, derive_seed(self._seed, item))]
 
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         row, [request] = self.rows[item], self.requests(template, item, client)
-        reply = clean(client.ask(request, "answer").samples[0].text).strip()
-        score, feedback = self.judge(reply, row.label)
+        sample = client.ask(request, "answer").samples[0]
+        reply = clean(sample.text).strip()
+        score, feedback = self.scorer.grade(reply, row, f"{digest(template)[:16]} {item}")
         if score == 1:
             return Trial(solved=True, progress=1.0, answer=reply, graded=True)
-        lines = [f"{name}: {text[:_SHOWN]}" for name, text in row.values.items()]
-        lines += [f"Reply: {reply[:_SHOWN]}", f"Correct reply: {row.label[:_SHOWN]}", feedback]
-        return Trial(progress=score, wrong="\n".join(lines).strip(), answer=reply, graded=True)
+        cut_off = self._cut_off(reply, row, request) if sample.truncated else ""
+        lines = [f"{name}: {_shortened(text)}" for name, text in row.values.items()]
+        lines.append(f"Reply: {_shortened(reply)}")
+        if row.label:
+            lines.append(f"Correct reply: {_shortened(row.label)}")
+        wrong = "\n".join(filter(None, [*lines, cut_off, feedback]))
+        # In the search a cut is one more way to fail. In the test it would skew the result unseen.
+        error = f"{cut_off} Raise --max-tokens." if cut_off and item in self._tested else ""
+        return Trial(progress=score, wrong=wrong, error=error, answer=reply, graded=True)
 
     def accepts(self, template: Prompt) -> bool:
         """It must show every column, ask something as the user, and hold no training row in its wording."""
         if _placeholders(template) != _placeholders(self.default):
             return False
-        if all(place_of(section) != "user" for section in template.sections):
+        if self._frame.system_only:  # A cue such as "Answer:" belongs at the end of the user's message.
+            if any(section.name == "cue" for section in template.sections):
+                return False
+        elif all(place_of(section) != "user" for section in template.sections):
             return False
         # Worked examples repeat no system text, so they would lack an input that is sent there.
         if template.demonstrations and any(
@@ -67,8 +91,43 @@ class LabelledWorkload:
         wording = folded(" ".join(section.text for section in template.sections))
         return not any(_holds(wording, text) for text in self._data)
 
+    def class_of(self, item: str) -> str:
+        """Return the row's class in a classification, or else ""."""
+        return named_class(accepted_answers(self.rows[item].label)[0], self.scorer.classes) or ""
+
     def to_toml(self, template: Prompt) -> str:
-        return prompts.to_toml(template)
+        marked = replace(template, fixed=self.default.fixed, optional=self.default.optional)
+        return saved.templates_toml(UserPrompt(marked, self._frame))
+
+    @property
+    def _limit(self) -> int:
+        return int(dict(self.default.settings)["max_tokens"])
+
+    def _group_of(self, example: Demonstration) -> str | None:
+        """An example from an earlier tuning may have the id of another row of today's data."""
+        return self._example_groups.get(example) or self._groups.get(example.item)
+
+    def _cut_off(self, reply: str, row: LabelledRow, request: Request) -> str:
+        """Say that a wrong reply was cut off, unless no ending could have made it right."""
+        answers = (row.label, *accepted_answers(row.label))
+        is_hopeless = reply[:1] not in "{[" and not any(
+            plain(one).startswith(plain(reply)) for one in answers
+        )
+        if self.scorer.metric.name == "exact" and is_hopeless:
+            return ""
+        said = f"The reply was cut off at {request.max_tokens:,} tokens."
+        if request.max_tokens >= self._limit:
+            warn_once(
+                f"A reply to {row.place} was cut off at {request.max_tokens:,} tokens, and may be wrong only "
+                "for that reason. Raise --max-tokens to let replies finish.",
+                topic=f"cut off at {request.max_tokens}",
+            )
+        return said
+
+
+def _shortened(text: str) -> str:
+    """A long text's start and end, since a reply's answer and a conversation's question come last."""
+    return text if len(text) <= _SHOWN else f"{text[: _SHOWN // 2]} [...] {text[-_SHOWN // 2 :]}"
 
 
 def _placeholders(prompt: Prompt) -> Counter[str]:
