@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from epic.core.errors import Paused
 from epic.datasets.bugs.made import by_origin
-from epic.runs.ending import Files
+from epic.runs.ending import Files, require_free
 from epic.runs.job import FirstCalls, Job, Record, TaskScore
 from epic.runs.operators import recorded_rewording
 from epic.runs.pool import ResourcePool
@@ -49,6 +49,9 @@ class TuneJob(Job[TunePlan]):
 
     def default_folder(self, identity: Mapping[str, Any]) -> Path:
         return default_folder(f"{Path(self.plan.name).stem}-tune", identity)
+
+    def check_folder(self, folder: Path, *, apply: bool) -> None:
+        require_free(folder, "prompt.json")
 
     def fingerprints(self) -> dict[str, Any]:
         return super().fingerprints() | {"word data": self.plan.settings.words().sources()}

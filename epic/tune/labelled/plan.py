@@ -132,7 +132,7 @@ class LabelledPlan:
             yield {"task_id": row.id, "input": row.values, "label": row.label} | own
 
     def shipped(self, templates: str, sent: dict[str, Any], store: RunStore) -> dict[str, list[str]]:
-        """Return prompt.json by its name, given the winner's templates.toml and the settings that were sent."""
+        """Return prompt.json by its name, given the winner's templates.toml and its `sent` settings."""
         model = {} if self.settings.embedded else {"model": self.settings.model}
         text = saved.prompt_json(templates, model | sent, store.get("run", "adaptations") or {})
         return {"prompt.json": [text]} if text else {}
