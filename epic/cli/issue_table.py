@@ -78,7 +78,9 @@ def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     else:
         yield "no fix", repair_advice.for_report(result)
         if status != "no patch":
-            why = "It breaks tests" if status == "regression" else "The script still shows a fault"
+            why = {"regression": "It breaks tests", "overfitted": "It only tricks the script"}.get(
+                status, "The script still shows a fault"
+            )
             yield "closest", f"{folder / 'closest.diff'}, shown above. {why}"
     for entry in result["evidence"]:
         if entry["stage"] == "verification":

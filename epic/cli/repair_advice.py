@@ -10,6 +10,7 @@ _BY_FATE = {
     "repeated": "most replies changed nothing, or repeated a patch: try a stronger --model",
     "broken": "the tests do not start with most of the patches: try a stronger --model",
     "timeout": "the tests time out with most of the patches: raise --test-timeout if they are only slow",
+    "overfitted": "most patches only trick the tests: try a stronger --model",
     "regression": "most patches break a test that passes today: check that the tests agree with each other",
 }
 _MORE = "The allowance is spent, and --allowance buys more tries"

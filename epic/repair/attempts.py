@@ -17,7 +17,7 @@ _COMPLAINTS = {
     "timeout": "The tests do not finish with it.",
     "fewer tests": "Fewer tests run with it.",
 }
-_NEARNESS = ("broken", "timeout", "fewer tests", "regression", "failing")
+_NEARNESS = ("broken", "overfitted", "timeout", "fewer tests", "regression", "failing")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ class Attempt:
     code: str
     """As the model wrote it."""
     status: str
-    """A verdict's status. For a reply that was never run: truncated, invalid, request or declined."""
+    """A verdict's status, or overfitted. If it was never run: truncated, invalid, request or declined."""
     patch: Patch | None = None
     failures: tuple[Failure, ...] = ()
     fixed: int = 0

@@ -1,7 +1,7 @@
 """A buggy project's source files, for a search that reads further than its suspects."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -30,6 +30,9 @@ class Codebase(Protocol):
     def find(self, name: str) -> list[Location]:
         """The files, functions, classes or constants of this name. Tests come last."""
 
+    def mentions(self, pattern: str, besides: Sequence[str]) -> bool:
+        """Whether a regular expression matches any source file but these."""
+
 
 class FolderCodebase:
     def __init__(self, root: Path, baseline: Baseline, fault: Mapping[str, bytes] = {}) -> None:
@@ -53,6 +56,10 @@ class FolderCodebase:
             found = [place for path in self._paths for place in self._named(path, name.replace("::", "."))]
         found.sort(key=lambda place: (is_protected(place.path, self._baseline), is_aside(place.path)))
         return found[:_MATCHES]
+
+    def mentions(self, pattern: str, besides: Sequence[str]) -> bool:
+        texts = (TextFile.of(self._contents(path)).text for path in self._paths if path not in besides)
+        return any(re.search(pattern, text) for text in texts)
 
     @cached_property
     def _paths(self) -> dict[str, None]:

@@ -1,28 +1,22 @@
-"""Records all that a search learns of its bug.
-
-Tests may be flaky and projects change, and a resumed search must see what the first one saw.
-"""
+"""A search's access to its bug and its tests. Each answer is recorded."""
 
 import base64
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
-from epic.core.errors import HarnessError, TaskError
 from epic.core.records import rebuilt
 from epic.core.seeds import digest
 from epic.core.suites import PatchVerdict, load_failure
 from epic.repair.attempts import load_verdict
 from epic.repair.codebase import SourceFile
 from epic.repair.locating import Suspect
+from epic.repair.recording import Record, as_text, recorded
 from epic.repair.search import Case
 from epic.repair.sites import Site
 from epic.repair.validators import PatchValidator
 from epic.source.locations import Location
 from epic.store.run import RunStore
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class RecordedBug:
     def case(self) -> Case:
         def examine(validator: PatchValidator) -> Record:
             case = validator.case(self.id)
-            return asdict(case) | {"sources": {path: _text(data) for path, data in case.sources.items()}}
+            return asdict(case) | {"sources": {path: as_text(data) for path, data in case.sources.items()}}
 
         record = self._memo("case", self.id, examine)
         return rebuilt(
@@ -60,7 +54,7 @@ class RecordedBug:
     def read(self, path: str) -> SourceFile | None:
         def read(validator: PatchValidator) -> Record:
             found = codebase.read(path) if (codebase := validator.codebase(self.id)) else None
-            return {"contents": _text(found.contents), "protected": found.protected} if found else {}
+            return {"contents": as_text(found.contents), "protected": found.protected} if found else {}
 
         record = self._memo("source", source_key(self.id, path), read)
         return SourceFile(base64.b64decode(record["contents"]), record["protected"]) if record else None
@@ -72,29 +66,24 @@ class RecordedBug:
 
         return [Location(**place) for place in self._memo("lookup", digest(self.id, name), find)["places"]]
 
+    def mentions(self, pattern: str, besides: Sequence[str]) -> bool:
+        def search(validator: PatchValidator) -> Record:
+            codebase = validator.codebase(self.id)
+            return {"found": codebase is not None and codebase.mentions(pattern, besides)}
+
+        return bool(self._memo("mention", digest(self.id, pattern, besides), search)["found"])
+
     def contents(self, path: str) -> bytes:
         """Of a file that the search has read."""
         return self.case().sources.get(path) or (found.contents if (found := self.read(path)) else b"")
 
     def _memo(self, kind: str, key: str, ask: Callable[[PatchValidator], Record]) -> Record:
-        def answer() -> Record:
+        def compute() -> Record:
             assert self.validator  # A replay's store is read-only, and refuses to add a record.
-            try:
-                return ask(self.validator)
-            except HarnessError:
-                raise
-            except TaskError as error:
-                return {"error": str(error)}
+            return ask(self.validator)
 
-        record = self.store.memo(kind, key, answer) if self.store else answer()
-        if "error" in record:
-            raise TaskError(record["error"])
-        return record
+        return recorded(self.store, kind, key, compute)
 
 
 def source_key(bug_id: str, path: str) -> str:
     return digest(bug_id, path)
-
-
-def _text(data: bytes) -> str:
-    return base64.b64encode(data).decode()

@@ -12,22 +12,24 @@ from epic.core.seeds import derive_seed
 from epic.core.suites import Failure, PatchVerdict
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.codebase import Codebase
+from epic.repair.failing_test import source_of
 from epic.repair.locating import Suspect
 from epic.repair.prompt_builder import RepairPromptBuilder, TooLong
 from epic.repair.reading import INFILL
+from epic.repair.reduction import Reducer
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site
+from epic.repair.sources import Sources, Texts
 from epic.repair.templates import Templates
 from epic.source.edits import EditFailed
 from epic.source.locations import Location
 from epic.source.patching.elisions import CodeLeftOut, restored
 from epic.source.patching.reply import read_edits
-from epic.source.patching.unused import without_unused
 from epic.source.textfile import TextFile
-from epic.source.trees import tree_digest
 
 Judge = Callable[[Mapping[str, bytes]], PatchVerdict]
 """Runs the tests with new contents for some files."""
+_TEST_CHARACTERS = 20_000
 _MORE_THAN_A_HOLE = re.compile(r"^\s*(?:<{5}|@@ |(?:async )?def )", re.MULTILINE)
 
 
@@ -105,26 +107,31 @@ class RepairSearch:
         self.most_calls: int | None = None
         self.tried: dict[object, Attempt] = {}
         """Each distinct patch that was run, by its files' syntax trees."""
-        self._files = {path: TextFile.of(data) for path, data in self.case.sources.items()}
-        self._tests: dict[str, str | None] = {}
-        self._tree = cache(lambda path: tree_digest(path, self.text(path)))
+        self.sources = Sources(self._contents, self.codebase.mentions if self.codebase else lambda *_: False)
+        self._read = cache(self.codebase.read if self.codebase else lambda path: None)
+        self._failures = {self.case.failure: None}
+        """Every failure that a prompt may have shown."""
+        self._verdicts: dict[object, PatchVerdict] = {}
+        self._test_source = cache(lambda failure: source_of(failure, self.test_text, _TEST_CHARACTERS))
 
     def text(self, path: str) -> str:
         """Of a source file with the bug, or of a test. Empty if there is no such file."""
-        return self.editable(path) or self._tests.get(path) or ""
+        return self.editable(path) or self.test_text(path) or ""
 
     def editable(self, path: str) -> str | None:
         """The text of a file that a patch may change."""
-        if path not in self._files and path not in self._tests:
-            found = self.codebase.read(path) if self.codebase else None
-            if found and not found.protected:
-                self._files[path] = TextFile.of(found.contents)
-            else:
-                self._tests[path] = TextFile.of(found.contents).text if found else None
-        return self._files[path].text if path in self._files else None
+        return self.sources.editable(path)
 
     def test_text(self, path: str) -> str | None:
-        return None if self.editable(path) is not None else self._tests[path]
+        found = None if path in self.case.sources else self._read(path)
+        return TextFile.of(found.contents).text if found and found.protected else None
+
+    @property
+    def reducer(self) -> Reducer:
+        texts = (
+            f"{self._test_source(f)}\n{f.assertion}\n{f.parameters}\n{f.message}" for f in self._failures
+        )
+        return Reducer(self.sources, "\n".join(texts))
 
     def find(self, name: str) -> list[Location]:
         return self.codebase.find(name) if self.codebase else []
@@ -174,22 +181,28 @@ class RepairSearch:
             files = None
         return self.propose(files, code) if files else self.count(Attempt(code, "invalid"))
 
-    def propose(self, files: Mapping[str, str], code: str) -> Attempt:
-        """Run the tests with these new texts, unless their syntax trees were seen."""
-        trees = {path: tree_digest(path, text) for path, text in sorted(files.items())}
-        key = tuple((path, tree) for path, tree in trees.items() if tree != self._tree(path))
-        if seen := self.tried.get(key) if key else Attempt("", "failing", None, (self.case.failure,)):
+    def propose(self, files: Texts, code: str, earlier: Sequence[Texts] = ()) -> Attempt:
+        """Run the tests with a patch, unless its syntax trees were seen. Reduce it if they pass.
+
+        Args:
+            files: The patch.
+            code: The patch as later prompts should show it.
+            earlier: The partial fixes that it was built on, oldest first.
+        """
+        key = self.sources.fingerprint(files)
+        seen = self.tried.get(key) if key else Attempt("", "failing", None, (self.case.failure,))
+        if seen:
             self.counts["repeated"] += 1
             return replace(seen, code=code)
         try:
-            verdict = self.judge({path: self._files[path].encode(files[path]) for path, _ in key})
+            attempt = self.tried[key] = self._judged(self.sources.changed(files), code, earlier)
         except EditFailed:
             return self.count(Attempt(code, "invalid"))
-        texts = {path: (self.text(path), files[path]) for path, _ in key}
-        patch = Patch.of(texts)
-        self.tried[key] = Attempt(code, verdict.status, patch, verdict.failures[:1], verdict.fixed)
-        self._keep(self.tried[key])
-        return self.count(self.tried[key])
+        if any(attempt.patch == other.patch for other in self.plausible):  # Both reduce to the same.
+            self.counts["repeated"] += 1
+            return attempt
+        self._keep(attempt)
+        return self.count(attempt)
 
     def count(self, attempt: Attempt) -> Attempt:
         """Note what became of a sample."""
@@ -214,8 +227,52 @@ class RepairSearch:
             raise
         except EditFailed:
             return None
-        failure = self.case.failure
-        return without_unused(files, self.editable, f"{failure.assertion} {failure.message}")
+        return self.reducer.without_unused(files)
+
+    def _contents(self, path: str) -> bytes | None:
+        if path in self.case.sources:
+            return self.case.sources[path]
+        found = self._read(path)
+        return found.contents if found and not found.protected else None
+
+    def _judged(self, files: Texts, code: str, earlier: Sequence[Texts]) -> Attempt:
+        verdict, reducer = self._verdict(files), self.reducer
+        overfit = reducer.overfit(files) if verdict.status == "plausible" or verdict.fixed else ""
+        # A true fix may lie beside a special case, or beside the unused import of a missing module.
+        if overfit or verdict.status != "plausible":
+            rest = (
+                reducer.without_special_cases(files)
+                if overfit
+                else reducer.without_unused(files, imports=True)
+            )
+            if (
+                rest
+                and rest != files
+                and not reducer.overfit(rest)
+                and self._verdict(rest).status == "plausible"
+            ):
+                files, verdict, overfit = rest, self._verdict(rest), ""
+        if overfit:
+            return Attempt(
+                code, "overfitted", self._patch(files), (Failure(self.case.failure.test, overfit),)
+            )
+        if verdict.status == "plausible":
+            files = reducer.reduced(files, self._outcome, earlier)
+        self._failures |= dict.fromkeys(verdict.failures[:1])
+        return Attempt(code, verdict.status, self._patch(files), verdict.failures[:1], verdict.fixed)
+
+    def _verdict(self, files: Texts) -> PatchVerdict:
+        key = tuple(sorted(files.items()))
+        if key not in self._verdicts:
+            self._verdicts[key] = self.judge(self.sources.encoded(files))
+        return self._verdicts[key]
+
+    def _outcome(self, files: Texts) -> tuple[str, int]:
+        verdict = self._verdict(files)
+        return verdict.status, 0 if verdict.status == "plausible" else verdict.fixed
+
+    def _patch(self, files: Texts) -> Patch:
+        return Patch.of({path: (self.text(path), text) for path, text in files.items()})
 
     def _keep(self, attempt: Attempt) -> None:
         if attempt.status != "plausible":

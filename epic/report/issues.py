@@ -21,6 +21,7 @@ _MEANINGS = {
     "unvalidated": "nothing shows that it fixes the bug",
     "failing": "the script still shows a fault",
     "regression": "it breaks tests",
+    "overfitted": "it only tricks the script",
 }
 _GRADES = {True: "resolved", False: "not resolved", None: "not graded"}
 _COLUMNS: dict[Column, Callable[[Record], Cell]] = {

@@ -61,7 +61,7 @@ def _patches(repair: BugView) -> Iterator[Part]:
 
 def _closest(repair: BugView) -> Iterator[Part]:
     if closest := repair.result.get("closest"):
-        yield _diff(repair, "The closest patch, which does not pass", closest)
+        yield _diff(repair, "The closest patch, which is no fix", closest)
         yield parts.code("How it fails", repair.result["closest_failure"])
 
 

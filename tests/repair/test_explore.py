@@ -132,3 +132,19 @@ def test_a_benchmarks_bug_comes_from_a_clone_without_its_fix(project, tmp_path, 
             write(tmp_path / "bugs", **files), tmp_path / "run", server, repository=project, **test
         )
     assert summary["correct"] == 1 and "'south': 2" not in asked(server.requests[0])
+
+
+@pytest.mark.slow
+def test_a_special_case_is_refused_and_the_fix_is_cleaned_and_tested_again(project, tmp_path):
+    line = "    net = sum(prices)"
+    special = edit("shop.py", line, f"    if prices == [4, 6]:\n        return 30\n{line}")
+    line = "    return RATES[region]"
+    untidy = edit("rates.py", line, f"    import math\n    return min(2, RATES[region])\n{line}")
+    with serve(in_order(special, untidy)) as server:
+        repair(project, tmp_path / "run", server, test=UNITTEST, apply=True)
+    assert "special-cases the test's own values" in asked(server.requests[1])
+    assert rows(tmp_path / "run")[0]["samples"] == {"overfitted": 1, "plausible": 1}
+    assert (project / "shop.py").read_text() == SHOP
+    assert (project / "rates.py").read_text() == RATES.replace("RATES[region]", "min(2, RATES[region])")
+    replay(tmp_path / "run", tmp_path / "again")
+    assert (tmp_path / "again/patch.diff").read_text() == (tmp_path / "run/patch.diff").read_text()

@@ -65,7 +65,7 @@ def test_a_bug_opens_to_its_patches(runs, tmp_path, visit):
         "-    y = x - 1",
         "+    y = x + 1",
     ]
-    assert "The closest patch, which does not pass" in opened(page, 1).inner_text()
+    assert "The closest patch, which is no fix" in opened(page, 1).inner_text()
 
 
 def test_a_projects_closest_patch_is_open_from_the_start(tmp_path, visit):

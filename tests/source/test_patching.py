@@ -5,7 +5,6 @@ import pytest
 from epic.source.edits import EditFailed
 from epic.source.locations import Location
 from epic.source.patching.reply import NoEdit, read_edits
-from epic.source.patching.unused import without_unused
 
 CART = '''\
 import os
@@ -196,15 +195,3 @@ def test_text_that_a_file_repeats_needs_one_place():
 def test_a_reply_that_cannot_be_used_says_why(reply, error, words):
     with pytest.raises(error, match=words):
         read(reply)
-
-
-def test_what_a_patch_adds_and_nothing_uses_is_dropped():
-    extra = (
-        "import re\n\ndef spare():\n    return re.compile(LIMIT)\n\nLIMIT = 3\n\n"
-        "def _idle(self):\n    return 1\n\ndef test_total():\n    assert Cart().total() == 0\n\n"
-    )
-    files = read(fenced(extra + TOTAL + REST))
-    assert without_unused(files, FILES.get, "") == {"shop/cart.py": FIXED}
-    assert "LIMIT = 3" in without_unused(files, FILES.get, "cart.spare()")["shop/cart.py"]
-    special = read(fenced("def __len__(self):\n    return 0"))
-    assert without_unused(special, FILES.get, "") == special

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from epic.core.suites import Baseline
+from epic.repair.codebase import FolderCodebase
 from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.runner import ProjectRunner
@@ -77,6 +78,10 @@ class RepoEnvironment:
 
     def contents(self, path: str) -> bytes | None:
         return (self.index.root / path).read_bytes() if self._may_change(path) else None
+
+    def mentions(self, pattern: str, besides: Sequence[str]) -> bool:
+        """Whether a regular expression matches any source file but these."""
+        return FolderCodebase(self.index.root, NO_TESTS).mentions(pattern, besides)
 
     def run(self, script: str, patch: Files) -> ScriptRun:
         # A script must not be able to run or print the tests that will judge the result.

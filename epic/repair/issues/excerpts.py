@@ -7,7 +7,7 @@ from itertools import groupby
 from epic.repair.issues.localizing import is_long
 from epic.repair.issues.reproducing import fenced
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Texts
+from epic.repair.sources import Texts
 from epic.source import regions, syntax
 from epic.source.edits import split_lines
 from epic.source.languages import is_python

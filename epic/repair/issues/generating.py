@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from epic.core.calls import Sample
 from epic.repair.issues import patching, reading
@@ -10,7 +10,7 @@ from epic.repair.issues.excerpts import excerpts
 from epic.repair.issues.reproducing import shown
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.spans import Span
-from epic.repair.issues.values import Texts
+from epic.repair.sources import Texts
 from epic.source.edits import EditFailed
 from epic.source.locations import Location
 from epic.source.patching.elisions import restored
@@ -27,15 +27,19 @@ def numbered(steps: Sequence[str]) -> str:
 
 @dataclass
 class Writer:
-    """Writes patches for some places, on top of `base`."""
+    """Writes patches for some places, on top of the last of the `earlier` ones."""
 
     search: IssueSearch
     stage: str
     places: Sequence[Location]
-    base: Texts = field(default_factory=dict)
+    earlier: Sequence[Texts] = ()
     feedback: str = ""
     turn: int = 0
     """Counts patches, so that started replies go through the places and their lines."""
+
+    @property
+    def base(self) -> Texts:
+        return self.earlier[-1] if self.earlier else {}
 
     def plans(self, aim: str, count: int, outline: str = "") -> list[list[str]]:
         search, script = self.search, self.search.reproduction

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Texts
+from epic.repair.sources import Texts
 from epic.source.edits import EditFailed
 from epic.source.locations import Location, edited
 from epic.source.patching.reply import read_edits

@@ -5,15 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from epic.core.errors import HarnessError, TaskError
 from epic.core.seeds import digest
 from epic.core.suites import load_failure
 from epic.repair.issues.environment import RepoEnvironment
-from epic.repair.issues.values import Texts
+from epic.repair.recording import as_text, recorded
+from epic.repair.sources import Sources, Texts
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.locations import Location
-from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 
 
@@ -25,13 +24,13 @@ class Overview:
     """Those that pass with the bug, and that the search may run."""
 
 
-class RecordedEnvironment:
+class RecordedEnvironment(Sources):
     def __init__(
         self, issue_id: str, store: RunStore | None, environment: Callable[[], RepoEnvironment]
     ) -> None:
         """`environment` is called only for what is not on record."""
         self._id, self._store, self._environment = issue_id, store, environment
-        self._files: dict[str, bytes | None] = {}
+        super().__init__(self._contents, self._mentions)
 
     def overview(self) -> Overview:
         return Overview(*self._recorded("overview", (), lambda w: w.overview()))
@@ -51,24 +50,6 @@ class RecordedEnvironment:
     def public_names(self) -> list[tuple[str, list[str]]]:
         return list(self._recorded("names", (), lambda w: list(w.public_names().items())))
 
-    def contents(self, path: str) -> bytes | None:
-        """None unless a patch may change this file."""
-
-        def compute(environment: RepoEnvironment) -> str | None:
-            data = environment.contents(path)
-            return None if data is None else base64.b64encode(data).decode()
-
-        if path not in self._files:
-            record = self._recorded("source", path, compute)
-            self._files[path] = None if record is None else base64.b64decode(record)
-        return self._files[path]
-
-    def file(self, path: str) -> TextFile:
-        return TextFile.of(self.contents(path) or b"")
-
-    def encoded(self, files: Texts) -> dict[str, bytes]:
-        return {path: self.file(path).encode(text) for path, text in files.items()}
-
     def run_script(self, script: str, files: Texts) -> ScriptRun:
         patch = self.encoded(files)
         return ScriptRun(**self._recorded("script", (script, files), lambda w: asdict(w.run(script, patch))))
@@ -84,16 +65,17 @@ class RecordedEnvironment:
         """CrossHair's findings for one function in two versions."""
         return dict(self._recorded("differences", job, lambda w: w.explore(job)))
 
-    def _recorded(self, kind: str, question: object, compute: Callable[[RepoEnvironment], Any]) -> Any:
-        def answer() -> dict[str, Any]:
-            try:
-                return {"value": compute(self._environment())}
-            except HarnessError:
-                raise  # It may be mended, so it is no part of the record.
-            except TaskError as error:
-                return {"error": str(error)}
+    def _contents(self, path: str) -> bytes | None:
+        def compute(environment: RepoEnvironment) -> str | None:
+            data = environment.contents(path)
+            return None if data is None else as_text(data)
 
-        record = self._store.memo(kind, digest(self._id, question), answer) if self._store else answer()
-        if "error" in record:
-            raise TaskError(record["error"])
-        return record["value"]
+        record = self._recorded("source", path, compute)
+        return None if record is None else base64.b64decode(record)
+
+    def _mentions(self, pattern: str, besides: Sequence[str]) -> bool:
+        return bool(self._recorded("mention", (pattern, besides), lambda w: w.mentions(pattern, besides)))
+
+    def _recorded(self, kind: str, question: object, compute: Callable[[RepoEnvironment], Any]) -> Any:
+        key = digest(self._id, question)
+        return recorded(self._store, kind, key, lambda: {"value": compute(self._environment())})["value"]

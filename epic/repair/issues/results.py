@@ -13,10 +13,11 @@ from epic.repair.issues.grading import grade
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.validating import findings
+from epic.repair.issues.validating import findings, reduce
 from epic.repair.issues.validators import IssueValidator, SetUpFailed
 from epic.repair.issues.values import Issue
 from epic.repair.issues.verifying import verify
+from epic.repair.recording import as_text
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
@@ -86,7 +87,7 @@ def repair_issue(
         result = _searched(search)
         patch = environment.encoded(search.ranked()[0].files) if result.status != NO_PATCH else {}
         contents = {
-            path: [_text(environment.contents(path) or b""), _text(new)] for path, new in patch.items()
+            path: [as_text(environment.contents(path) or b""), as_text(new)] for path, new in patch.items()
         }
     if result.stop_reason != SET_UP:
         run.store.memo("patch", issue_id, lambda: contents)
@@ -111,6 +112,9 @@ def _searched(search: IssueSearch) -> IssueResult:
             search.settings.plugins()["strategy"](search)
         except AllowanceSpent as spent:
             reason, problem = "allowance", "" if search.client.tokens else str(spent)
+        for candidate in search.ranked()[: search.settings.patches or 1]:
+            if candidate.status in OFFERED:
+                reduce(search, candidate)
         if search.settings.verify:
             verify(search)
     except SetUpFailed as error:
@@ -138,7 +142,3 @@ def _searched(search: IssueSearch) -> IssueResult:
         samples=dict(Counter(candidate.status for candidate in ranked) + search.counts),
         tokens_to_first=None if status == NO_PATCH else search.tokens_to[ranked[0].number],
     )
-
-
-def _text(data: bytes) -> str:
-    return base64.b64encode(data).decode()

@@ -1,7 +1,7 @@
 """One report's search: its calls, its patches and its evidence. Every strategy works through it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,12 @@ from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
 from epic.repair.issues.recorded_environment import RecordedEnvironment
 from epic.repair.issues.templates import EVERY, IssueTemplates
-from epic.repair.issues.values import Candidate, Issue, Reproduction, Texts
+from epic.repair.issues.values import Candidate, Issue, Reproduction
+from epic.repair.reduction import Reducer
 from epic.repair.settings import IssueSettings
+from epic.repair.sources import Texts
 from epic.runs.rendering import messages
-from epic.source.diffs import make_diff
-from epic.source.patching.unused import without_unused
 from epic.source.replies import clean
-from epic.source.trees import tree_digest
 
 _GENERATING = ("plan", "edit", "diff")
 _BEST_FIRST = ("code", "options", "modules")
@@ -92,31 +91,33 @@ class IssueSearch:
         return [Sample(request.prefill + clean(sample.text), sample.truncated) for sample in reply.samples]
 
     def text(self, path: str, files: Texts) -> str:
-        return files[path] if path in files else self.environment.file(path).text
+        return self.environment.text(path, files)
 
     def editable(self, path: str, files: Texts) -> str | None:
         """None unless a patch may change this file."""
-        return None if self.environment.contents(path) is None else self.text(path, files)
+        return self.environment.editable(path, files)
 
-    def propose(self, files: Texts, origin: str) -> Candidate | None:
-        """The new candidate. None if its syntax trees are those of the bug, or of an earlier one."""
-        # Unused definitions are dropped only now, since a later step may use what an earlier one added.
+    @property
+    def reducer(self) -> Reducer:
         script = self.reproduction.script if self.reproduction else ""
-        files = without_unused(files, lambda path: self.editable(path, {}), f"{self.issue.report}\n{script}")
-        trees = {path: tree_digest(path, text) for path, text in sorted(files.items())}
-        trees = {path: tree for path, tree in trees.items() if tree != tree_digest(path, self.text(path, {}))}
-        key = tuple(trees.items())
+        return Reducer(self.environment, f"{self.issue.report}\n{script}")
+
+    def propose(self, files: Texts, origin: str, earlier: Sequence[Texts] = ()) -> Candidate | None:
+        """Return the new candidate, or None if its syntax trees are those of the bug or of an earlier one.
+
+        `earlier` holds the partial fixes that it was built on, oldest first.
+        """
+        # Unused definitions are dropped only now, since a later step may use what an earlier one added.
+        files = self.environment.changed(self.reducer.without_unused(files))
+        key = self.environment.fingerprint(files)
         if not key or key in self._candidates:
             self.counts["repeated"] += 1
             if key:
                 self._candidates[key].votes += 1
             return None
-        files = {path: files[path] for path in trees}
-        contents = self.environment.encoded(files).items()
-        diff = b"".join(
-            make_diff(path, self.environment.contents(path) or b"", new) for path, new in contents
-        )
-        return self.keep(key, files, diff.decode(errors="replace"), origin)
+        candidate = self.keep(key, files, self.environment.diff(files), origin)
+        candidate.overfit, candidate.earlier = self.reducer.overfit(files), earlier
+        return candidate
 
     def keep(self, key: object, files: Texts, diff: str, origin: str) -> Candidate:
         candidate = self._candidates.setdefault(

@@ -7,7 +7,9 @@ from epic.repair.issues import reading
 from epic.repair.issues.reproducing import SLIPS, fenced, raised, shown
 from epic.repair.issues.search import IssueSearch, clipped
 from epic.repair.issues.values import Candidate, Reproduction
+from epic.repair.sources import Texts
 from epic.sandbox.project.changes import exits
+from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
 from epic.source.index.report import exceptions
 
@@ -16,8 +18,39 @@ _OPTION_CHARACTERS = 2000
 
 
 def validate(search: IssueSearch, candidate: Candidate) -> None:
-    if not search.settings.validation:
-        return
+    """Judge a patch. If a needless part of it may be all that is wrong, judge the rest as another patch."""
+    rest = candidate.files
+    if candidate.overfit:
+        search.record(STAGE, f"patch {candidate.number}: {candidate.status}", candidate.overfit)
+        rest = search.reducer.without_special_cases(rest)
+    elif search.settings.validation:
+        _run(search, candidate)
+        if candidate.status in ("failing", "regression"):
+            rest = search.reducer.without_unused(rest, imports=True)
+    if rest and rest != candidate.files:
+        other = search.propose(rest, f"a part of patch {candidate.number}", candidate.earlier)
+        if other:
+            validate(search, other)
+
+
+def reduce(search: IssueSearch, candidate: Candidate) -> None:
+    """Replace a patch by its cleanest form with which the script and the tests do the same. Asks no model."""
+    environment, script = search.environment, search.reproduction
+
+    def outcome(files: Texts) -> object:
+        if not search.settings.validation:
+            return None
+        tests = environment.run_tests(files) if environment.overview().tests else Comparison()
+        shows = _gist(environment.run_script(script.script, files)) if script else None
+        return list(tests.broken), list(tests.mended), shows
+
+    files = search.reducer.reduced(candidate.files, outcome, candidate.earlier)
+    if files != candidate.files:
+        search.record(STAGE, f"patch {candidate.number} was reduced from this", candidate.diff)
+        candidate.files, candidate.diff = files, environment.diff(files)
+
+
+def _run(search: IssueSearch, candidate: Candidate) -> None:
     if search.environment.overview().tests:
         candidate.tests = search.environment.run_tests(candidate.files)
     if script := search.reproduction:
@@ -33,7 +66,7 @@ def validate(search: IssueSearch, candidate: Candidate) -> None:
 
 
 def findings(candidate: Candidate) -> str:
-    lines = []
+    lines = [candidate.overfit] if candidate.overfit else []
     if candidate.fixes is not None:
         verdict = "shows the expected behaviour" if candidate.fixes else "still shows a fault"
         lines.append(f"The script {verdict}:\n{candidate.output}")
@@ -49,7 +82,7 @@ def findings(candidate: Candidate) -> str:
 def leaders(search: IssueSearch) -> list[Candidate]:
     """The patches that nothing which ran can tell apart from the best."""
     ranked = search.ranked()
-    return [candidate for candidate in ranked if candidate.progress == ranked[0].progress]
+    return [one for one in ranked if one.progress == ranked[0].progress and not one.overfit]
 
 
 def majority_vote(search: IssueSearch) -> None:

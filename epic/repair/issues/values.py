@@ -1,13 +1,11 @@
 """What the stages hand to each other."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from epic.repair.sources import Texts
 from epic.sandbox.project.regressions import Comparison
 from epic.sandbox.project.scripts import ScriptRun
-
-Texts = Mapping[str, str]
-"""A patch: the new text of each file that it changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +47,17 @@ class Candidate:
     output: str = ""
     further: bool = False
     """The script still shows a fault, but another one."""
+    overfit: str = ""
+    """Why it only tricks the script, if it does."""
+    earlier: Sequence[Texts] = ()
+    """The partial fixes that it was built on, oldest first."""
 
     @property
     def status(self) -> str:
         if not self.files:
             return "invalid"
+        if self.overfit:
+            return "overfitted"
         if self.tests and self.tests.broken:
             return "regression"
         return {True: "validated", False: "failing", None: "unvalidated"}[self.fixes]
@@ -66,4 +70,4 @@ class Candidate:
 
     @property
     def merit(self) -> tuple[int, ...]:
-        return *self.progress, self.rating, self.votes, -len(self.diff), -self.number
+        return not self.overfit, *self.progress, self.rating, self.votes, -len(self.diff), -self.number

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from epic.core.errors import InputError
 from epic.repair.issues.search import IssueSearch
-from epic.repair.issues.values import Texts
+from epic.repair.sources import Texts
 from epic.source import regions, syntax
 from epic.source.languages import is_python
 from epic.source.trees import tree_digest

@@ -17,7 +17,6 @@ from epic.repair.views import fenced
 from epic.source.diffs import make_diff
 from epic.source.edits import EditFailed
 from epic.source.patching.reply import NoEdit, read_edits
-from epic.source.patching.unused import without_unused
 from epic.source.replies import clean
 
 _SHOW = re.compile(r"^\W*SHOW\b[:*\s]*(.+)", re.M)
@@ -48,6 +47,8 @@ class Explorer:
         self._search, self._pages = search, Pages(search)
         self._own: dict[str, Any] = dict(search.templates.prompts["explore"].settings)
         self._feedback, self._tries, self._fixed = "", 0, 0
+        self._kept: list[dict[str, str]] = []
+        """The partial fixes so far, oldest first."""
         # A small model has one reply to show what it can do. Any other has two.
         self._credit = 0 if search.client.is_small else 1
 
@@ -89,7 +90,8 @@ class Explorer:
         if sample.truncated:
             raise EditFailed("It was cut off. Quote only the lines that change.")
         files = pages.base | read_edits(sample.text, pages.editable, pages.places, pages.unseen)
-        if not (files := without_unused(files, self._search.editable, pages.evidence)):
+        files = self._search.reducer.without_unused(files)
+        if not files:
             raise NoEdit
         return files
 
@@ -99,14 +101,17 @@ class Explorer:
         diff = "".join(
             make_diff(path, pages.text(path).encode(), text.encode()).decode() for path, text in files.items()
         )
-        attempt = search.propose(files, diff)
+        attempt = search.propose(files, diff, self._kept)
         self._credit += 1
         failure = next(iter(attempt.failures), None)
         if attempt.status == "plausible":
             verdict = "It passes the tests. Write a different fix."
         elif attempt.status == "failing" and failure and attempt.fixed > self._fixed:
             self._fixed, self._tries, verdict = attempt.fixed, 0, "It mends some tests, so it is kept."
+            self._kept.append(files)
             pages.build_on(files, failure)
+        elif attempt.status == "overfitted" and failure:
+            verdict = f"{failure.message} It is undone. Fix the cause."
         elif failure is None:
             verdict = f"{attempt.complaint} It is undone."
         elif failure == pages.failure:

@@ -123,3 +123,14 @@ def test_bad_input_costs_no_token(tmp_path, settings, message):
     with serve(model()) as server, pytest.raises(InputError, match=message):
         run(tmp_path, server, **settings)
     assert not server.requests
+
+
+@pytest.mark.slow
+def test_a_special_case_for_the_script_is_refused_and_the_fix_is_cleaned(tmp_path):
+    line = "    return sum(prices[1:]) + tax(prices)"
+    special = edit(line, f"    if prices == [1, 2]:\n        return 3\n{line}")
+    untidy = edit(line, f"    import math\n    return sum(prices) + tax(prices)\n{line}")
+    with serve(model(edit=[special, untidy])) as server:
+        _, result = run(tmp_path, server, localization=False, apply=True)
+    assert [(p["number"], p["status"]) for p in result["patches"]] == [(2, "validated"), (1, "overfitted")]
+    assert (tmp_path / "project/shop.py").read_text() == kit.SHOP.replace("[1:]", "")

@@ -35,7 +35,7 @@ def patchpilot(search: IssueSearch) -> None:
             break
         best = next(iter(search.ranked()), None)
         # A patch with nothing against it gives refinement nothing to go by.
-        if settings.refinement and (best is None or best.status in ("failing", "regression")):
+        if settings.refinement and (best is None or best.status in ("failing", "regression", "overfitted")):
             if _progress(search) <= before:
                 places = list(dict.fromkeys([*localize(search, tried), *_changed(tried, best)]))
                 tried += [place for place in places if place not in tried]
@@ -51,7 +51,7 @@ def _batch(writer: Writer, done: int, size: int) -> None:
         if not (patches := writer.step_by_step(steps)):
             search.counts["invalid"] += 1
         for files in patches:
-            if candidate := search.propose(files, f"{writer.stage}, {aim} plan"):
+            if candidate := search.propose(files, f"{writer.stage}, {aim} plan", writer.earlier):
                 validate(search, candidate)
                 if _satisfied(search) and not search.settings.verify:  # CrossHair needs rivals to compare.
                     return
@@ -80,7 +80,8 @@ def _refiner(last: Writer, places: list[Location], best: Candidate | None) -> Wr
     last.search.record(
         "refinement", f"the next batch {'builds on' if builds else 'avoids'} patch {best.number}"
     )
-    return Writer(last.search, "refinement", places, best.files if builds else {}, feedback, last.turn)
+    earlier = [*best.earlier, best.files] if builds else []
+    return Writer(last.search, "refinement", places, earlier, feedback, last.turn)
 
 
 def _changed(places: list[Location], best: Candidate | None) -> list[Location]:

@@ -11,8 +11,8 @@ from epic.repair.issues.localizing import localize
 from epic.repair.issues.reproducing import fenced, reproduce
 from epic.repair.issues.search import IssueSearch
 from epic.repair.issues.validating import leaders, validate, vote
-from epic.repair.issues.values import Texts
 from epic.repair.settings import AS_PUBLISHED, SEARCHING
+from epic.repair.sources import Texts
 from epic.source.edits import EditFailed, split_lines
 
 _HUNK = re.compile(r"@@(?: -(\d{1,7}))?")
