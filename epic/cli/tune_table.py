@@ -48,8 +48,8 @@ def _use(ended: Ended) -> Iterator[Finding]:
     else:
         # A trial of a few calls leaves out the search for further patches.
         first = " --patches 1" if s["tunes"] == "repair" and s["settings"]["calls"] else ""
-        if s["tunes"] == "repair" and s["settings"].get("strategy", "cigar") != "explore":
-            first += f" --strategy {s['settings'].get('strategy', 'cigar')}"
+        if s["tunes"] == "repair" and s["settings"]["strategy"] != "explore":
+            first += f" --strategy {s['settings']['strategy']}"
         yield Finding("use", f"epic {s['tunes']} ...{first} --templates {shlex.quote(str(file))}")
     if len(s["templates"]) > 1:
         named = "most-accurate.toml, cheapest.toml and " if s.get("cheapest") is not None else ""

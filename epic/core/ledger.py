@@ -89,8 +89,6 @@ class Cache(Protocol):
     def put(self, key: str, reply: Reply) -> Reply:
         """Keep the reply unless the key already has one. Return the one that is kept."""
 
-    def drop(self, key: str) -> None: ...
-
 
 class Ledger(Protocol):
     """A run's calls and charges. Safe to use from many threads. Each write is atomic and outlives a kill."""

@@ -103,7 +103,7 @@ class Gateway:
             with suppress(TaskError):  # It would never be sent.
                 fitted = fit_context(request, self._model)
                 key = self._key(model, fitted)
-                if self._known_reply(key, fitted) is None:
+                if self._known_reply(key) is None:
                     attempts = self._attempts(fitted, None)
                     bounds[key] = self._bound(model, self._sizes(model, attempts.plan(), LEAST_ROOM)[-1])
         if bounds:
@@ -145,7 +145,7 @@ class Gateway:
         model, request = self._model.live(f"call {call.position + 1} of {call.scope}"), call.request
         key = self._key(model, request)
         with self._alone(key):
-            if known := self._known_reply(key, request):
+            if known := self._known_reply(key):
                 self._reasoning.observe(known)
             if key != self._key(model, request):  # A reply has shown meanwhile that replies are random.
                 return self._answer_anew(call, room)
@@ -180,13 +180,9 @@ class Gateway:
             return call_key(f"{model.identity} seed {self._part_seed}", request)
         return call_key(model.identity, request)
 
-    def _known_reply(self, key: str, request: Request) -> Reply | None:
-        if (reply := self._ledger.reply(key)) or self._cache is None:
-            return reply
-        if (reply := self._cache.get(key)) and _blank(request, reply):  # An earlier release kept these.
-            self._cache.drop(key)
-            return None
-        return reply
+    def _known_reply(self, key: str) -> Reply | None:
+        reply = self._ledger.reply(key)
+        return reply if reply or self._cache is None else self._cache.get(key)
 
     def _priced(self, reply: Reply) -> Reply:
         return replace(reply, usd_uncached=self._budget.cost(replace(reply.usage, cached_tokens=0)).usd)

@@ -56,7 +56,7 @@ class RecordedModel:
                 "any call",
                 lambda model: {name: getattr(model, name) for name in _TRAITS},
             )
-        return self._traits.get(name, self._traits["can_prefill"])
+        return self._traits[name]
 
     def _fact(self, name: str, wanted: str, learn: Callable[[Model], Any]) -> Any:
         known = self._ledger.fact(name)

@@ -46,7 +46,7 @@ class Patch:
 
     @classmethod
     def load(cls, record: Mapping[str, Any]) -> "Patch":
-        more = tuple(map(cls.load, record.get("more", ())))
+        more = tuple(map(cls.load, record["more"]))
         return rebuilt(cls, record, lines=tuple(record["lines"]), more=more)
 
     @classmethod

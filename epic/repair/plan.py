@@ -57,7 +57,6 @@ class RepairPlan:
         if self.settings.strategy == EXPLORE and not (self.project or self.checkout or self.revisions):
             # A lone program has nothing to explore.
             object.__setattr__(self, "settings", self.settings.model_copy(update={"strategy": "cigar"}))
-        object.__setattr__(self, "templates", self.templates.for_strategy(self.settings.strategy))
 
     @property
     def ids(self) -> list[str]:
@@ -77,9 +76,9 @@ class RepairPlan:
     def from_store(cls, store: RunStore, settings: RepairSettings) -> Self:
         plan: Any = store.get("run", "plan")
         templates = Templates.parse(tomllib.loads(plan["templates"]), str(store.folder))
-        checkout = Checkout(**plan["checkout"]) if plan.get("checkout") else None
+        checkout = Checkout(**plan["checkout"]) if plan["checkout"] else None
         typed = {"templates": templates, "bugs": recorded_bugs(store), "checkout": checkout}
-        typed["revisions"] = [Revision(**fields) for fields in plan.get("revisions", ())]
+        typed["revisions"] = [Revision(**fields) for fields in plan["revisions"]]
         if checkout:
             settings = settings.model_copy(update={"test": settings.test or checkout.test})
         return cls(settings, **plan | typed)
@@ -95,7 +94,6 @@ class RepairPlan:
         return {
             "job": "repair",
             **settings_identity(self.settings),
-            "at": self.settings.at if self.settings.at[1:] else "".join(self.settings.at) or None,
             "templates checksum": digest(self.templates.to_toml())[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,
         }
@@ -121,7 +119,7 @@ class RepairPlan:
                 yield own
         elif self.project:
             with _project_validator(Path(self.project), self.settings, pool) as validator:
-                if not validator.has_checksum(self.checksum):
+                if validator.checksum != self.checksum:
                     raise InputError(
                         f"{self.project} has changed since the run began. Undo that, or start a new repair."
                     )

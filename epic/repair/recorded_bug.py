@@ -39,8 +39,8 @@ class RecordedBug:
             sources={path: base64.b64decode(data) for path, data in record["sources"].items()},
             sites=[Site(**site) for site in record["sites"]],
             failure=load_failure(record["failure"]),
-            given=[Location(**place) for place in record.get("given", ())],
-            suspects=[Suspect(**suspect) for suspect in record.get("suspects", ())],
+            given=[Location(**place) for place in record["given"]],
+            suspects=[Suspect(**suspect) for suspect in record["suspects"]],
         )
 
     def check(self, files: Mapping[str, bytes]) -> PatchVerdict:

@@ -46,8 +46,7 @@ class BugResult:
         return rebuilt(cls, record, patches=list(map(Patch.load, record["patches"])), closest=closest)
 
     def record(self) -> dict[str, Any]:
-        """A patch of one part has no `more`, as in the first release."""
-        return asdict(self, dict_factory=lambda fields: {k: v for k, v in fields if k != "more" or v})
+        return asdict(self)
 
     def remark(self) -> str:
         if self.error:

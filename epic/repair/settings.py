@@ -131,12 +131,6 @@ class RepairSettings(PatchSettings):
         checksummed=True,
     )
 
-    @field_validator("at", mode="before")
-    @classmethod
-    def _none_is_nowhere(cls, value: object) -> object:
-        """The first release had one place, or None."""
-        return value or ()
-
 
 def asks_for_report(values: Mapping[str, Any]) -> bool:
     """Whether these settings of `epic repair` are for a bug report, and not for failing tests."""

@@ -35,7 +35,7 @@ def _solved(record: dict[str, Any], texts: dict[str, str]) -> SolvedBug:
         "suite": Suite(**suite | {"cases": tuple(suite["cases"])}),
         "assertions": tuple(bug["assertions"]),
         "location": bug["location"] and tuple(bug["location"]),
-        "failing": tuple(bug.get("failing", ())),
+        "failing": tuple(bug["failing"]),
     }
     if "edit" not in record:
         return SolvedBug(Bug(**bug | typed), record["fix"])

@@ -98,9 +98,6 @@ class ProjectValidator:
     def checksum(self) -> str:
         return project_checksum(self._runner)
 
-    def has_checksum(self, checksum: str) -> bool:
-        return checksum == self.checksum or has_checksum(self._runner, checksum)
-
     def case(self, bug_id: str = PROJECT) -> Case:
         return self._case
 
@@ -181,20 +178,9 @@ def project_case(
 
 def project_checksum(runner: ProjectRunner) -> str:
     """A checksum of the project's files. Those in a run's folder are no part of it."""
-    return _checksum({name: runner.root / name for name in runner.files})
-
-
-def has_checksum(runner: ProjectRunner, checksum: str) -> bool:
-    """A run of the first release also counted large ignored files."""
-    files = {name: runner.root / name for name in runner.files}
-    return checksum == _checksum(files) or checksum == _checksum(files | runner.data_files())
-
-
-def _checksum(files: Mapping[str, Path]) -> str:
-    runs = tuple(name.removesuffix(FILE_NAME) for name in files if name.endswith(f"/{FILE_NAME}"))
-    return digest([(name, _file_digest(files[name])) for name in sorted(files) if not name.startswith(runs)])[
-        :16
-    ]
+    runs = tuple(name.removesuffix(FILE_NAME) for name in runner.files if name.endswith(f"/{FILE_NAME}"))
+    names = sorted(name for name in runner.files if not name.startswith(runs))
+    return digest([(name, _file_digest(runner.root / name)) for name in names])[:16]
 
 
 def open_runner(root: Path, settings: ProjectSettings, *, trusted: bool = False) -> ProjectRunner:

@@ -15,6 +15,7 @@ from epic.models.budget import Budget, Meter
 from epic.models.halt import Halt
 from epic.runs.ending import SUMMARY_FORMAT
 from epic.store.run import FILE_NAME, IndividualRecord, RunStore
+from epic.store.run_format_2 import current_result, current_summary
 
 Record = dict[str, Any]
 NO_ENDING = "killed or still running"
@@ -65,7 +66,7 @@ class RunView:
             return dict(self.store.items("result"))
         try:
             rows = map(json.loads, (self.folder / "tasks.jsonl").read_bytes().splitlines())
-            return {row["task_id"]: row for row in rows}
+            return {row["task_id"]: current_result(row) for row in rows}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{self.folder} has no {FILE_NAME}, and no tasks.jsonl that can be read."
@@ -117,7 +118,7 @@ class RunView:
             return {}
         if summary.get("format", SUMMARY_FORMAT) != SUMMARY_FORMAT:
             raise InputError(f"{self.folder} was written by a newer release. Upgrade EPiC to read it.")
-        return summary
+        return current_summary(summary)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection,
 from epic.report.fitness import EVOLVING, fitness_section
 from epic.report.reading import Record, RunView
 from epic.report.scores import RunScore, TaskOutcome, curve
-from epic.report.solve_tasks import cause_of, tasks_section
+from epic.report.solve_tasks import tasks_section
 from epic.solve.results import passes_generated
 
 _HIDDEN, _VISIBLE = "passes the hidden tests", "passes its visible tests"
@@ -111,10 +111,7 @@ def _verified(run: RunView) -> int | None:
 
 def _causes(runs: Sequence[RunView]) -> Table:
     counts = Counter(
-        (run.label, cause_of(run, result))
-        for run in runs
-        for result in run.results.values()
-        if _solved(result)
+        (run.label, result["found_by"]) for run in runs for result in run.results.values() if _solved(result)
     )
     return Table(
         "solved-by",

@@ -9,7 +9,6 @@ from epic.report.blocks import Cell, Column, PageSection, Status
 from epic.report.listing import listing
 from epic.report.parts import Part
 from epic.report.reading import Record, RunView
-from epic.solve.journal import found_by
 from epic.store.run import IndividualRecord
 
 _STOPS = {
@@ -37,12 +36,6 @@ def tasks_section(runs: Sequence[RunView]) -> PageSection:
     return PageSection("Tasks", [listing("task", caption, tasks, _COLUMNS, _details)])
 
 
-def cause_of(run: RunView, result: Record) -> str:
-    """What brought the task's code. Format 1 first recorded that in the lineage alone."""
-    chosen = (one for one in run.individuals(result["task_id"]) if one.number == result["individual"])
-    return result.get("found_by") or next((found_by(one.operator, one.evidence) for one in chosen), "unknown")
-
-
 def _details(run: RunView, task: str) -> list[Part]:
     result, individuals = run.results.get(task, {}), run.individuals(task)
     found, tests = [], result.get("tests", [])
@@ -51,7 +44,7 @@ def _details(run: RunView, task: str) -> list[Part]:
             "Hidden tests": None if result["solved"] is None or result["error"] else result["status"],
             "Visible tests": f"{len(tests)}, source: {result['tests_from']}" if tests else "none",
             "Written by": result["model"] if run.identity.get("escalate") else None,
-            "Found by": None if result["error"] else cause_of(run, result),
+            "Found by": None if result["error"] else result["found_by"],
             "Ended by": _STOPS.get(result["stop_reason"], result["stop_reason"]),
             "Error": result["error"],
         }

@@ -65,9 +65,6 @@ class SolveJob(Job[SolvePlan]):
     def remark(self, result: Record) -> str:
         return TaskResult(**result).remark()
 
-    def settles(self, result: Record) -> bool:
-        return bool(result["status"] != "harness error")  # As format 1 could record a sandbox fault.
-
     def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
         return super().summarise(run, pause) | {"word_data": run.store.identity.get("word data")}
 

@@ -78,7 +78,7 @@ class SolvePlan:
             None if tests is None else {task_id: _suite(suite) for task_id, suite in tests.items()},
             plan["texts"],
             Template.parse(tomllib.loads(plan["template"]), str(store.folder)),
-            plan.get("skipped", {}),
+            plan["skipped"],
         )
 
     def record(self, store: RunStore) -> None:

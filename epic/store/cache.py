@@ -39,11 +39,6 @@ class ReplyCache:
                 return reply if added.rowcount else _read(self._db, key) or reply
         return reply
 
-    def drop(self, key: str) -> None:
-        with self._tolerant():
-            if self._db and self._usable:
-                self._db.write("DELETE FROM replies WHERE key = ?", key)
-
     def close(self) -> None:
         self._usable = False
         if self._db:

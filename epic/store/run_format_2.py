@@ -62,6 +62,16 @@ def migrate(database: sqlite3.Connection) -> None:
         _update(database, "result", lambda outcome: outcome and _tuning_outcome(outcome))
 
 
+def current_result(line: Record) -> Record:
+    """Return a line of any release's tasks.jsonl in today's shape, for a folder that has no database."""
+    return {"messages": [], "found_by": "unknown"} | line if "completion" in line else _repair_result(line)
+
+
+def current_summary(summary: Record) -> Record:
+    """Return any release's summary.json in today's shape."""
+    return _tuning_outcome(summary) if "winner" in summary else summary
+
+
 def _migrate_settings(database: sqlite3.Connection, job: str, identity: Record) -> None:
     """Keep the settings as they were for display, and write those with which the run can go on."""
     defaults = dict(_DEFAULTS[job])
@@ -147,7 +157,7 @@ def _found_by(database: sqlite3.Connection, scope: str, number: int | None) -> s
     sql = "SELECT operator, evidence FROM individuals WHERE scope = ? AND number = ?"
     row = database.execute(sql, [scope, number]).fetchone()
     if row is None:
-        return ""
+        return "unknown"
     if row[0] in ("original", "resample", "elite"):
         return "the first call" if row[0] == "original" else "a new sample"
     operator = "mutation" if row[0] == "first population" else str(row[0])

@@ -46,6 +46,12 @@ _RUN_1 = (
 )
 
 _CACHE_1 = ("CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)",)
+# Format 1 could hold an empty reply, which would then be served for ever.
+_CACHE_2 = (
+    """DELETE FROM replies WHERE CASE WHEN json_valid(reply) THEN NOT EXISTS (
+        SELECT 1 FROM json_each(reply, '$.samples')
+        WHERE trim(json_extract(value, '$.text'), char(9, 10, 13, 32)) != '') END""",
+)
 
 RUN = Schema(
     "run",
@@ -53,4 +59,4 @@ RUN = Schema(
     (_RUN_1, (run_format_2.migrate,)),
     "Restore it from a copy, or start again in another folder: cached replies are not paid for twice.",
 )
-CACHE = Schema("reply cache", int.from_bytes(b"EPCA"), (_CACHE_1,), "Delete it to start a new one.")
+CACHE = Schema("reply cache", int.from_bytes(b"EPCA"), (_CACHE_1, _CACHE_2), "Delete it to start a new one.")

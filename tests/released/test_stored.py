@@ -2,7 +2,9 @@
 
 import csv
 import json
+import sqlite3
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -117,6 +119,29 @@ def test_a_report_shows_the_run_and_changes_nothing(archive, name, tmp_path):
     page = epic.write_report(run, out=tmp_path / "report.html").read_text()
     assert f"{billed_tokens(run):,}" in page
     assert snapshot(run) == before
+
+
+@pytest.mark.slow
+@finished_runs
+def test_a_report_can_be_made_from_the_result_files_alone(archive, name, tmp_path):
+    run = unpacked(archive, tmp_path) / "runs" / name
+    tokens = billed_tokens(run)
+    (run / "run.sqlite").unlink()
+    assert f"{tokens:,}" in epic.write_report(run).read_text()
+
+
+def test_the_cache_loses_its_empty_replies_and_no_other(stored):
+    path = stored / "home/replies.sqlite"
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        empty, damaged, *others = (key for (key,) in database.execute("SELECT key FROM replies").fetchall())
+        samples = json.dumps([{"text": " \n", "finish": "stop"}])
+        change = "UPDATE replies SET reply = json_set(reply, '$.samples', json(?)) WHERE key = ?"
+        database.execute(change, [samples, empty])
+        database.execute("UPDATE replies SET reply = '{' WHERE key = ?", [damaged])
+    with ReplyCache(path) as cache:
+        assert others and all(cache.get(key) for key in others)
+    with closing(sqlite3.connect(path)) as database:
+        assert {key for (key,) in database.execute("SELECT key FROM replies")} == {damaged, *others}
 
 
 def test_the_cache_still_answers_each_request(stored):

@@ -19,7 +19,7 @@ from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, wit
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.values import Issue
 from epic.repair.settings import IssueSettings, ProjectSettings
-from epic.repair.validators import CORES, has_checksum, open_runner
+from epic.repair.validators import CORES, open_runner, project_checksum
 from epic.runs.pool import ResourcePool
 from epic.sandbox.client import interrupted
 from epic.sandbox.project.runner import ProjectRunner
@@ -129,7 +129,7 @@ class IssueValidator:
         if not root.is_dir():
             raise InputError(f"{root} is gone. Give the run's command again, with the project's path.")
         runner = project_copy(root, self._settings, self._pool)
-        if not has_checksum(runner, self._plan.checksum):
+        if project_checksum(runner) != self._plan.checksum:
             raise InputError(f"{root} has changed since the run began. Undo that, or start a new repair.")
         own = self._environment(runner, self._baseline(runner), root)
         if not own.overview()[0]:

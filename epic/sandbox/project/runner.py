@@ -75,13 +75,6 @@ class ProjectRunner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def data_files(self) -> dict[str, Path]:
-        """The files that were too large to copy, by their relative paths."""
-        workspace = self._executor.workspace
-        found = (path for top in workspace.contents.data for path in (top, *top.rglob("*")))
-        plain = (path for path in found if path.is_file() and not path.is_symlink())
-        return {path.relative_to(workspace.original).as_posix(): path for path in plain}
-
     def baseline(self, *, coverage: bool = True, to_repair: bool = False) -> Baseline:
         """Raises InputError if the suite collects nothing, cannot start, hangs or imports another copy.
 
