@@ -1,7 +1,7 @@
 """The repair prompts as data: what each must hold, and their worked examples."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,8 +9,8 @@ from pydantic import Field
 
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
-from epic.datasets.files import read_toml
-from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, require_names, toml_table
+from epic.runs.template_files import TemplateFile, template_text
+from epic.runs.templates import TemplateKind, require_names
 
 BUNDLED = Path(__file__).with_name("templates.toml")
 
@@ -66,37 +66,16 @@ class Example:
     fixed: str
 
 
-@dataclass(frozen=True, slots=True)
-class Templates:
+@dataclass(frozen=True)
+class Templates(TemplateFile):
+    BUNDLED, KINDS, OPTIONAL = BUNDLED, _KINDS, ("examples",)
+
     prompts: Mapping[str, Prompt]
     examples: tuple[Example, ...]
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> Self:
-        """A prompt that the file leaves out is the bundled one."""
-        bundled = read_toml(BUNDLED)
-        return cls.parse(
-            bundled | {"format": None} | read_toml(path) if path else bundled, str(path or BUNDLED)
-        )
-
-    @classmethod
-    def parse(cls, table: Mapping[str, Any], place: str) -> Self:
-        require_format(table, place)
-        if "code" in table:
-            raise InputError(f"{place} holds a template for writing code. Give it to `epic solve`.")
-        if "edit" in table:
-            raise InputError(
-                f"{place} holds prompts for bug reports. Use it with --issue or their --strategy."
-            )
-        kinds = {name: kind for name, kind in _KINDS.items() if name in table or name != "explore"}
-        require_names(table, ("format", *kinds, "examples"), place, "table", BUNDLED)
-        prompts = {name: kind.parse(name, table[name], place) for name, kind in kinds.items()}
+    def _of(cls, prompts: dict[str, Prompt], table: Mapping[str, Any], place: str) -> Self:
         return cls(prompts, _examples(table["examples"], place))
-
-    def for_strategy(self, strategy: str) -> Self:
-        """CigaR and ChatRepair leave out the prompt that they never send, as their runs' checksums do."""
-        unused = "explore" if strategy in ("cigar", "chatrepair") else ""
-        return replace(self, prompts={name: one for name, one in self.prompts.items() if name != unused})
 
     def example_for(self, function: str) -> Example | None:
         """The smallest example that is not about this function."""
@@ -104,11 +83,7 @@ class Templates:
         return min(others, key=lambda example: len(example.buggy + example.fixed), default=None)
 
     def to_toml(self) -> str:
-        parts = [f"format = {FORMAT}\n" + ("" if self.examples else "examples = []\n")]
-        parts += (table for name, prompt in self.prompts.items() for table in prompt_tables(name, prompt))
-        return "\n".join(
-            [*parts, *(toml_table("[[examples]]", asdict(example)) for example in self.examples)]
-        )
+        return template_text(self.prompts, examples=[asdict(example) for example in self.examples])
 
 
 def _examples(tables: Any, place: str) -> tuple[Example, ...]:

@@ -1,8 +1,7 @@
-"""Prompts as data: checking them, and reading and writing their TOML."""
+"""Checks one prompt of a template file against what its job needs."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -37,26 +36,27 @@ class TemplateKind:
     optional: tuple[str, ...] | None
     """None allows any placeholder."""
     settings: Mapping[str, Any]
-    """The type of each."""
+    """The settings that the prompt must have, with the type of each."""
     bundled: Path
     placeholder: re.Pattern[str] = PLACEHOLDER
+    switches: tuple[str, ...] = ()
+    """Further settings, each true or false, which a prompt may leave out."""
 
     def parse(self, name: str, table: Any, place: str) -> Prompt:
+        """Return the prompt in the table called `name`, or raise an InputError that starts with `place`."""
         place = f"{place}, [{name}]"
-        table = {"layout": {}, "demonstrations": [], **table} if isinstance(table, dict) else table
-        require_names(
-            table, ("sections", "settings", "layout", "demonstrations"), place, "table", self.bundled
-        )
+        optional = ("layout", "demonstrations")
+        require_names(table, ("sections", "settings", *optional), place, "table", self.bundled, optional)
         sections, settings = table["sections"], table["settings"]
         if not isinstance(sections, dict) or not all(isinstance(text, str) for text in sections.values()):
             raise InputError(f'{place}: write each section as name = "text", under [{name}.sections].')
         if not isinstance(settings, dict):
             raise InputError(f"{place}: write the settings under [{name}.settings].")
-        layout = _layout(table["layout"], sections, place)
+        layout = _layout(table.get("layout", {}), sections, place)
         prompt = Prompt(
             tuple(Section(key, text, place=layout.get(key)) for key, text in sections.items()),
             tuple(settings.items()),
-            _demonstrations(table["demonstrations"], place),
+            _demonstrations(table.get("demonstrations", []), place),
         )
         self._check_sections(prompt, place)
         self._check_settings(settings, place)
@@ -82,10 +82,11 @@ class TemplateKind:
 
     def _check_settings(self, settings: dict[str, Any], place: str) -> None:
         own = {name: value for name, value in settings.items() if name in self.settings or name not in GENES}
-        require_names(own, tuple(self.settings), place, "setting", self.bundled)
+        require_names(own, (*self.settings, *self.switches), place, "setting", self.bundled, self.switches)
+        types = {**GENES, **dict.fromkeys(self.switches, bool), **self.settings}
         for name, value in settings.items():
             try:
-                _adapter({**GENES, **self.settings}[name]).validate_python(value, strict=True)
+                _adapter(types[name]).validate_python(value, strict=True)
             except ValidationError as error:
                 problem = error.errors()[0]["msg"].removeprefix("Input ")
                 raise InputError(f"{place}: {name} {problem}, not {value!r}.") from None
@@ -119,34 +120,23 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def require_format(table: Mapping[str, Any], place: str) -> None:
-    if (found := table.get("format")) != FORMAT:
+    """Raise InputError unless the decoded file, which `place` names, is in this release's template format."""
+    found = table.get("format")
+    if found != FORMAT:
         newer = type(found) is int and found > FORMAT
         advice = "It needs a newer release of EPiC." if newer else f"Start it with `format = {FORMAT}`."
         raise InputError(f"{place} is not in template format {FORMAT}. {advice}")
 
 
-def require_names(table: Any, names: tuple[str, ...], place: str, what: str, bundled: Path) -> None:
+def require_names(
+    table: Any, names: tuple[str, ...], place: str, what: str, bundled: Path, optional: Collection[str] = ()
+) -> None:
+    """Raise InputError unless the table's keys are `names`, of which it may lack the `optional` ones.
+
+    The message starts with `place`, calls a key a `what`, and points to the `bundled` file for a missing one.
+    """
     found = list(table) if isinstance(table, dict) else []
     if unknown := [name for name in found if name not in names]:
         raise InputError(f'{place}: there is no {what} "{unknown[0]}". Choose from {", ".join(names)}.')
-    if missing := [name for name in names if name not in found]:
+    if missing := [name for name in names if name not in found and name not in optional]:
         raise InputError(f'{place}: the {what} "{missing[0]}" is missing. Copy it from {bundled}.')
-
-
-def prompt_tables(name: str, prompt: Prompt) -> Iterator[str]:
-    yield toml_table(f"[{name}.sections]", {section.name: section.text for section in prompt.sections})
-    if layout := {section.name: section.place for section in prompt.sections if section.place}:
-        yield toml_table(f"[{name}.layout]", layout)
-    yield toml_table(f"[{name}.settings]", dict(prompt.settings))
-    for one in prompt.demonstrations:
-        head = toml_table(f"[[{name}.demonstrations]]", {"item": one.item, "answer": one.answer})
-        yield head + toml_table(f"[{name}.demonstrations.values]", dict(one.values))
-
-
-def toml_table(heading: str, values: Mapping[str, Any]) -> str:
-    def spelt(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-    keys = (key if re.fullmatch(r"[A-Za-z_]+", key) else spelt(key) for key in values)
-    lines = (f"{key} = {spelt(value)}\n" for key, value in zip(keys, values.values(), strict=True))
-    return (heading and heading + "\n") + "".join(lines)

@@ -10,7 +10,8 @@ from epic.core.errors import InputError
 from epic.core.prompt import Demonstration, Prompt, Section
 from epic.core.seeds import digest
 from epic.runs.rendering import COLUMN, render, request_for
-from epic.runs.templates import TemplateKind, prompt_tables
+from epic.runs.template_files import template_text
+from epic.runs.templates import TemplateKind
 from epic.store.codec import dump_value, load_prompt
 
 KIND = TemplateKind({"": ("text",)}, (), {}, Path("bundled.toml"))
@@ -80,7 +81,7 @@ def test_decoding_settings_reach_the_request():
 
 def test_a_prompt_survives_its_file_and_the_store():
     whole = prompt("reply", shots=1, stop="\n")
-    assert KIND.parse("p", tomllib.loads("\n".join(prompt_tables("p", whole)))["p"], "") == whole
+    assert KIND.parse("p", tomllib.loads(template_text({"p": whole}))["p"], "") == whole
     assert load_prompt(dump_value(whole)) == whole
 
 

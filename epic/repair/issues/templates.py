@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from epic.core.prompt import Prompt
-from epic.datasets.files import read_toml
-from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, require_names
+from epic.runs.template_files import TemplateFile, template_text
+from epic.runs.templates import TemplateKind
 
 BUNDLED = Path(__file__).with_name("templates.toml")
 EVERY = "every"
@@ -45,22 +45,15 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class IssueTemplates:
+@dataclass(frozen=True)
+class IssueTemplates(TemplateFile):
+    BUNDLED, KINDS = BUNDLED, _KINDS
+
     prompts: Mapping[str, Prompt]
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> Self:
-        """A prompt that the file leaves out is the bundled one."""
-        own = {"format": None} | read_toml(path) if path else {}
-        return cls.parse(read_toml(BUNDLED) | own, str(path or BUNDLED))
-
-    @classmethod
-    def parse(cls, table: Mapping[str, Any], place: str) -> Self:
-        require_format(table, place)
-        require_names(table, ("format", *_KINDS), f"{place}, as prompts for a bug report", "table", BUNDLED)
-        return cls({name: kind.parse(name, table[name], place) for name, kind in _KINDS.items()})
+    def _of(cls, prompts: dict[str, Prompt], table: Mapping[str, Any], place: str) -> Self:
+        return cls(prompts)
 
     def to_toml(self) -> str:
-        tables = (table for name, prompt in self.prompts.items() for table in prompt_tables(name, prompt))
-        return "\n".join([f"format = {FORMAT}\n", *tables])
+        return template_text(self.prompts)

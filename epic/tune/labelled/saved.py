@@ -7,14 +7,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from epic.core.errors import InputError
 from epic.core.prompt import Prompt
 from epic.datasets.files import read_toml
 from epic.runs.rendering import COLUMN, fill
-from epic.runs.templates import FORMAT, TemplateKind, prompt_tables, require_format, toml_table
+from epic.runs.template_files import template_text
+from epic.runs.templates import TemplateKind, require_format
 from epic.tune.labelled.marks import Marks
 from epic.tune.labelled.prompts import Frame, UserPrompt
 
@@ -31,8 +31,7 @@ def templates_toml(own: UserPrompt) -> str:
     defaults = asdict(Frame())
     frame = {name: value for name, value in asdict(own.frame).items() if value != defaults[name]}
     tables = {"marks": {name: passages for name, passages in marked.items() if passages}, "frame": frame}
-    more = tomli_w.dumps({name: table for name, table in tables.items() if table})
-    return "\n".join([toml_table("", {"format": FORMAT}), *prompt_tables(_TABLE, own.prompt), more])
+    return template_text({_TABLE: own.prompt}, **{name: table for name, table in tables.items() if table})
 
 
 def read_templates(path: str | Path) -> UserPrompt:
