@@ -1,66 +1,86 @@
-"""Finds the secrets in a shell command, and hides them in other text."""
+"""Keeps a test command's possible secrets out of all that is stored or shown."""
 
+import hashlib
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Sequence
+from typing import Self, SupportsIndex
 from urllib.parse import unquote
 
+from epic.core.harmless import RANDOM_TEXT, SECRET_NAME, unknown_parts, unquoted
+
 HIDDEN = "[hidden]"
-_VALUE = r"""((?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\;&|])+)"""
-_NAMED = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|apikey|(?<![a-z])(?:key|pass|pwd?|pat|auth))"
-_PLACES = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"://[^\s/:@]*:([^\s/]+)@",
-        r"://([\w.~%-]{16,})@",
-        rf"""[?&][\w-]*(?:{_NAMED}|sig|signature)=([^\s&"']+)""",
-        r"""\b(?:Bearer|Authorization: *\w+) +([^\s"']+)""",
-        rf"""(?<![^\s;|("'])[\w.-]*(?:{_NAMED}|secret_key_base)(?:_?\d+)?={_VALUE}""",
-        rf"(?<!\S)--[\w-]*{_NAMED} +(?!-){_VALUE}",
-        # Whatever its name, a long run of letters and digits is a key.
-        r"""=["']?([\w-]*(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}[\w.+/=-]*)""",
-    )
-)
-_HARMLESS = re.compile(r"""["']?(\$\{?\w+\}?|\$\(.*|\d{0,3}|true|false|yes|no|on|off|none)["']?""", re.I)
 _SHORTEST, _FRAGMENT = 6, 8
+_IN_ADDRESS = re.compile(r"://(?:[^\s/:@]*:)?([^\s/]+)@|[?&;][\w-]+=([^\s&;]+)")
+_LITERAL = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
 class Redacted(str):
-    """A command that reads, prints and is stored with its secrets hidden. Only `revealed` has them."""
+    """A command whose text has only what is known to be harmless. `revealed` is the whole command.
+
+    Since the text itself is redacted, the command is safe wherever it is printed or stored.
+    """
 
     revealed: str
 
     def __new__(cls, command: str) -> Self:
         command = command.revealed if isinstance(command, Redacted) else command
-        self = super().__new__(cls, _blank(command, list(_spans(command))))
+        self = super().__new__(cls, _blank(command, [(one.start, one.end) for one in unknown_parts(command)]))
         self.revealed = command
         return self
 
+    def replace(self, old: str, new: str, count: SupportsIndex = -1, /) -> "Redacted":
+        """Replace text in the whole command, and redact the result."""
+        return Redacted(self.revealed.replace(old, new, count))
+
+    def checksum(self) -> str | None:
+        """Return a checksum of the hidden parts that may choose what runs, or None if there are none.
+
+        It tells `./check.sh fast` from `./check.sh slow`, which would otherwise be taken for the same run.
+        Likely secrets are left out, so they may be rotated. In case another part is a secret too, the hash
+        is slow, and too short to confirm a guess.
+        """
+        parts = ((one.name, self.revealed[one.start : one.end]) for one in unknown_parts(self.revealed))
+        choices = [
+            text
+            for name, text in parts
+            if not (SECRET_NAME.search(name) or RANDOM_TEXT.search(text) or _IN_ADDRESS.search(text))
+        ]
+        if not choices:
+            return None
+        salt = str(self).encode(errors="replace")
+        return hashlib.scrypt(ascii(choices).encode(), salt=salt, n=2**14, r=8, p=1, dklen=2).hex()
+
 
 def restores(command: object, stored: str | None) -> bool:
-    """Whether a command is the stored one with its secrets. A run that stored none took it from a file."""
+    """Whether `command` is the `stored` one with its hidden parts.
+
+    A run that stored no command took it from a bugs file, so any command with hidden parts may restore it.
+    """
     if not isinstance(command, str):
         return False
     return Redacted(command) == Redacted(stored) if stored else Redacted(command) != command
 
 
 def secrets_in(command: str) -> list[str]:
-    """Each secret as a program would get it, and as it would decode it from a URL."""
-    found = []
-    for start, end in _spans(command):
-        try:
-            secret = " ".join(shlex.split(command[start:end]))
-        except ValueError:
-            secret = command[start:end]
-        found += [secret, unquote(secret)]
+    """Return the texts to hide in the command's output: each hidden part, as a program would get it.
+
+    Of an address or of inline source, only the values count. The rest is words that tracebacks need.
+    """
+    found: list[str] = []
+    for part in unknown_parts(command):
+        text = unquoted(command[part.start : part.end])
+        pattern = _LITERAL if part.name in ("-c", "-e") else _IN_ADDRESS
+        values = [match[1] or match[2] or "" for match in pattern.finditer(text)]
+        if not values and not (pattern is _LITERAL and re.search(r"[\s(]", text)):
+            values = [text, re.split(r"[:= ]", text)[-1]]  # The second is for `user:password` and the like.
+        found += [*values, *map(unquote, values)]
     return list(dict.fromkeys(found))
 
 
 def hide(text: str, secrets: Sequence[str]) -> str:
-    """Hide the secrets, and what is left of them where a long value was shortened.
+    """Return the text without the secrets, and without what is left of one that was shortened.
 
-    Stand-ins such as "test" stay, as they would hide ordinary words.
+    A very short value, such as "test", stays, because hiding it would hide ordinary words.
     """
     parts = {
         secret[start : start + _FRAGMENT]
@@ -70,11 +90,6 @@ def hide(text: str, secrets: Sequence[str]) -> str:
     }
     found = re.finditer(f"(?=({'|'.join(map(re.escape, sorted(parts)))}))", text) if parts else ()
     return _blank(text, [match.span(1) for match in found])
-
-
-def _spans(command: str) -> Iterator[tuple[int, int]]:
-    for pattern in _PLACES:
-        yield from (found.span(1) for found in pattern.finditer(command) if not _HARMLESS.fullmatch(found[1]))
 
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from epic.core.redaction import Redacted
 from epic.core.settings import Settings
 
 
@@ -10,11 +11,13 @@ def settings_identity(settings: Settings) -> dict[str, Any]:
 
     A setting that names a file is left out, because the job's plan adds a checksum of the file's contents.
     """
-    return {
+    identity = {
         name: _plain(getattr(settings, name))
         for name, declared in settings.OPTIONS.items()
         if not (declared.adjustable or declared.checksummed)
     }
+    commands = {name: value.checksum() for name, value in identity.items() if isinstance(value, Redacted)}
+    return identity | {f"{name}'s hidden parts": checksum for name, checksum in commands.items() if checksum}
 
 
 def _plain(value: object) -> object:

@@ -42,7 +42,8 @@ class RecordedChoices:
         """
         chosen = {name for name, value in self.original.items() if value not in self.defaults.get(name, ())}
         names = {"job", "tunes"} | ((chosen | set(given)) & settings.OPTIONS.keys())
-        return self._differing(identity, names | endpoint_names(settings))
+        hidden = {f"{name}'s hidden parts" for name in names}
+        return self._differing(identity, names | hidden | endpoint_names(settings))
 
     def other_inputs(self, settings: RunSettings, identity: Mapping[str, Any]) -> Differences:
         """Compare the checksums of the user's files. The arguments are as for `other_settings`.

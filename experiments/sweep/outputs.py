@@ -88,6 +88,11 @@ class Results:
                 f"Errors or refusals cut searches short in {'; '.join(cut[:_MOST_NAMED])}{more}. What they "
                 "had found and spent counts in the means, but comparisons of tokens leave them out."
             )
+        if len(self._run.store.search_versions) > 1:
+            yield (
+                "Another release of EPiC began this study, so cells may differ by release as well as by "
+                "setting. For a fair comparison, run the study again in another folder."
+            )
         if self.layout.design == "sobol":
             yield "In a Sobol sample, part of one factor's effect may be another's. More samples help."
         present = sum(self._tokens.values())

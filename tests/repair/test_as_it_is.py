@@ -108,10 +108,8 @@ def test_what_only_the_sandbox_breaks_is_refused_with_an_option_that_works(tmp_p
 
 
 def test_a_secret_reaches_the_tests_alone_and_resume_asks_for_it(tmp_path, server):
-    check = (
-        "assert os.environ['API_TOKEN'][::-1] == '4d2e7c19-kt' and area(1, 1) == 1, os.environ['API_TOKEN']"
-    )
-    root, test = project_with(tmp_path, check), f"API_TOKEN=tk-91c7e2d4 {UNITTEST} -k more"
+    check = "assert os.environ['DB'][::-1] == '4d2e7c19-kt' and area(1, 1) == 1, os.environ['DB']"
+    root, test = project_with(tmp_path, check), f"DB=tk-91c7e2d4 {UNITTEST} -k more"
     server.answer = lambda body: Raw(401, "No.")
     with pytest.raises(epic.Paused):
         repair(root, tmp_path / "run", server, test=test)

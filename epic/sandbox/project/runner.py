@@ -192,7 +192,7 @@ def _validate(root: Path, command: Redacted, paths: Sequence[Path], timeout: flo
         raise InputError(f"{root} is not a folder. Give the folder of the project.")
     if HIDDEN in command.revealed:
         raise InputError(
-            f"The test command `{command}` had a secret, which EPiC does not store. "
+            f"The test command `{command}` has parts that may be secrets, which EPiC does not store. "
             "Give it again with --test, in full, or repeat the command that began the run."
         )
     for path in paths:
