@@ -4,8 +4,12 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from epic.core.notices import log
 
@@ -15,7 +19,6 @@ _FIX = (
     r"fix|bug|crash|incorrect|wrong|broken|regression|mistake|off.by.one|(edge|corner).case"
     r"|correct|handle|issue|closes|resolve|error|fail"
 )
-_HUNK = re.compile(r"^@@ .*\n((?:[-+ \\].*\n)+)", re.MULTILINE)
 _TRAILER = re.compile(r"^[\w-]+-by: .*\n?", re.MULTILINE | re.IGNORECASE)
 _LONGEST_MESSAGE = 2000
 
@@ -43,10 +46,11 @@ def fixes(project: Path) -> Iterator[Commit]:
 
 
 def _hunks(patch: str) -> Iterator[Hunk]:
-    for section in patch.split("\ndiff --git ")[1:]:
-        if path := re.search(r"^\+\+\+ b/(.*?)\t?$", section, re.MULTILINE):
-            for body in _HUNK.findall(section + "\n"):
-                yield Hunk(path[1], tuple(line for line in body.split("\n")[:-1] if line[0] != "\\"))
+    with suppress(UnidiffParseError):  # git stopped in the middle of a commit, and `_log` has said so.
+        for file in PatchSet(patch):
+            for hunk in () if file.is_removed_file else file:
+                rows = (line for line in hunk if line.is_context or line.is_added or line.is_removed)
+                yield Hunk(file.path, tuple(str(row).removesuffix("\n") for row in rows))
 
 
 def _log(project: Path) -> str:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epic.core.errors import InputError
-from epic.datasets.bugs import clones
+from epic.datasets.bugs import clones, defects4j
+from epic.datasets.bugs.patches import changed_runs
 from epic.datasets.files import read_text
 from epic.datasets.tables import read_table
 from epic.source.index.files import is_test
@@ -80,7 +81,10 @@ def _bugsinpy(folder: Path, number: str, clone: Path, test: str | None) -> Revis
     test = (test or " && ".join(line for line in commands if line and not line.startswith("#"))).replace(
         "{tests}", shlex.join(named)
     )
-    return _revision(number, clone, buggy, tests, test, _faulty(own / "bug_patch.txt", "-"), fixed)
+    folders = _import_folders(clone, buggy, info.get("pythonpath", ""))
+    if folders:
+        test = _with_variable(test, "PYTHONPATH", ":".join(folders))
+    return _revision(number, clone, buggy, tests, test, _faulty(own / "bug_patch.txt"), fixed)
 
 
 def _defects4j(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
@@ -94,13 +98,34 @@ def _defects4j(folder: Path, number: str, clone: Path, test: str | None) -> Revi
     layouts = {row[0]: row[1:] for row in _rows(folder / "dir-layout.csv") if len(row) == 3}
     if fixed not in layouts:
         raise InputError(f"{folder / 'dir-layout.csv'} has no row for {fixed}. Restore the file.")
-    # A class with a test that fails even with the fix could never pass.
-    broken = _classes(folder / "failing_tests" / fixed) - _classes(folder / "trigger_tests" / number)
-    classes = [name for name in read_text(folder / "relevant_tests" / number).split() if name not in broken]
+    excluded = defects4j.excluded_tests(folder, fixed)
+    relevant = read_text(folder / "relevant_tests" / number).split()
+    classes = [name for name in relevant if "" not in excluded.get(name, ())]
     for name, words in (("sources", layouts[fixed][:1]), ("tests", layouts[fixed][1:]), ("classes", classes)):
         test = test.replace(f"{{{name}}}", shlex.join(words))
     patch = folder / "patches" / f"{number}.src.patch"
-    return _revision(number, clone, fixed, _bytes(patch), test, _faulty(patch, "+"), fixed)
+    set_up = defects4j.excluding_patch(clone, fixed, layouts[fixed][1], excluded) + _bytes(patch)
+    defects4j.warn_of_other_java()
+    test = _with_variable(test, "TZ", defects4j.TIME_ZONE)
+    return _revision(number, clone, fixed, set_up, test, _faulty(patch, reverse=True), fixed)
+
+
+def _import_folders(clone: Path, commit: str, pythonpath: str) -> list[str]:
+    """Return the folders that BugsInPy's `pythonpath` means, relative to the project.
+
+    Its entries start with the project's name. `build/lib` is the copy that setup.py would make, which no
+    patch reaches, so the folder that it is copied from takes its place.
+    """
+    top = clones.git(clone, "ls-tree", "-d", "--name-only", commit).decode(errors="replace").split("\n")
+    sources = next((name for name in ("lib", "src") if name in top), ".")
+    entries = (entry.strip("/").partition("/")[2] or "." for entry in pythonpath.split(";") if entry)
+    return [sources if entry == "build/lib" else entry for entry in entries]
+
+
+def _with_variable(command: str, name: str, value: str) -> str:
+    """A single command stays one, since the sandbox can run a lone call of Python faster."""
+    assignment = f"{name}={shlex.quote(value)}"
+    return f"export {assignment}; {command}" if re.search(r"[;&|(\n]", command) else f"{assignment} {command}"
 
 
 def _revision(
@@ -122,21 +147,11 @@ def _revision(
     return Revision(number, str(clone), commit, patch.decode("latin-1"), test, at, fix)
 
 
-def _faulty(patch: Path, side: str) -> Iterator[tuple[str, int, int]]:
+def _faulty(patch: Path, *, reverse: bool = False) -> Iterator[tuple[str, int, int]]:
     """Each run of changed lines on the patch's buggy side. For missing lines, the one before."""
-    text = _bytes(patch).decode(errors="replace").replace("\r\n", "\n")
-    pieces = re.split(r"^--- (?:a/)?([^\t\n]*).*\n\+\+\+ ([^\t\n]*).*\n", text, flags=re.M)
-    for path, other, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        hunks = re.findall(r"^@@ -(\d+)\S* \+(\d+).*\n((?:[-+ \\].*\n?|\n)*)", body, re.M)
-        for old, new, rows in hunks if "/dev/null" not in (path, other) else ():
-            number = int(old if side == "-" else new)
-            marks = "".join(row[:1] or " " for row in rows.split("\n")).replace("\\", "")
-            for run in re.findall(r" +|[-+]+", marks):
-                count = len(run) if run[0] == " " else run.count(side)
-                if run[0] != " ":
-                    first = number if count else max(1, number - 1)
-                    yield path, first, max(first, number + count - 1)
-                number += count
+    for path, lines in changed_runs(_bytes(patch).decode(errors="replace"), reverse=reverse):
+        first = lines.start if lines else max(1, lines.start - 1)
+        yield path, first, max(first, lines.stop - 1)
 
 
 def _commit(clone: Path, name: str, source: Path) -> str:
@@ -159,14 +174,6 @@ def _active(folder: Path) -> dict[str, str]:
 
 def _rows(path: Path) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in csv.reader(read_text(path).splitlines())]
-
-
-def _classes(listing: Path) -> set[str]:
-    return (
-        set(re.findall(r"^--- ([\w.$]+)", _bytes(listing).decode("latin-1"), re.M))
-        if listing.exists()
-        else set()
-    )
 
 
 def _bytes(path: Path) -> bytes:

@@ -1,14 +1,12 @@
 """What grades a SWE-bench instance. No search may import this module."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from epic.datasets.bugs.patches import changed_runs
 from epic.datasets.bugs.swebench import records_by_id
 from epic.datasets.files import Record
-
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,20 +21,8 @@ class InstanceAnswer:
     def changed_lines(self) -> dict[str, list[int]]:
         """For each file that the fix alters, the old lines that it removes or adds something after."""
         changed: dict[str, list[int]] = {}
-        lines: list[int] = []
-        number = end = 0
-        for row in self.patch.split("\n"):
-            if hunk := _HUNK.match(row):
-                number = int(hunk[1])
-                end = number + int(hunk[2] or 1)
-            elif number >= end and row.startswith("--- "):
-                lines = changed.setdefault(row[6:].split("\t")[0], []) if row.startswith("--- a/") else []
-                number = end = 0
-            elif row.startswith("+") and end and number - 1 not in lines[-1:]:
-                lines.append(number - 1)
-            elif number < end and row[:1] in ("-", " ", ""):
-                lines += [number] if row.startswith("-") else []
-                number += 1
+        for path, lines in changed_runs(self.patch):
+            changed.setdefault(path, []).extend(lines or [lines.start - 1])
         return changed
 
 

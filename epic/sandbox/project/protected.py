@@ -35,6 +35,11 @@ def is_protected(path: str, baseline: Baseline) -> bool:
 
 
 def named_as_test(path: PurePosixPath) -> bool:
+    module, is_main, _ = f"/{path}".partition("/src/main/")
+    if (
+        is_main and path.suffix in _BY_CLASS
+    ):  # Maven and Gradle keep no tests here, whatever a class is named.
+        return any(map(_FOLDER.fullmatch, module.split("/")))
     by_name = (
         _TEST.fullmatch(path.name) or _CONFIGURATION.fullmatch(path.name) or _SHADOW.fullmatch(str(path))
     )

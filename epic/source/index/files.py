@@ -40,7 +40,8 @@ _ASIDE = re.compile(
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
+    # Maven and Gradle keep no tests under src/main, whatever a class is named.
+    return bool(_TEST.search(re.sub(r"\bsrc/main/.*\.(?:java|kt|scala|groovy)$", "", path)))
 
 
 def is_aside(path: str) -> bool:
