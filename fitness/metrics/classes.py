@@ -23,6 +23,7 @@ _REJECTION = re.compile(r"[\"')\u201d]?(?: is (?:incorrect|wrong|not (?:correct|
 _INSIDE_A_NUMBER_BEFORE = re.compile(r"(?:\d[.,/]|(?<![\w)])[-\u2212\u2013][$\u20ac\u00a3]?)\Z")
 _INSIDE_A_NUMBER_AFTER = re.compile(r"\.\d*[1-9]|[,/]\d")
 _NEXT_WORD = re.compile(r" +(?!(?:is|and|or|because|since|as|seems|fits)\b)[a-z]")
+_NOUNS = ("verdict", "label", "class", "category", "classification", "(?:correct|best) (?:option|choice)")
 _CONTEXT = 60
 """The characters before a class's name that are searched for a negation."""
 
@@ -39,7 +40,7 @@ def named_class(reply: str, classes: Sequence[str]) -> str | None:
     if not classes:
         return None
     text = without_emphasis(unicodedata.normalize("NFKC", reply))
-    for part in [*stated_answers(text), text]:
+    for part in [*stated_answers(text, *_NOUNS), text]:
         for name in _mentions(part, tuple(classes)):
             return name
     return None

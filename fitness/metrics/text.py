@@ -7,13 +7,9 @@ import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
-_ANSWER_MARK = re.compile(
-    r"\b(?:answer|result|verdict|label|class|category|classification)\b[\"']?\s*"
-    r"(?:(?:is|would be|should be|must be)\b\s*:?|[:=])"
-    r"|\b(?:correct|right|best) (?:option|choice)\s*(?:is\b\s*:?|:)"
-    r"|\\boxed\s*\{|<answer>|^####(?=.*\s*\Z)|\u7b54\u6848[\u662f:]",
-    re.IGNORECASE | re.MULTILINE,
-)
+_IS = r"\b[\"']?\s*(?:(?:is|would be|should be|must be)\b\s*:?|[:=])"
+_OTHER_MARKS = r"\\boxed\s*\{|<answer>|^####(?=.*\s*\Z)|\u7b54\u6848[\u662f:]"
+_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _EMPHASIS = re.compile(r"\*{2,}|`+|(?<![\w*])[*_]+(?=\S)|(?<=\S)[*_]+(?![\w*])")
 _WORKING = re.compile(r"(?s).*^#### *(\S[^\n]*)", re.MULTILINE)
 
@@ -28,8 +24,8 @@ class Grade(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """The text without differences of case, spacing or a final full stop."""
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The text without differences of case, spacing, curly quotes or a final full stop."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).translate(_QUOTES).casefold().split())
     return folded.removesuffix(".").removesuffix("\u3002").rstrip()
 
 
@@ -38,16 +34,17 @@ def without_emphasis(text: str) -> str:
     return _EMPHASIS.sub("", text)
 
 
-def stated_answers(reply: str) -> list[str]:
+def stated_answers(reply: str, *nouns: str) -> list[str]:
     """The line after each mark such as "Answer:" or `\\boxed{`, from the reply's last mark to its first.
 
-    The word "answer" and its like outrank a word such as "result", which working steps use too.
+    `nouns` are further words that announce an answer, as "verdict" does in "The verdict is". They rank lower.
     """
-    marks = list(_ANSWER_MARK.finditer(reply))
-    explicit = [mark for mark in marks if not mark[0].lower().startswith("result")]
-    last_line = reply.rstrip().rfind("\n") + 1
-    marks = explicit or [mark for mark in marks if mark.start() >= last_line]
-    return [reply[mark.end() :].lstrip().partition("\n")[0] for mark in reversed(marks)]
+    patterns = [rf"\banswer{_IS}|{_OTHER_MARKS}", *([rf"\b(?:{'|'.join(nouns)}){_IS}"] if nouns else [])]
+    return [
+        reply[mark.end() :].lstrip().partition("\n")[0]
+        for pattern in patterns
+        for mark in reversed(list(re.finditer(pattern, reply, re.IGNORECASE | re.MULTILINE)))
+    ]
 
 
 def structure(text: str) -> dict[str, Any] | list[Any] | None:

@@ -111,6 +111,7 @@ def test_contains_takes_any_accepted_answer_and_says_what_was_named_instead():
         ("**Answer:** 18\n\nThat took 3 steps.", "18"),
         ("The answer is 3 + 4 = 7 apples in 2 boxes.", "7"),
         ("The result is 5.\nTwice that is 10.", "10"),
+        ("Each class is $10, so four cost $40.", "40"),
         ("#### 1. Add\nThat makes 18", "18"),
         ("She has twenty-one.", "21"),
         ("There are 18.", "3 trays of 6 make 18.\n#### 18"),

@@ -46,6 +46,8 @@ class PromptFile:
         if suffix in (".yaml", ".yml"):
             raise InputError(f"{path} is YAML. Save the prompt as plain text, or its messages as JSON.")
         text = read_text(path)
+        if not text.strip():
+            raise InputError(f"{path} is empty. Write your prompt in it.")
         if suffix != ".json" and not re.match(
             r'\s*(\[\s*\{\s*"(role|content)"|\{\s*"(messages|model)")', text
         ):

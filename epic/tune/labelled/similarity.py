@@ -27,7 +27,8 @@ _EXACT_DIGITS, _HASHES, _AGREEING = 12, 64, 37
 their distinctive features agree in 37 of these on average, chance included."""
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+|\S")
+_PUNCTUATION = re.compile(r"""[.,;:!?'"_\u2013-\u201f\u2026\u3001\u3002]|(?<=[a-z])-(?=[a-z])""")
 
 
 def exact_hash(text: str) -> str:
@@ -127,8 +128,6 @@ class Inputs:
 
 
 def _words(text: str) -> list[str]:
-    """Punctuation is ignored, unless the text is mostly symbols, as a formula is."""
+    """Symbols count as words, since two formulas may differ in nothing else. Prose's punctuation does not."""
     text = folded(text)
-    words = _WORD.findall(text)
-    is_prose = 2 * sum(map(len, words)) >= len(text.replace(" ", ""))
-    return words if is_prose else re.findall(r"\w+|\S", text)
+    return _WORD.findall(_PUNCTUATION.sub(" ", text)) or list(text)

@@ -44,7 +44,7 @@ def test_rows_that_fill_one_template_stay_apart(template):
 
 
 def test_formulas_that_differ_only_in_symbols_stay_apart():
-    assert Inputs(["( [ ] )", "[ ( ) ]", "{ < > }"]).clusters() == [0, 1, 2]
+    assert Inputs([f"Close these: {one}" for one in ("( [ [", "{ < (", "< { {")]).clusters() == [0, 1, 2]
 
 
 def test_near_duplicates_share_a_split_and_are_never_each_others_examples(tmp_path):
