@@ -95,6 +95,8 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
     if "seeds" in estimate:
         size = f"{counted(estimate['settings'], 'setting')} and {counted(estimate['seeds'], 'seed')}"
         typer.echo(f"The study has {size}. At the low end its cells share their calls; at the high end none.")
+    if estimate.get("power"):
+        typer.echo(_power(estimate["power"]))
     low, high = estimate["tokens"]
     tasks = counted(estimate["tasks"], "task")
     dollars = ", or ${:,.4f} to ${:,.4f}".format(*estimate["usd"]) if estimate["usd"] else ""
@@ -106,6 +108,22 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
         f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n{estimate.get('basis', basis)}\n"
         "Nothing was called. --budget-tokens or --budget-usd sets a hard cap."
     )
+
+
+def _power(power: dict[str, Any]) -> str:
+    """What a study could detect, and what a smaller difference would need."""
+    found = "It is too small to be likely to find any difference in tasks solved."
+    if power["difference"]:
+        points = _points(power["difference"])
+        found = f"It would find a true difference of about {points} in tasks solved, four times in five."
+    nouns = {"tasks": "scored tasks a cell"}
+    needs = " or ".join(f"{count:,} {nouns.get(name, name)}" for name, count in power["needs"].items())
+    smaller = f"Finding {_points(power['smaller'])} would take {needs or 'more of both seeds and tasks'}."
+    return f"{found} {smaller}\nThat assumes {power['assumes']}."
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:.2g} points"
 
 
 def task_rows(ended: Ended) -> list[dict[str, Any]]:

@@ -1,35 +1,27 @@
 """The sections for `epic sweep`. Every statistic and verdict is the study's own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from epic.core.notices import counted
 from epic.experiments.sweep.layout import Layout
 from epic.experiments.sweep.outputs import Results
-from epic.report import charts, common
+from epic.report import charts, common, parts, study_findings
 from epic.report.blocks import (
     Block,
     Cell,
     Column,
     Figure,
     Headline,
-    Note,
     PageSection,
     Status,
     Table,
-    Tile,
 )
 from epic.report.charts import GREY, Axis
-from epic.report.reading import NO_ENDING, Record, RunView
+from epic.report.reading import NO_ENDING, RunView
 from epic.report.study_factors import StudyView, factors_section
 from epic.runs.run import Run
 
 _MOST_DRAWN, _MOST_LABELLED = 24, 10
-_MOST_NAMED = 5
-_COSTS = {
-    "usd_per_task": Column("USD per task", ".5f"),
-    "tokens_per_extra_solved": Column("Tokens per extra solved", ",.0f"),
-    "usd_per_extra_solved": Column("USD per extra solved", ".4f"),
-}
 _TESTS = {"paired": "Paired", "wilcoxon": "Wilcoxon", "mann_whitney": "Mann-Whitney", "bartlett": "Bartlett"}
 
 
@@ -56,14 +48,15 @@ def _sections(run: RunView) -> list[PageSection]:
     if "factors" not in summary:
         return [PageSection("Results", common.notes([run]))]
     study = StudyView(summary)
-    overview: list[Block] = [_headline(run, summary), *common.notes([run]), *_failures(summary)]
+    overview: list[Block] = [Headline(common.cost_tiles(run)), *study_findings.findings(summary)]
+    overview += common.notes([run])
     return [
-        PageSection("Results", [*overview, *_findings(summary), _settings(study), *_figures(study)]),
+        PageSection("Results", [*overview, _numbered(study_findings.settings(summary)), *_figures(study)]),
         factors_section(study),
         PageSection(
             "Tests", [_versus(study, m) for m in ("solved", "tokens") if len(summary["settings"]) > 1]
         ),
-        PageSection("Cells", [_cells(results.rows), _differing(results.layout)] if results else []),
+        PageSection("Cells", [_cells(results), _differing(results.layout)] if results else []),
     ]
 
 
@@ -78,73 +71,10 @@ def _differing(layout: Layout) -> Table:
     )
 
 
-def _headline(run: RunView, s: Record) -> Headline:
-    size = f"{counted(len(s['settings']), 'setting')}, {counted(len(s['seeds']), 'seed')}"
-    done = Tile("Cells done", f"{s['cells_done']:,} of {s['cells']:,}", size)
-    return Headline(
-        [
-            done,
-            Tile("Cells failed", f"{s['cells_failed']:,}", "left out of every mean"),
-            *common.cost_tiles(run),
-        ]
-    )
-
-
-def _failures(s: Record) -> Iterator[Note]:
-    for failure in s["failures"][:_MOST_NAMED]:
-        yield Note(f"Failed: {failure['setting']}, seed {failure['seed']}. {failure['error']}", warning=True)
-    if (more := len(s["failures"]) - _MOST_NAMED) > 0:
-        yield Note(f"{counted(more, 'more cell')} failed.", warning=True)
-
-
-def _findings(s: Record) -> Iterator[Note]:
-    compared = [setting for setting in s["settings"] if setting["versus"]]
-    wording = (("solved", "solves {} tasks", "tasks solved"), ("tokens", "takes {} tokens", "tokens"))
-    for measure, claim, noun in wording if compared else ():
-        apart = [
-            (one["setting"], one["versus"][measure])
-            for one in compared
-            if one["versus"][measure]["told_apart"]
-        ]
-        apart.sort(key=lambda pair: -abs(pair[1]["difference"]))
-        sentences = [
-            f"{name} {claim.format(v['verdict'])} than {s['reference']}." for name, v in apart[:_MOST_NAMED]
-        ]
-        if len(apart) > _MOST_NAMED:
-            sentences.append(f"{len(apart) - _MOST_NAMED} more differ.")
-        if rest := len(compared) - len(apart):
-            which = "any of the rest" if apart else "any setting"
-            sentences.append(f"In {noun}, the data cannot tell {which} from {s['reference']}.")
-        yield Note(" ".join(sentences) + (" A difference not found may still exist." if rest else ""))
-
-
-def _settings(study: StudyView) -> Table:
-    rows: list[list[Cell]] = []
-    costs = study.summary.get("costs", {})
-    shown = [name for name in _COSTS if any(own[name] is not None for own in costs.values())]
-    for number, one in enumerate(study.summary["settings"], 1):
-        spread = [one["solved"] and one["solved"][name] for name in ("median", "sd")]
-        solved, tokens = (study.mean(one, measure) for measure in ("solved", "tokens"))
-        own = costs.get(one["setting"], {})
-        rows.append([number, one["setting"], one["seeds"], solved, *spread, tokens, *map(own.get, shown)])
-    shares = [Column(title, ".1%") for title in ("Solved", "Median", "SD")]
-    return Table(
-        "study",
-        "Each setting",
-        f"Means over the seeds whose cells are done. Brackets are 95% intervals over {study.trial}s: "
-        "Wilson's for solved, a bootstrap for tokens. The median and the standard deviation are of solved, "
-        "across seeds. Costs include cache hits. That of an extra solved task is the added cost over the "
-        f"added solutions, against {study.summary['reference']}.",
-        [
-            Column("#", "d"),
-            Column("Setting"),
-            Column("Seeds", ","),
-            *shares,
-            Column("Tokens per task", ",.0f"),
-            *(_COSTS[name] for name in shown),
-        ],
-        rows,
-    )
+def _numbered(table: Table) -> Table:
+    """The figures name the settings by these numbers."""
+    rows = [[number, *row] for number, row in enumerate(table.rows, 1)]
+    return replace(table, columns=[Column("#", "d"), *table.columns], rows=rows)
 
 
 def _figures(study: StudyView) -> Iterator[Figure]:
@@ -170,8 +100,8 @@ def _figures(study: StudyView) -> Iterator[Figure]:
             charts.Row(f"{n}. {one['setting']}", study.difference(one, "solved"), GREY)
             for n, one in enumerate(settings[1:], 2)
         ]
-        caption = f"Each setting less {study.summary['reference']}, with a 95% bootstrap interval."
-        caption += " It is too narrow when few tasks differ, so go by the verdicts."
+        caption = f"Each setting less {study.summary['reference']}, with a 95% interval over "
+        caption += f"{study.paired_by}. It has no correction for many comparisons, so go by the verdicts."
         chart = charts.intervals(rows, Axis("Difference in solved (points)", "points"), 0)
         yield Figure("paired-differences", "Paired differences", caption, chart)
 
@@ -187,7 +117,7 @@ def _versus(study: StudyView, measure: str) -> Table:
     return Table(
         f"tests-of-{measure}",
         f"{title}, against {s['reference']}",
-        f"Each p has Holm's correction, and the verdict follows the paired test across {study.paired_by}s. "
+        f"Each p has Holm's correction, and the verdict follows the paired test across {study.paired_by}. "
         "Wilcoxon and Mann-Whitney compare the seeds, and Bartlett their spread. An undefined test is blank.",
         [
             Column("Setting"),
@@ -199,17 +129,23 @@ def _versus(study: StudyView, measure: str) -> Table:
     )
 
 
-def _cells(cells: Sequence[Record]) -> Table:
+def _cells(results: Results) -> Table:
+    cells = results.rows
     fields = {"tasks": ",", "solved": ",", "solved_share": ".1%", "errors": ",", "calls": ",", "tokens": ","}
-    more = {"prompt_tokens": ",", "output_tokens": ",", "reasoning_tokens": ",", "usd_uncached": ",.4f"}
-    fields |= {name: spec for name, spec in more.items() if any(cell[name] for cell in cells)}
+    more = {"search_tokens": ",", "prompt_tokens": ",", "output_tokens": ",", "reasoning_tokens": ","}
+    more["usd_uncached"] = ",.4f"
+    fields |= {name: spec for name, spec in more.items() if any(cell.get(name) for cell in cells)}
     numbers = [Column(name.replace("_", " ").capitalize(), spec) for name, spec in fields.items()]
     rows: list[list[Cell]] = []
     for cell in cells:
         state = ": ".join(filter(None, (cell["status"], cell["error"])))
         status = Status(state, False if cell["status"] == "failed" else None)
-        rows.append([cell["setting"], cell["seed"], status, *(cell[name] for name in fields)])
+        rows.append([cell["setting"], cell["seed"], status, *map(cell.get, fields)])
     columns = [Column("Setting"), Column("Seed", "d"), Column("Status"), *numbers]
-    return Table(
-        "cells", "Each cell", "One setting at one seed. A cell that is not done has no score.", columns, rows
-    )
+    caption = "One setting at one seed. A cell that is not done has no score."
+    if not results.winners:
+        return Table("cells", "Each cell", caption, columns, rows)
+    files = (cell.get("winner_file") for cell in cells)
+    details = [[parts.code(name, results.winners[name])] if name else [] for name in files]
+    caption += " Its tokens are those of the search and the test. Open a cell for its winning prompt."
+    return Table("cells", "Each cell", caption, columns, rows, details)

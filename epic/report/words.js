@@ -2,8 +2,8 @@
 
 const MOST_PAIRS = 16e6; // Beyond this, what lies between the shared ends counts as replaced.
 
-// Each word or sign keeps the space before it, and a line break stands alone.
-const words = (text) => text.match(/\n|[^\S\n]*(?:[\p{L}\p{N}_]+|\S)|[^\S\n]+/gu) ?? [];
+// Each word, placeholder or sign keeps the space before it, and a line break stands alone.
+const words = (text) => text.match(/\n|[^\S\n]*(?:\{[\p{L}\p{N}_ .]+\}|[\p{L}\p{N}_]+|\S)|[^\S\n]+/gu) ?? [];
 
 // Runs of [mark, text], where the mark is "=", "-" or "+".
 function compare(before, after) {

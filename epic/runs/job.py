@@ -63,7 +63,8 @@ class TaskScore:
     """How one task ended, in the terms that a study compares."""
 
     task_id: str
-    solved: bool
+    solved: float
+    """True or false, or the part of the credit that a metric gave."""
     tokens: int
     error: str = ""
     counts: dict[str, int] = field(default_factory=dict)

@@ -28,6 +28,8 @@ class Cells:
     plans: Plans
     given: Collection[str] = ()
     """The names of the settings that the study's [base] or its command gives."""
+    workers_each: int | None = None
+    """Where several tunings run side by side, the share of `--workers` that each gets."""
     _gateways: dict[tuple[str, Budget], Gateway] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -46,7 +48,10 @@ class Cells:
         self.layout.record(store)
 
     def job(self, cell: Cell) -> Job[Any]:
-        return self.plans.job(cell.setting.material, self._live[cell.setting], cell.seed)
+        settings = self._live[cell.setting]
+        if self.workers_each:
+            settings = settings.model_copy(update={"workers": self.workers_each})
+        return self.plans.job(cell.setting.material, settings, cell.seed)
 
     def part(self, cell: Cell, run: Run) -> Run:
         """The run as one cell sees it."""

@@ -1,6 +1,6 @@
 """What a study's cells cost, whatever was cached before."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -9,6 +9,8 @@ from epic.core.ledger import DISCARDED, Ledger
 from epic.models.budget import counted
 
 COLUMNS = ("prompt_tokens", "output_tokens", "reasoning_tokens", "usd_uncached", "seconds")
+Row = Mapping[str, Any]
+"""A cell's row of results.csv."""
 
 
 def cell_costs(ledger: Ledger) -> dict[str, Any]:
@@ -24,21 +26,39 @@ def cell_costs(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def setting_costs(own: Sequence[Mapping[str, Any]], reference: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def setting_costs(own: Sequence[Row], reference: Sequence[Row]) -> dict[str, Any]:
     """From the finished cells of a setting, and of the one that it is compared with.
 
     The cost of each extra task solved is the EPiC paper's measure: the added cost over the added solutions.
+    A setting that solves more for less has none. A tuning's search is paid for once, so it is kept apart
+    from the cost of a task, which is that of using the winner.
     """
 
-    def per_task(cells: Sequence[Mapping[str, Any]], name: str) -> float | None:
-        known = bool(cells) and all(cell[name] is not None for cell in cells)
-        return fmean(cell[name] / cell["tasks"] for cell in cells) if known else None
-
-    def added(name: str) -> float | None:
-        ours, theirs = per_task(own, name), per_task(reference, name)
+    def added(figure: Callable[[Row], float | None]) -> float | None:
+        ours, theirs = _mean(map(figure, own)), _mean(map(figure, reference))
         return None if ours is None or theirs is None else ours - theirs
 
-    gain = round(added("solved") or 0, 12)
-    costs = {"tokens_per_extra_solved": added("tokens"), "usd_per_extra_solved": added("usd_uncached")}
-    extra = {name: cost / gain if gain > 0 and cost is not None else None for name, cost in costs.items()}
-    return {"usd_per_task": per_task(own, "usd_uncached"), **extra}
+    gain = round(added(lambda cell: cell["solved"] / cell["tasks"]) or 0, 12)
+    costs = {"tokens_per_extra_solved": added(_tokens_per_task), "usd_per_extra_solved": added(_usd_per_task)}
+    found = {"usd_per_task": _mean(map(_usd_per_task, own))}
+    for name, cost in costs.items():
+        found[name] = cost / gain if gain > 0 and cost is not None and cost >= 0 else None
+    if own and "search_tokens" in own[0]:
+        found["search_tokens"] = _mean(cell["search_tokens"] for cell in own)
+    return found
+
+
+def _tokens_per_task(cell: Row) -> float:
+    return float(cell["tokens_per_task"] if "search_tokens" in cell else cell["tokens"] / cell["tasks"])
+
+
+def _usd_per_task(cell: Row) -> float | None:
+    dollars = cell["winner_usd" if "search_tokens" in cell else "usd_uncached"]
+    return None if dollars is None else dollars / cell["tasks"]
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    """None if there are no values, or one is unknown."""
+    listed = list(values)
+    known = [value for value in listed if value is not None]
+    return fmean(known) if known and len(known) == len(listed) else None

@@ -54,7 +54,15 @@ class Design:
 
     def notes(self) -> list[str]:
         idle = [name for name in self.columns if all(name in one.settings.unused() for one in self.points)]
-        return [f"{name} has no effect with these settings, so varying it measures nothing." for name in idle]
+        notes = [
+            f"{name} has no effect with these settings, so varying it measures nothing." for name in idle
+        ]
+        study = self._study
+        if study.job == "tune" and study.design != "sobol" and len(study.seeds) == 1 and self.points[1:]:
+            notes.append(
+                "One seed cannot show how tunings vary, so none can be told apart. Give three or more."
+            )
+        return notes
 
     def factors(self) -> list[dict[str, Any]]:
         """Each factor's levels, with the labels of their settings. The first level is the reference."""

@@ -2,18 +2,30 @@
 
 from collections.abc import Sequence
 from math import ceil, floor
+from statistics import fmean
 from typing import Any
 
+from epic.experiments.sweep import sensitivity
 from epic.experiments.sweep.layout import TASKS, Layout
-from epic.experiments.sweep.scores import Scores, completed, margins, pooled, repeats, shared, task_count
+from epic.experiments.sweep.scores import (
+    LEVEL,
+    MEASURES,
+    Scores,
+    by_seed_and_task,
+    completed,
+    margins,
+    pooled,
+    repeats,
+    shared,
+    task_count,
+)
 from epic.stats import significance
 from epic.stats.intervals import mean_interval, paired_difference, wilson
+from epic.stats.seeds_and_items import difference_over_seeds_and_items
 from epic.stats.spread import describe
 
-MEASURES = ("solved", "tokens")
-LEVEL = 0.05
 _TESTS = ("paired_p", "wilcoxon_p", "mann_whitney_p", "bartlett_p")
-_ACROSS_SETTINGS = "across_settings_p"
+_BY_TASK, _BY_SEED, _BY_BOTH = "task", "seed", "seed and task"
 
 
 class Findings:
@@ -36,25 +48,32 @@ class Findings:
         return {"reference": reference, "settings": settings, "factors": self._factors()}
 
     def _factors(self) -> list[dict[str, Any]]:
-        """Ranked by effect: the gap between the best and the worst level."""
+        """Ranked by effect: the gap between a factor's best and worst value."""
         factors: list[dict[str, Any]] = []
         for factor in self._layout.factors:
-            levels = self._usable(factor)
-            first = levels[0]["settings"]
             levels = [
-                level
-                | self._describe(level["settings"])
-                | {"versus": self._level_versus(level["settings"], first) if number else None}
-                for number, level in enumerate(levels)
+                one | self._describe(one["settings"]) | {"versus": None} for one in self._usable(factor)
             ]
             factors.append({"name": factor["name"], "levels": levels})
+        if self._layout.design == "sobol":
+            effects = sensitivity.effects(self._layout, self._scores)
+            factors = [factor | effects[factor["name"]] for factor in factors]
+        else:
+            self._compare_levels(factors)
+        return sorted(factors, key=lambda factor: [-round(factor["effect"][m] or 0, 9) for m in MEASURES])
+
+    def _compare_levels(self, factors: list[dict[str, Any]]) -> None:
+        """Test each level against its factor's first. That is fair only where the other factors are equal."""
+        for factor in factors:
+            first, *others = factor["levels"]
+            for level in others:
+                level["versus"] = self._versus(level["settings"], first["settings"])
         _judge([level["versus"] for factor in factors for level in factor["levels"]])
         for factor in factors:
             versus = [level["versus"] for level in factor["levels"] if level["versus"]]
             gaps = {m: [0.0, *(one[m]["difference"] or 0.0 for one in versus)] for m in MEASURES}
             factor["effect"] = {m: max(gaps[m]) - min(gaps[m]) if versus else None for m in MEASURES}
             factor["told_apart"] = {m: any(one[m]["told_apart"] for one in versus) for m in MEASURES}
-        return sorted(factors, key=lambda factor: [-round(factor["effect"][m] or 0, 9) for m in MEASURES])
 
     def _usable(self, factor: dict[str, Any]) -> list[dict[str, Any]]:
         """Its levels, without the settings that have no figures. A grid stays balanced."""
@@ -86,26 +105,17 @@ class Findings:
                 by_seed, by_task = margins(scores, measure)
                 trials = by_task if len(by_task) > 1 or repeats(scores) else by_seed
                 interval = _share_interval(trials) if measure == "solved" else mean_interval(by_task)
+                if interval and self._layout.job == "tune":
+                    interval = _widened_for_seeds(interval, scores, measure)
                 figures[measure] = {**describe(by_seed), "task_interval": interval and list(interval)}
             self._described[key] = figures
         return self._described[key]
 
-    def _level_versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
-        """In a Sobol sample the other factors differ between levels too, so the settings are also trials."""
-        found = self._versus(labels, reference)
-        if not found or self._layout.design != "sobol":
-            return found
-        for measure in MEASURES:
-            a, b = ([self._describe([one])[measure]["mean"] for one in side] for side in (labels, reference))
-            found[measure][_ACROSS_SETTINGS] = significance.mann_whitney(a, b)
-        return found
-
     def _versus(self, labels: Sequence[str], reference: Sequence[str]) -> dict[str, Any] | None:
         """A copy, since each family of comparisons has its own correction."""
         if (key := (tuple(labels), tuple(reference))) not in self._compared:
-            self._compared[key] = _compare(
-                self._pool(labels), self._pool(reference), tasks_are_independent=self._layout.job != "tune"
-            )
+            ours, theirs = self._pool(labels), self._pool(reference)
+            self._compared[key] = _compare(ours, theirs, tunings=self._layout.job == "tune")
         found = self._compared[key]
         return found and found | {measure: dict(found[measure]) for measure in MEASURES}
 
@@ -127,35 +137,51 @@ def _share_interval(trials: list[float]) -> tuple[float, float]:
     return wilson(floor(solved), len(trials))[0], wilson(ceil(solved), len(trials))[1]
 
 
-def _compare(ours: Scores, theirs: Scores, *, tasks_are_independent: bool) -> dict[str, Any] | None:
+def _widened_for_seeds(interval: tuple[float, float], scores: Scores, measure: str) -> tuple[float, float]:
+    """Another seed finds another prompt, which an interval over the tasks does not cover."""
+    own = by_seed_and_task(scores, measure)
+    found = difference_over_seeds_and_items(own, {seed: dict.fromkeys(own[seed], 0.0) for seed in own})
+    if found is None:
+        return interval
+    low, high = min(interval[0], found.low), max(interval[1], found.high)
+    return max(0.0, low), min(1.0, high) if measure == "solved" else high
+
+
+def _compare(ours: Scores, theirs: Scores, *, tunings: bool) -> dict[str, Any] | None:
     ours, theirs = shared([ours, theirs])
     if not ours:
         return None
-    # A project has one bug, and one tuning decides all of its tasks. Then only the seeds repeat.
-    by_task = tasks_are_independent and task_count(ours) > 1
+    # One tuning decides all of its tasks. A project has one bug, so there only the seeds repeat.
+    paired_by = _BY_BOTH if tunings else _BY_TASK if task_count(ours) > 1 else _BY_SEED
     our_costs, their_costs = shared([completed(ours), completed(theirs)])
     return {
         "seeds": len(ours),
         "tasks": task_count(ours),
-        "paired_by": "task" if by_task else "seed",
-        "solved": _test(ours, theirs, "solved", by_task=by_task),
-        "tokens": _test(our_costs, their_costs, "tokens", by_task=by_task),
+        "paired_by": paired_by,
+        "solved": _test(ours, theirs, "solved", paired_by),
+        "tokens": _test(our_costs, their_costs, "tokens", paired_by),
     }
 
 
-def _test(ours: Scores, theirs: Scores, measure: str, *, by_task: bool) -> dict[str, Any]:
+def _test(ours: Scores, theirs: Scores, measure: str, paired_by: str) -> dict[str, Any]:
     if not ours:
         return dict.fromkeys(("difference", "interval", *_TESTS))
     (a_seeds, a_tasks), (b_seeds, b_tasks) = margins(ours, measure), margins(theirs, measure)
     copies = repeats(ours), repeats(theirs)
     if all(copies):
         a_seeds, b_seeds = a_seeds[:1], b_seeds[:1]
-    a, b = (a_tasks, b_tasks) if by_task else (a_seeds, b_seeds)
-    difference, low, high = paired_difference(a, b, seed=0)
+    if paired_by == _BY_BOTH:
+        both = difference_over_seeds_and_items(*(by_seed_and_task(side, measure) for side in (ours, theirs)))
+        difference = fmean(a_seeds) - fmean(b_seeds)
+        interval, p = ([both.low, both.high], both.p) if both else (None, None)
+    else:
+        a, b = (a_tasks, b_tasks) if paired_by == _BY_TASK else (a_seeds, b_seeds)
+        difference, low, high = paired_difference(a, b, seed=0)
+        interval, p = [low, high] if len(a) > 1 else None, significance.paired(a, b)
     return {
         "difference": round(difference, 12) or 0.0,  # Or a tie could be shown as -0.0.
-        "interval": [low, high] if len(a) > 1 else None,
-        "paired_p": significance.paired(a, b),
+        "interval": interval,
+        "paired_p": p,
         "wilcoxon_p": significance.wilcoxon(a_seeds, b_seeds),
         "mann_whitney_p": None if any(copies) else significance.mann_whitney(a_seeds, b_seeds),
         "bartlett_p": significance.bartlett(a_seeds, b_seeds),
@@ -166,13 +192,11 @@ def _judge(comparisons: Sequence[dict[str, Any] | None]) -> None:
     """Add Holm's correction of each test over these comparisons, and the verdict."""
     for measure in MEASURES:
         family = [comparison[measure] for comparison in comparisons if comparison]
-        further = [_ACROSS_SETTINGS] if family and _ACROSS_SETTINGS in family[0] else []
-        for test in (*_TESTS, *further):
+        for test in _TESTS:
             for one, corrected in zip(family, significance.holm([one[test] for one in family]), strict=True):
                 one[f"{test}_holm"] = corrected
         for one in family:
-            deciding = (one[f"{test}_holm"] for test in ("paired_p", *further))
-            one["told_apart"] = all(p is not None and p < LEVEL for p in deciding)
+            one["told_apart"] = one["paired_p_holm"] is not None and one["paired_p_holm"] < LEVEL
             one["verdict"] = (
                 ("more" if one["difference"] > 0 else "fewer") if one["told_apart"] else "cannot tell"
             )

@@ -16,6 +16,7 @@ from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, Setting, Wo
 from epic.experiments.sweep.order import Order
 from epic.experiments.sweep.outputs import Results
 from epic.experiments.sweep.plans import Plans, search_settings, setting_key
+from epic.experiments.sweep.power import Size, power
 from epic.experiments.sweep.shared_sandbox import SharedSandbox
 from epic.experiments.sweep.study import Study, SweepSettings
 from epic.experiments.sweep.versions import restart_cells, with_recorded_settings
@@ -138,7 +139,18 @@ class SweepJob(Job[Cells]):
             "tasks": seeds * sum(one["tasks"] for one in each),
             "tokens": span("tokens"),
             "usd": span("usd") if all(one["usd"] for one in each) else None,
+            "power": self._power(min(one.get("scored", one["tasks"]) for one in each)),
         }
+
+    def _power(self, tasks: int) -> dict[str, Any] | None:
+        """What the study could detect with this many tasks in a cell. None if it compares nothing."""
+        layout = self.plan.layout
+        size = Size(len(layout.seeds), tasks, len(layout.factors), tunings=layout.job == "tune")
+        if layout.design == "sobol":
+            sampled = {label for level in layout.factors[0]["levels"] for label in level["settings"]}
+            return power(replace(size, samples=len(sampled)))
+        compared = sum(layout.reference_for(setting) is not setting for setting in layout.settings)
+        return power(replace(size, comparisons=compared)) if compared else None
 
     def items(self) -> list[Work]:
         return [Work(cell, unit) for cell in self._distinct() for unit in self.plan.layout.units_of(cell)]
@@ -154,7 +166,11 @@ class SweepJob(Job[Cells]):
 
         self._heed_adaptations(run.store)
         order = Order(self.plan.layout.seeds, items)
-        workers = 1 if self.plan.plans.kind.ONE_SEARCH else self.plan.settings.workers
+        workers = self.plan.settings.workers
+        if self.plan.plans.kind.ONE_SEARCH:
+            # A tuning waits for each batch of trials before it chooses the next, so it cannot fill a cluster.
+            side_by_side = max(1, min(order.size, workers // 2)) if self.plan.layout.scheduler else 1
+            self.plan.workers_each, workers = workers // side_by_side, side_by_side
         return run.work_through(range(order.size), take_next, workers, self.pool.close)
 
     def run(self, item: Work, run: Run, watcher: Watcher) -> Record:
@@ -232,7 +248,7 @@ def _public(settings: RunSettings, pool: ResourcePool) -> dict[str, Any]:
 
 
 def _solved(outcome: CellOutcome) -> bool | None:
-    return outcome.scores[0].solved if len(outcome.scores) == 1 else None
+    return outcome.scores[0].solved == 1 if len(outcome.scores) == 1 else None
 
 
 def _remark(outcome: CellOutcome) -> str:
@@ -240,7 +256,7 @@ def _remark(outcome: CellOutcome) -> str:
         return f"failed: {outcome.fault}"
     if len(outcome.scores) != 1:
         solved = sum(score.solved for score in outcome.scores)
-        return f"{solved} of {len(outcome.scores)} solved, {outcome.tokens:,} tokens"
+        return f"{round(solved, 1):g} of {len(outcome.scores)} solved, {outcome.tokens:,} tokens"
     [score] = outcome.scores
     ending = f"error: {score.error}" if score.error else "solved" if score.solved else "unsolved"
     return f"{ending}, {outcome.tokens:,} tokens"

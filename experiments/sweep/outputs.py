@@ -13,8 +13,9 @@ from epic.core.errors import Paused
 from epic.experiments.sweep import costs
 from epic.experiments.sweep.design import spell
 from epic.experiments.sweep.findings import Findings
-from epic.experiments.sweep.layout import Cell, CellOutcome, Layout, outcomes
+from epic.experiments.sweep.layout import TASKS, Cell, CellOutcome, Layout, outcomes
 from epic.experiments.sweep.scores import Figures, Scores
+from epic.experiments.sweep.winners import winner_of
 from epic.runs.ending import Files
 from epic.runs.run import Run
 from epic.store.run import RunStore
@@ -42,7 +43,10 @@ class Results:
         self.rows: list[dict[str, Any]] = []
         self._scores: dict[str, Scores] = {setting.label: {} for setting in layout.settings}
         self._totals: Counter[str] = Counter()
+        self._solved: float = 0
         self._tokens: dict[str, int] = {}
+        self.winners: dict[str, str] = {}
+        """The name and text of each tuning's saved prompt."""
         for cell in layout.cells():
             self._add(cell, self._outcomes(cell))
 
@@ -63,7 +67,8 @@ class Results:
             "design": layout.design,
             "seeds": layout.seeds,
             "varied": layout.columns,
-            **{name: self._totals[name] for name in ("tasks", "finished", "solved", "errors")},
+            **{name: self._totals[name] for name in ("tasks", "finished", "errors")},
+            "solved": round(self._solved, 6),
             "cells": len(self.rows),
             "cells_done": statuses["done"],
             "cells_failed": statuses["failed"],
@@ -93,15 +98,25 @@ class Results:
                 "Another release of EPiC began this study, so cells may differ by release as well as by "
                 "setting. For a fair comparison, run the study again in another folder."
             )
-        if self.layout.design == "sobol":
-            yield "In a Sobol sample, part of one factor's effect may be another's. More samples help."
+        if self.layout.design == "sobol" and all(f["effect"]["solved"] is None for f in findings["factors"]):
+            yield "Too few settings have finished to tell the factors apart. Raise samples, or vary fewer."
+        if self.layout.job == "tune" and self._splits_differ():
+            yield "Settings at one seed have different test splits. Each pair is compared on what it shares."
         present = sum(self._tokens.values())
         if all_tokens > present and not self._totals["unfinished"]:
             yield f"The totals cover all that this folder has run. The present cells took {present:,} tokens."
 
+    def _splits_differ(self) -> bool:
+        splits = defaultdict(set)
+        for setting in self.layout.settings:
+            for seed, cell in self._scores[setting.label].items():
+                splits[setting.value(TASKS), seed].add(frozenset(cell))
+        return any(len(found) > 1 for found in splits.values())
+
     def files(self) -> Files:
         lines = (json.dumps(row) + "\n" for row in self.task_rows())
-        return {"results.csv": _csv(self.rows), "tasks.jsonl": lines}
+        winners = {name: [text] for name, text in self.winners.items()}
+        return {"results.csv": _csv(self.rows), "tasks.jsonl": lines, **winners}
 
     def task_rows(self) -> Iterator[dict[str, Any]]:
         for cell in self.layout.cells():
@@ -123,7 +138,8 @@ class Results:
         left = len(self.layout.units_of(cell)) - len(found)
         tasks = len(scores) + left + sum(not outcome.scores for outcome in found)
         solved, errors = sum(s.solved for s in scores), sum(bool(s.error) for s in scores)
-        self._totals.update(tasks=tasks, finished=len(scores), solved=solved, errors=errors, unfinished=left)
+        self._totals.update(tasks=tasks, finished=len(scores), errors=errors, unfinished=left)
+        self._solved += solved
         self._tokens[cell.key] = sum(outcome.tokens for outcome in found)
         error = next((outcome.fault for outcome in found if outcome.fault), "")
         if errors == tasks and not solved:
@@ -141,7 +157,7 @@ class Results:
                 s.task_id: Figures(s.solved, s.tokens, s.cut_short) for s in scores
             }
             row |= {
-                "solved": solved,
+                "solved": round(solved, 6),
                 "solved_share": round(solved / tasks, 6),
                 "errors": errors,
                 "calls": sum(outcome.calls for outcome in found),
@@ -149,6 +165,9 @@ class Results:
                 "tokens_per_task": round(sum(score.tokens for score in scores) / tasks, 2),
                 **{name: sum(s.counts[name] for s in scores) for name in scores[0].counts},
             }
+            if winner := winner_of(self.layout, cell, self._run.store):
+                row |= winner.columns
+                self.winners[row["winner_file"]] = winner.toml
         spent = dict.fromkeys(costs.COLUMNS)
         if row["status"] == "done":
             spent |= costs.cell_costs(self._run.store.within(cell.key).ledger)

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+MEASURES = ("solved", "tokens")
+LEVEL = 0.05
+"""The chance of a false alarm that each family of comparisons may have."""
+
 
 class Figures(NamedTuple):
     """Of one task in one cell, or the mean of several settings."""
@@ -53,6 +57,10 @@ def margins(scores: Scores, measure: str) -> tuple[list[float], list[float]]:
             by_task.setdefault(task, []).append(getattr(one, measure))
     by_seed = [fmean(getattr(one, measure) for one in cell.values()) for cell in scores.values()]
     return by_seed, list(map(fmean, by_task.values()))
+
+
+def by_seed_and_task(scores: Scores, measure: str) -> dict[int, dict[str, float]]:
+    return {seed: {t: getattr(one, measure) for t, one in cell.items()} for seed, cell in scores.items()}
 
 
 def task_count(scores: Scores) -> int:

@@ -1,13 +1,13 @@
 """Sweeps of `tune`. A cell is one whole tuning, and its seed also decides the splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import InputError
 from epic.core.home import expanded
 from epic.runs.identity import settings_identity
-from epic.runs.job import Record
+from epic.runs.job import Record, TaskScore
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
@@ -64,7 +64,16 @@ class SweptTuning(TuneJob):
         return cls(TuningSource(settings, **store.opening("plan")), pool)
 
     def estimate(self) -> dict[str, Any]:
-        return TuneJob(self.plan.read(), self.pool).estimate()
+        plan = self.plan.read()
+        return TuneJob(plan, self.pool).estimate() | {"scored": len(plan.splits.test)}
+
+    def scores(self, result: Record) -> list[TaskScore]:
+        """A metric may give part of the credit for a reply, and that counts as it does in the tuning."""
+        pairs = zip(super().scores(result), result["rows"], strict=True)
+        return [
+            replace(score, solved=row["progress"]) if "reply" in row and 0 < row["progress"] < 1 else score
+            for score, row in pairs
+        ]
 
     def check_budget(self, run: Run) -> None:
         self._tuning(run.store).check_budget(run)

@@ -52,7 +52,7 @@ def test_a_study_gives_plain_verdicts_and_shows_a_failed_cell_as_failed(study, t
     assert [row["Solved"] for row in table("study")] == ["0.0", "1.0", "failed", "0.0"]
     assert [row["Solved verdict"] for row in table("levels")] == ["", "more", "", "cannot tell"]
     assert [row["Solved"] for row in table("cells") if row["Status"].startswith("failed")] == ["", ""]
-    assert "max_tokens=200 solves more tasks than base. In tasks solved, the data cannot tell" in page
+    assert "max_tokens=200 solves more tasks than base (100.0 points" in page
     figure = (tmp_path / "factor-max_tokens-solved.svg").read_text()
     assert figure.count(">failed<") == 1 and ">200<" in figure
     assert "<img src" not in page

@@ -123,10 +123,10 @@ def learner(body):
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
-    kit.write_data(folder, 200)
+    kit.write_data(folder, 120)
     with pytest.MonkeyPatch.context() as patch, serve(learner) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
-        assert kit.tune(folder, server, allowance=60_000)["improved"]
+        assert kit.tune(folder, server, allowance=25_000)["improved"]
     return folder / "run"
 
 

@@ -7,6 +7,7 @@ from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.watcher import Watcher
 from tests.solve.kit import write_tasks
+from tests.tune import labelled_kit
 
 BASE = '[base]\nmutator = "model"\ngenerations = 2\npopulation_size = 2\n'
 VARY = '[vary]\npopulation_size = [3]\nmethod = ["retry"]\n'
@@ -32,3 +33,13 @@ def table(out):
 
 def results(out):
     return [row | {"seconds": None} for row in table(out)]
+
+
+def write_tuning_study(folder, vary, rows=24, seeds=(0, 1, 2)):
+    """A grid of short tunings of a user's own prompt."""
+    labelled_kit.write_data(folder, rows)
+    top = f'job = "tune"\ntasks = "prompt.txt"\ndesign = "grid"\nseeds = {list(seeds)}'
+    base = 'data = "data.csv"\nlabel = "Parity"\ngenerations = 1\npopulation_size = 2'
+    path = folder / "study.toml"
+    path.write_text(f"{top}\n[base]\n{base}\n[vary]\n{vary}\n")
+    return path

@@ -11,7 +11,7 @@ import pytest
 import epic
 from epic.core.errors import InputError
 from tests.endpoint import serve
-from tests.experiments.sweep.kit import BASE, VARY, results, sweep, write_study
+from tests.experiments.sweep.kit import BASE, VARY, results, sweep, write_study, write_tuning_study
 from tests.solve import kit
 
 distributed = pytest.importorskip("distributed")
@@ -81,3 +81,23 @@ def test_a_plugin_that_the_workers_lack_runs_in_a_study(tmp_path, cluster, monke
     with serve(lambda body: kit.model(body, code="None")) as server:
         assert sweep(path, tmp_path / "run", server, cluster[0].scheduler_address).summary["cells_done"] == 2
     assert any("TAKE X" in str(body) for body in server.requests)
+
+
+@pytest.mark.slow
+def test_tunings_run_side_by_side_on_the_workers_with_the_same_results(tmp_path, cluster):
+    path = write_tuning_study(tmp_path, 'model = ["cheap", "dear"]', seeds=[0])
+    arrived = {"cheap": threading.Event(), "dear": threading.Event()}
+
+    def once_both_have_begun(body):
+        arrived[body["model"]].set()
+        assert all(event.wait(60) for event in arrived.values())
+        return "even"
+
+    with serve(once_both_have_begun) as server:
+        options = {"base_url": server.url, "cache": False, "workers": 4}
+        epic.run_sweep(path, tmp_path / "dask", scheduler=cluster[0].scheduler_address, **options)
+        assert all(
+            "KEY_MARKER" in headers["Authorization"] for page, headers in server.visits if "chat" in page
+        )
+        epic.run_sweep(path, tmp_path / "here", **options)
+    assert results(tmp_path / "dask") == results(tmp_path / "here")

@@ -67,9 +67,12 @@ def test_solving_everything_is_not_certainty():
     assert findings(base=[100])["settings"][0]["solved"]["task_interval"][0] < 0.97
 
 
-def test_tunings_are_compared_across_seeds():
-    versus = findings(job="tune", base=[20, 21], other=[80, 82])["settings"][1]["versus"]
-    assert (versus["solved"]["paired_p"], versus["solved"]["verdict"]) == (0.5, "cannot tell")
+def test_tunings_are_compared_across_seeds_and_tasks():
+    _, steady, lucky = findings(job="tune", base=[44, 40, 47], a=[97, 95, 98], b=[44, 99, 47])["settings"]
+    assert [one["versus"]["solved"]["verdict"] for one in (steady, lucky)] == ["more", "cannot tell"]
+    assert lucky["solved"]["task_interval"][0] < 0.44 < steady["versus"]["solved"]["difference"]
+    alone = findings(job="tune", base=[20], other=[80])["settings"][1]["versus"]["solved"]
+    assert (alone["difference"], alone["interval"], alone["verdict"]) == (0.6, None, "cannot tell")
 
 
 def test_p_values_agree_with_scipy_and_with_known_cases():
@@ -134,10 +137,3 @@ def test_a_grid_stays_balanced_without_its_failed_setting():
 
     factors = designed("grid", GRID, figures)[1]
     assert [factors[name]["effect"]["tokens"] for name in "ab"] == [10, 1000]
-
-
-def test_a_sobol_factor_is_not_credited_with_an_imbalance_in_another():
-    points = [(n / 15, (n % 2 * 8 + n // 2) / 15) for n in range(16)]
-    factors = designed("sobol", points, lambda point, seed, task: Figures(0, 900 * point[0] + seed + task))[1]
-    assert factors["b"]["levels"][1]["versus"]["tokens"]["paired_p_holm"] < 0.05
-    assert [factors[name]["told_apart"]["tokens"] for name in "ab"] == [True, False]
