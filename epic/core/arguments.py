@@ -15,7 +15,10 @@ T = TypeVar("T")
 
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a wrong keyword or type raise InputError. Each argument arrives as its annotated type."""
+    """Wrap a function so that a wrong keyword or type raises InputError.
+
+    Each argument is converted to its annotated type before the call.
+    """
     signature = inspect.signature(function)
     parameters = signature.parameters
     open_ended = any(one.kind is one.VAR_KEYWORD for one in parameters.values())

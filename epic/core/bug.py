@@ -27,4 +27,4 @@ class Bug:
     """The bug in words: the message of the commit that fixed it, or else its symptom."""
     failing: tuple[str, ...] = ()
     failure: Failure | None = None
-    """That of the first failing test."""
+    """How the first of the failing tests fails."""

@@ -52,22 +52,25 @@ class HarnessError(TaskError):
 
 
 class ThinkingCutOff(TaskError):
-    """The model was still thinking at its largest limit. That is no verdict on the prompt."""
+    """The model was still reasoning at its largest token limit, so the prompt could not be scored."""
 
 
 class AllowanceSpent(EpicError):
-    """A search has no tokens left for its next call, and should end with its best."""
+    """A search has no tokens left for its next call, and should end with its best result so far."""
 
 
 def unknown_name(name: str, known: Iterable[str], noun: str = "setting") -> str:
-    """The message for a name that does not exist, with the nearest one that does."""
+    """Return the message for a `noun` called `name` that is not among the `known`, with the nearest one."""
     near = difflib.get_close_matches(name, known := list(known), n=1)
     advice = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
     return f"There is no {noun} {name!r}. {advice}"
 
 
 def out_of_memory(error: BaseException | None) -> Paused | None:
-    """The pause for an error that comes of a lack of memory, in any of the ways that Python reports one."""
+    """Return a pause if the error or one of its causes is a lack of memory, and otherwise None.
+
+    Python and native libraries report that in several ways besides MemoryError.
+    """
     signs = ("can't start new thread", "failed to map segment", "Cannot allocate memory", "bad_alloc")
     for _ in range(_LONGEST_CHAIN):
         if error is None or isinstance(error, EpicError):

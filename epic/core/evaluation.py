@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    """How a prompt did once: one program when solving a task, and one item when tuning."""
+    """One measurement of a prompt: of one program when solving a task, or on one item when tuning."""
 
     solved: bool
     """Whether it passed all the tests that the search may see."""

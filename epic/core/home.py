@@ -9,12 +9,12 @@ from epic.core.errors import InputError
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """An unknown `~name` stays as it is, to be reported like any missing file."""
+    """Return the path with `~` expanded. An unknown `~name` stays, and is reported as a missing file."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises)
 
 
 def home(*parts: str) -> Path:
-    """A folder below `EPIC_HOME`, or below the platform's cache folder. It is created if need be."""
+    """Return the folder `parts` below `EPIC_HOME`, or below the platform's cache folder, and create it."""
     root = os.environ.get("EPIC_HOME") or platformdirs.user_cache_dir("epic")
     folder = expanded(Path(root, *parts))
     try:

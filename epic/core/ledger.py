@@ -9,7 +9,10 @@ from epic.core.seeds import digest
 
 
 def call_key(model_identity: str, request: Request) -> str:
-    """Equal for calls that may share a reply. Keys are stored, so a change here empties every cache."""
+    """Return the key under which a reply to this request is stored. Calls with equal keys share a reply.
+
+    Changing how it is computed makes every stored reply unreachable.
+    """
     return digest(
         model_identity,
         [(message.role, message.content) for message in request.messages],
@@ -25,6 +28,8 @@ def call_key(model_identity: str, request: Request) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Cost:
+    """An amount of tokens, and its price in dollars."""
+
     usage: Usage
     usd: float | None = None
     """None if no price was known."""
@@ -73,7 +78,7 @@ ChargeState = Literal["open", "lost", "settled"]
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """What one try holds against the budget: its upper bound, until the server says what it cost."""
+    """What one attempt at a call takes from the budget. It is an upper bound until the server bills it."""
 
     scope: str
     position: int
@@ -84,7 +89,8 @@ class Charge:
 class Cache(Protocol):
     """Replies by `call_key`. Safe to use from many threads. A broken cache misses, and never raises."""
 
-    def get(self, key: str) -> Reply | None: ...
+    def get(self, key: str) -> Reply | None:
+        """Return the reply for this key, or None."""
 
     def put(self, key: str, reply: Reply) -> Reply:
         """Keep the reply unless the key already has one. Return the one that is kept."""
@@ -93,20 +99,23 @@ class Cache(Protocol):
 class Ledger(Protocol):
     """A run's calls and charges. Safe to use from many threads. Each write is atomic and outlives a kill."""
 
-    def call(self, scope: str, position: int) -> Call | None: ...
+    def call(self, scope: str, position: int) -> Call | None:
+        """Return the call at this position of the search called `scope`, or None."""
 
     def reply(self, key: str) -> Reply | None:
-        """The reply, if it was of use, that any call of this run got for the key."""
+        """Return a usable reply that any call of this run got for the key, or None."""
 
-    def calls(self) -> Iterator[Call]: ...
+    def calls(self) -> Iterator[Call]:
+        """Yield every call, oldest first."""
 
-    def charges(self) -> Iterator[Charge]: ...
+    def charges(self) -> Iterator[Charge]:
+        """Yield every charge, oldest first."""
 
     def record(self, call: Call) -> None:
         """Add a call that cost nothing."""
 
     def reserve(self, scope: str, position: int, bound: Cost) -> int:
-        """Open a charge, and return its number."""
+        """Open a charge of `bound`, the most that a call may cost, and return the charge's number."""
 
     def settle(self, charge: int, cost: Cost, call: Call) -> None:
         """Close the charge at `cost`, and add the call that it paid for."""
@@ -118,7 +127,10 @@ class Ledger(Protocol):
         """Make the writes so far outlive a power cut too."""
 
     def fact(self, name: str) -> Any | None:
-        """A JSON value that decisions rest on, such as a prompt's token count."""
+        """Return the fact with this name, or None.
+
+        A fact is a JSON value that a search's decisions depend on, such as a prompt's token count.
+        """
 
     def establish(self, name: str, value: Any) -> Any:
         """Keep the fact unless it is already known. Return the value that is kept."""

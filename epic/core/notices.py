@@ -9,7 +9,7 @@ _lock = threading.Lock()
 
 
 def warn_once(message: str, topic: str = "") -> None:
-    """Of the messages on one topic, only the first is given."""
+    """Log a warning, unless this process has already logged it, or another on the same `topic`."""
     with _lock:
         if (topic or message) in _said:
             return
@@ -18,4 +18,5 @@ def warn_once(message: str, topic: str = "") -> None:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 test" and "1,200 tests"."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -7,5 +7,5 @@ T = TypeVar("T")
 
 
 def rebuilt(kind: Callable[..., T], record: Mapping[str, Any], **typed: Any) -> T:
-    """`typed` replaces the fields that JSON cannot hold as they are."""
+    """Return `kind(**record)`, with `typed` in place of the fields whose types JSON does not keep."""
     return kind(**{**record, **typed})

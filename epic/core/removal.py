@@ -1,4 +1,4 @@
-"""Deletes folders that code under test has had its way with."""
+"""Deletes folders in which tested code may have left odd permissions, links or very deep trees."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ def empty(folder: Path) -> None:
             if not entry.is_dir(follow_symlinks=False):
                 path.unlink()
                 continue
-            # Lifting its contents to the top needs neither recursion nor long paths.
+            # Move its contents up to the top folder, so that no depth needs recursion or a long path.
             path.chmod(0o700)
             for inner in list(path.iterdir()):
                 if not inner.is_symlink() and inner.is_dir():
@@ -24,6 +24,7 @@ def empty(folder: Path) -> None:
 
 
 def remove(folder: Path) -> None:
+    """Remove the folder and everything in it, if it exists."""
     if folder.exists():
         empty(folder)
         folder.rmdir()

@@ -10,18 +10,18 @@ UNLESS_DEFAULT = {"digest": "unless default"}
 
 
 def digest(*parts: object) -> str:
-    """The same hex string in every process, for JSON values and dataclasses of them."""
+    """Return a SHA-256 of JSON values and dataclasses of them, in hex. It is the same in every process."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=by_field)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def derive_seed(*parts: object) -> int:
-    """A seed in 0..2**31, the range that every endpoint accepts."""
+    """Return a seed that depends only on `parts`. It is below 2**31, so every endpoint accepts it."""
     return int(digest(*parts)[:8], 16) >> 1
 
 
 def by_field(value: Any) -> dict[str, Any]:
-    """A dataclass as JSON can hold it."""
+    """Return a dataclass's fields by name, without those marked `UNLESS_DEFAULT` that have their default."""
     return {
         field.name: getattr(value, field.name)
         for field in fields(value)

@@ -43,7 +43,7 @@ class Option:
     checksummed: bool = False
     """A run's identity holds a checksum of what it names, and not the path."""
     secret: bool = False
-    """A run stores it with its secrets hidden, so it may be given again when the run resumes."""
+    """A run stores only its harmless parts, so it may be given again in full when the run resumes."""
     grant: bool = False
     """It loosens the sandbox, sends a key or may load code, so a project's own file may not set it."""
     plugin: str = ""
@@ -51,18 +51,19 @@ class Option:
 
 
 def option(default: Any, *described: Any, **more: Any) -> Any:
-    """Declare a setting: its default, and then the fields of `Option`."""
+    """Return the field for a setting with this default. The other arguments are those of `Option`."""
     field = Field(default)
     field.metadata.append(Option(*described, **more))
     return field
 
 
 def flag(name: str) -> str:
+    """Return the command-line option for a setting, such as `--max-tokens` for `max_tokens`."""
     return f"--{name.replace('_', '-')}"
 
 
 def demand(error: ErrorDetails) -> str:
-    """What a wrong value should have been, as in "should be a valid integer, not 'x'"."""
+    """Return the end of the message for a wrong value, such as "should be a valid integer, not 'x'"."""
     problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
     given = error["input"] if error["type"].endswith(("than", "than_equal")) else repr(error["input"])
     return f"{problem.partition(', unable to')[0]}, not {given}"
@@ -84,7 +85,15 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
-        """Check the values, or raise InputError. `origins` names the file of each that came from one."""
+        """Check the values and return them as settings.
+
+        Args:
+            values: The settings that were given, by name.
+            origins: For each value that came from a file, the file's name, which an error then cites.
+
+        Raises:
+            InputError: A name is unknown, or a value is wrong.
+        """
         try:
             return cls.model_validate(dict(values))
         except ValidationError as error:
@@ -92,18 +101,19 @@ class Settings(BaseModel):
 
     @classmethod
     def known_names(cls) -> list[str]:
+        """Return the names to suggest for a misspelt setting."""
         return list(cls.OPTIONS)
 
     @classmethod
     def value_type(cls, name: str) -> Any:
-        """A setting's type, without None and without its bounds."""
+        """Return the type of the named setting, without None and without its bounds."""
         kind = cls.model_fields[name].annotation
         while get_origin(kind) in (Annotated, Union, UnionType):
             kind = get_args(kind)[0]
         return kind
 
     def defaults(self) -> dict[str, Any]:
-        """Each setting's default, given the others."""
+        """Return each setting's default. Some depend on other settings, such as the chosen method."""
         declared = {name: field.default for name, field in type(self).model_fields.items()}
         return declared | self.plugin_defaults(dict(self))
 
@@ -117,7 +127,11 @@ class Settings(BaseModel):
 
     @classmethod
     def plugins_of(cls, values: Mapping[str, Any]) -> dict[str, Plugin]:
-        """The plug-ins that these values choose. An earlier one may have no use for a later one."""
+        """Return the plug-ins that these values choose, by the setting that names each.
+
+        One is left out if those before it do not use its setting, as a method without mutation needs no
+        mutator.
+        """
         chosen: dict[str, Plugin] = {}
         for name, declared in cls.OPTIONS.items():
             value = declared.plugin and name_of(
@@ -131,12 +145,13 @@ class Settings(BaseModel):
 
     @classmethod
     def plugin_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the defaults that the plug-ins chosen by these values declare for other settings."""
         plugins = cls.plugins_of(values).values()
         return {name: value for one in plugins for name, value in one.defaults.items() if name in cls.OPTIONS}
 
     @classmethod
     def unused_by(cls, chosen: Mapping[str, Plugin]) -> set[str]:
-        """The settings that some built-in uses, and none of these plug-ins."""
+        """Return the settings that belong to some built-in plug-in, but to none of the `chosen` ones."""
         kinds = (one.plugin for one in cls.OPTIONS.values() if one.plugin)
         offered = {name for kind in kinds for one in built_ins(kind).values() for name in one.settings}
         return offered.difference(*(one.settings for one in chosen.values()))

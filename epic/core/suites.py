@@ -9,6 +9,8 @@ from epic.core.seeds import UNLESS_DEFAULT
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """One line of a traceback."""
+
     path: str
     line: int
 
@@ -29,6 +31,7 @@ class Failure:
 
 
 def load_failure(fields: Mapping[str, Any]) -> Failure:
+    """Rebuild a failure from its fields as JSON holds them."""
     frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
     test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
     return Failure(test, message, assertion, frames, str(fields.get("parameters") or ""))
@@ -51,6 +54,8 @@ class Baseline:
 
 @dataclass(frozen=True, slots=True)
 class PatchVerdict:
+    """What running the project's tests on one patch showed."""
+
     status: Literal["plausible", "failing", "regression", "broken", "timeout", "fewer tests"]
     """failing: a test that failed still does. regression: one that passed no longer does.
     broken: the suite no longer compiles or starts."""

@@ -8,6 +8,8 @@ SCRIPT = "__main__"
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """A function, some methods or a whole program for a model to write."""
+
     id: str
     stub: str
     """A module that parses: imports and helpers, then the signatures and docstrings of what to write.
@@ -36,6 +38,7 @@ class Task:
 
     @property
     def is_script(self) -> bool:
+        """Whether it asks for a whole program, which reads standard input."""
         return self.entry_point == SCRIPT
 
     @property

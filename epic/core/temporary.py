@@ -1,4 +1,7 @@
-"""Folders for copies of projects. Each is locked while in use, so a later run can tell what a kill left."""
+"""Temporary folders for copies of projects.
+
+Each is locked while it is in use, so a later run can recognise and remove those that a killed process left.
+"""
 
 import atexit
 import contextlib
@@ -16,13 +19,16 @@ _PREFIX = "epic-copy-"
 
 @contextlib.contextmanager
 def temporary_folder() -> Iterator[Path]:
+    """Yield a new, empty folder, and remove it after the block. Abandoned ones are removed first."""
     try:
         parent = Path(tempfile.gettempdir()).resolve()
-    except FileNotFoundError as error:  # How `tempfile` says that no folder took its trial file.
+    except FileNotFoundError as error:  # `tempfile` raises this if it can write to no folder.
         raise OSError(errno.ENOSPC, error.strerror) from error
     _remove_abandoned(parent)
-    while (lock := _lock(folder := Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)))) is None:
-        continue  # Another run took it for abandoned.
+    lock = None
+    while lock is None:  # Another run may remove the folder as abandoned before this one has locked it.
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        lock = _lock(folder)
 
     def remove() -> None:
         with contextlib.suppress(OSError):

@@ -6,7 +6,10 @@ from contextlib import suppress
 
 
 def encoding_of(data: bytes, *, is_source: bool = False) -> str:
-    """By its byte order mark, or for source code by its `coding` line. Otherwise it is UTF-8."""
+    """Return the encoding that the data's byte order mark gives, or else UTF-8.
+
+    With `is_source`, a `coding` line as in Python counts too.
+    """
     if is_source:
         with suppress(SyntaxError):
             return tokenize.detect_encoding(iter(data[:1000].splitlines(keepends=True)).__next__)[0]

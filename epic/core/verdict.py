@@ -9,6 +9,8 @@ Status = Literal["passed", "failed", "error", "timeout", "memory", "crashed"]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """The result of one test case."""
+
     status: Status
     detail: str = ""
     """Short, and the same on every run: no addresses, temporary paths or times."""
@@ -16,6 +18,8 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The results of a program on a suite of tests."""
+
     outcomes: tuple[Outcome, ...]
     """One for each case, in order; up to the first failure if the run was asked to stop there."""
 
@@ -26,4 +30,5 @@ class Verdict:
 
     @property
     def first_failure(self) -> Outcome | None:
+        """The first outcome that is not a pass, or None."""
         return next((outcome for outcome in self.outcomes if outcome.status != "passed"), None)

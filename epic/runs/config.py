@@ -11,7 +11,16 @@ from epic.core.settings import Settings
 def with_files_beside(
     values: dict[str, Any], folder: Path, kinds: Sequence[type[Settings]]
 ) -> dict[str, Any]:
-    """Look for the files that settings name in their own folder, before the current one."""
+    """Resolve the file names among a config file's or a study's settings.
+
+    Args:
+        values: The settings, by name.
+        folder: The folder of the file that they came from.
+        kinds: The classes that declare which settings may name a file.
+
+    Returns:
+        The values, with the path in `folder` for each file that is there. Other names stay as they are.
+    """
 
     def found(value: Any) -> Any:
         if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""How a run takes its folder, and leaves its files there."""
+"""Checks that a folder is free for a run, and writes the run's result files there."""
 
 import glob
 import json
@@ -36,18 +36,22 @@ class Ended:
     """A replay searched again and got the recorded results. Otherwise it only restored the files."""
 
     def whole(self) -> dict[str, Any]:
-        """The summary of a finished run. A pause is raised."""
+        """Return the summary of a finished run. For a paused one, raise its Paused or KeyboardInterrupt."""
         if self.pause:
             raise KeyboardInterrupt if self.pause.reason == "interrupted" else self.pause
         return self.summary
 
 
 def holds_run(folder: Path) -> bool:
+    """Whether the folder has a run's database."""
     return os.path.exists(folder / FILE_NAME)  # noqa: PTH110 (never raises)
 
 
 def require_free(folder: Path, *further: str) -> None:
-    """Refuse to write over files that are no run's. `further` names result files beside the usual ones."""
+    """Raise InputError if the folder holds no run, but has a file that a run would write over.
+
+    `further` names this job's result files beside the usual ones.
+    """
     if holds_run(folder):
         return
     for pattern in (*_RESULTS, *map(glob.escape, further)):
@@ -58,7 +62,11 @@ def require_free(folder: Path, *further: str) -> None:
 
 
 def end_run(store: RunStore, summary: dict[str, Any], files: Files, pause: Paused | None) -> Ended:
-    """Write the files. Those of a run that had ended with these very results stay: they may be edited."""
+    """Write a run's result files and its summary, and return how it ended.
+
+    If the run had already ended with these results, only missing files are written, since the user may have
+    edited the others. A full disk pauses a run that `pause` has not paused already.
+    """
     if _ended_before(store, summary):
         files = {name: text for name, text in files.items() if not (store.folder / name).exists()}
     try:
@@ -71,7 +79,10 @@ def end_run(store: RunStore, summary: dict[str, Any], files: Files, pause: Pause
 
 
 def end_replay(folder: Path, out: Path | None, summary: dict[str, Any], files: Files) -> Ended:
-    """Write the files to `out`. Without it, restore those that the run's folder has lost."""
+    """Write a replay's files to `out`, or without it restore those that the run's `folder` has lost.
+
+    Raises InputError if `out` has one of them with other contents.
+    """
     files = _with_summary(files, summary)
     if out:
         files = {name: b"".join(as_bytes(text)) for name, text in files.items()}
@@ -110,5 +121,5 @@ def _ended_before(store: RunStore, summary: dict[str, Any]) -> bool:
 
 
 def _with_summary(files: Files, summary: dict[str, Any]) -> Files:
-    """Add the summary last, so that it vouches for the others."""
+    """Add the summary as the last file, so that its presence shows that the others were written."""
     return {**files, _SUMMARY: [json.dumps(summary, indent=2) + "\n"]}

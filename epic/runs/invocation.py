@@ -15,6 +15,8 @@ from epic.store.run import RunStore
 
 @dataclass(frozen=True)
 class Invocation:
+    """A command's input, settings and folder, before any of them is checked."""
+
     source: str
     values: Mapping[str, Any] = field(default_factory=dict)
     """The settings that were given."""
@@ -24,18 +26,19 @@ class Invocation:
     apply: bool = False
 
     def recorded(self) -> dict[str, Any]:
-        """The settings of the run that `out` holds, if any."""
+        """Return the settings of the run that `out` holds. They are empty if there is none."""
         if self.out:
             with suppress(InputError), RunStore.open(self.out, read_only=True) as store:
                 return store.get("run", "settings") or {}
         return {}
 
     def settings(self, kind: type[Settings]) -> RunSettings:
-        """Check the values, and warn of those that will have no effect."""
+        """Return the values as settings of this kind, and warn of those that will have no effect."""
         assert issubclass(kind, RunSettings)
         settings = kind.parse(kind.kept_from(self.recorded()) | dict(self.values), self.origins)
-        settings.budgets()  # A missing price is named before any slow work.
+        settings.budgets()  # This raises if a budget lacks a price, before any slow work is done.
         unused = settings.unused()
-        if ignored := [name for name, value in self.values.items() if name in unused and value is not None]:
+        ignored = [name for name, value in self.values.items() if name in unused and value is not None]
+        if ignored:
             warn_once(f"With these settings, the run does not use {', '.join(map(flag, sorted(ignored)))}.")
         return settings

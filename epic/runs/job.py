@@ -36,15 +36,18 @@ class Plan(Protocol):
     """All that a job works from: its settings, and what it read. A run records it, for resume and replay."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name of the dataset, project or prompt."""
 
     @property
-    def settings(self) -> RunSettings: ...
+    def settings(self) -> RunSettings:
+        """The job's checked settings."""
 
     def identity(self) -> dict[str, Any]:
         """The settings and checksums that decide the results."""
 
-    def record(self, store: RunStore) -> None: ...
+    def record(self, store: RunStore) -> None:
+        """Store the plan, so that the run needs no input file later."""
 
 
 P = TypeVar("P", bound=Plan)
@@ -72,6 +75,7 @@ class TaskScore:
 
     @property
     def cut_short(self) -> bool:
+        """Whether an error or a refusal ended the search early."""
         return bool(self.error or self.counts.get("refused"))
 
 
@@ -91,42 +95,54 @@ class Job(ABC, Generic[P]):
 
     @classmethod
     def choose(cls, values: Mapping[str, Any]) -> "type[Job[Any]]":
-        """The job that these settings ask for, where one command leads to several."""
+        """Return the class of job that these settings ask for. One command may lead to several."""
         return cls
 
     @classmethod
     def parse(cls, invocation: Invocation) -> Any:
+        """Return the checked settings that `read` takes."""
         return invocation.settings(cls.SETTINGS[0])
 
     @classmethod
     @abstractmethod
     def read(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None = None) -> Self:
-        """Read the user's input, and raise InputError for whatever would spoil the run."""
+        """Read the user's input and return the job. Raises InputError for whatever would spoil the run.
+
+        Args:
+            source: The command's argument, such as a dataset's name or a path.
+            settings: What `parse` returned.
+            pool: Opens the models, the sandbox and copies of projects.
+            out: The run's folder, if one was chosen.
+        """
 
     @classmethod
     @abstractmethod
-    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self: ...
+    def recorded(cls, store: RunStore, pool: ResourcePool, **changes: Any) -> Self:
+        """Rebuild the job from its run in `store`. `changes` replace recorded settings."""
 
     @abstractmethod
-    def items(self) -> Sequence[Any]: ...
+    def items(self) -> Sequence[Any]:
+        """Return the pieces of work, such as the tasks' ids. Each gets one result."""
 
     @abstractmethod
     def run(self, item: Any, run: Run, watcher: Watcher) -> Record:
-        """Search for one item's result. On a read-only store, everything comes from the record."""
+        """Search for one item's result and return it. On a read-only store, the record gives every answer."""
 
     @abstractmethod
     def estimate(self) -> dict[str, Any]:
         """For a dry run: the number of `tasks`, and a range each for `tokens` and `usd`."""
 
     @abstractmethod
-    def default_folder(self, identity: Mapping[str, Any]) -> Path: ...
+    def default_folder(self, identity: Mapping[str, Any]) -> Path:
+        """Return the folder for a run with this identity, for a command without --out."""
 
     @property
     def model(self) -> Model:
+        """The main model, which is opened on first use."""
         return self.pool.model(self.plan.settings)
 
     def fingerprints(self) -> dict[str, Any]:
-        """The identities of what decides results and cannot be recorded, such as the models."""
+        """Return the identities of what affects results but cannot be stored: the models and plug-ins."""
         models = self.pool.models(self.plan.settings)
         identities = {f"{role} identity": model.identity for role, model in models.items()}
         return identities | plugin_fingerprints(self.plan.settings)
@@ -193,9 +209,11 @@ class Job(ABC, Generic[P]):
         return FirstCalls()
 
     def check_budget(self, run: Run) -> None:
+        """Raise InputError if the budget does not cover the run's first calls."""
         run.gateway.require(*self.first_calls)
 
     def work_through(self, items: Sequence[Any], work: Callable[[Any], None], run: Run) -> Paused | None:
+        """Call `work` on each item, several at a time. Return the pause that stopped them, if any."""
         return run.work_through(items, work, self.plan.settings.workers, self.pool.close)
 
     def work(self, item: Any, run: Run, watcher: Watcher) -> None:
@@ -204,16 +222,19 @@ class Job(ABC, Generic[P]):
         watcher.finished(item, result["solved"], self.remark(result))
 
     def remark(self, result: Record) -> str:
+        """Return a few words about a result, for the progress display."""
         return f"{result['tokens']:,} tokens"
 
     def result(self, store: RunStore, item: Any) -> Record | None:
+        """Return an item's stored result, or None."""
         return store.get("result", item)
 
     def results(self, store: RunStore) -> Iterator[Record]:
+        """Yield the stored results, in the order of the items."""
         return filter(None, (self.result(store, item) for item in self.items()))
 
     def settles(self, result: Record) -> bool:
-        """False for a result that says nothing of the model, so that a resumed run tries again."""
+        """Whether a result is final. If it is not, as after a setup fault, a resumed run tries again."""
         return True
 
     def finished(self, store: RunStore) -> dict[Any, bool | None]:
@@ -222,6 +243,7 @@ class Job(ABC, Generic[P]):
         return {item: one.get("solved") for item, one in results if one and self.settles(one)}
 
     def summarise(self, run: Run, pause: Paused | None) -> dict[str, Any]:
+        """Return the contents of summary.json. `pause` is what stopped the run, if it did not finish."""
         results, by_purpose = list(self.results(run.store)), Counter[str]()
         for result in results:
             by_purpose.update(result["tokens_by_purpose"])
@@ -240,10 +262,11 @@ class Job(ABC, Generic[P]):
         return {}
 
     def files(self, run: Run) -> Files:
+        """Return the run's result files by name, all but summary.json."""
         return {"tasks.jsonl": (json.dumps(result) + "\n" for result in self.results(run.store))}
 
     def apply(self, ended: Ended, store: RunStore) -> Ended:
-        """Do what `--apply` asks for."""
+        """Carry out `--apply` for a finished run, and return `ended` with what was applied in its summary."""
         return ended
 
     def check_folder(self, folder: Path, *, apply: bool) -> None:
@@ -251,11 +274,11 @@ class Job(ABC, Generic[P]):
         return
 
     def scores(self, result: Record) -> list[TaskScore]:
-        """An item's result, for a study."""
+        """Return an item's result in the terms that a study compares."""
         return [TaskScore(result["task_id"], result["solved"], result["tokens"], result["error"])]
 
     def study_notes(self) -> list[str]:
-        """What a study's reader must know of those scores."""
+        """Return the cautions that a study prints beside those scores."""
         return []
 
 

@@ -7,6 +7,7 @@ from epic.store.run import IndividualRecord
 
 
 def record_of(one: Individual, **more_evidence: Any) -> IndividualRecord:
+    """Return the record of a scored individual, with `more_evidence` added to its score's evidence."""
     evidence = {**one.score.evidence, **more_evidence}
     objectives = tuple(one.score.objectives.values())
     return IndividualRecord(

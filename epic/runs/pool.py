@@ -61,12 +61,16 @@ class ResourcePool:
         return self.shared("sandbox", checked)
 
     def model(self, spec: ModelSpec) -> Model:
+        """Return the model for this spec. Unless this is a dry run, it is checked when it is first opened."""
+
         def checked() -> Model:
             with ExitStack() as unless_reachable:
-                unless_reachable.callback((model := open_model(spec)).close)
+                model = open_model(spec)
+                unless_reachable.callback(model.close)
                 if self.live:
                     model.check()
-                self.opened_models.append(model := self.serve(model, spec))
+                model = self.serve(model, spec)
+                self.opened_models.append(model)
                 unless_reachable.pop_all()
             return model
 
@@ -77,7 +81,7 @@ class ResourcePool:
         return {role: self.model(spec) for role, spec in settings.roles().items()}
 
     def shared(self, key: str, open_it: Callable[[], T]) -> T:
-        """The resource with this key, which stays open as long as the pool."""
+        """Return the resource with this key, calling `open_it` on first use. It closes with the pool."""
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
             entry.users += 1
@@ -92,7 +96,7 @@ class ResourcePool:
 
     @contextmanager
     def borrowed(self, key: str, open_it: Callable[[], T]) -> Iterator[T]:
-        """As `shared`, but a crowded pool closes the resource once nobody uses it."""
+        """As `shared`, but for one block. If the pool is crowded, the resource closes after its last user."""
         yield self.shared(key, open_it)
         with self._lock:
             self._entries[key].users -= 1
@@ -100,6 +104,7 @@ class ResourcePool:
                 self._entries.pop(key).value.close()
 
     def close(self) -> None:
+        """Close every resource, which ends the calls and tests in progress."""
         with ExitStack() as closing, self._lock:
             self._closed = True
             for entry in self._entries.values():

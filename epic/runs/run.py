@@ -1,4 +1,4 @@
-"""An open run: its store, and its way to a model."""
+"""An open run: its store, and the gateways through which it calls models."""
 
 import platform
 import re
@@ -28,7 +28,7 @@ _PACKAGES = ("epic-prompts", "deap", "gensim", "nltk", "openai", "tiktoken", "on
 
 
 class Run:
-    """An open run. With no model, it can only tell what was recorded."""
+    """An open run. Without models, its gateways answer from the record alone, as a replay needs."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Run:
         models: Mapping[str, Model] | None = None,
         gateways: Mapping[str, Gateway] | None = None,
     ) -> None:
-        """`models` and `gateways` are by role."""
+        """`models` and `gateways` are keyed by role, such as the main model or the rewriter."""
         self.store = store
         self._models, self._gateways = models or {}, gateways or {}
         self.gateway = self._gateways.get(MAIN) or _replaying(store)
@@ -44,6 +44,7 @@ class Run:
         self._start = time.monotonic()
 
     def gateway_for(self, role: str) -> Gateway:
+        """Return the gateway to the model in this role."""
         if role == MAIN:
             return self.gateway
         facts = self.store.within(role).ledger
@@ -56,6 +57,12 @@ class Run:
         workers: int,
         abort: Callable[[], None] = lambda: None,
     ) -> Paused | None:
+        """Call `work` on each item in `workers` threads, and record the time taken.
+
+        `abort` is called on Ctrl-C, to end the calls in progress. Returns the pause that stopped the work, if
+        any.
+        """
+
         def work_and_note(item: T) -> None:
             try:
                 work(item)
@@ -104,7 +111,7 @@ def _replaying(store: RunStore) -> Gateway:
 
 
 def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[str, Any]:
-    """The settings as a run records them: with the endpoint's address free of credentials."""
+    """Return the settings as a run records them, with no credentials in the endpoint's address."""
     served = (models[role] for role, one in settings.roles().items() if one.base_url == settings.base_url)
     address = next(filter(None, (getattr(model, "base_url", None) for model in served)), None)
     return settings.model_dump() | {"base_url": address}
@@ -112,6 +119,7 @@ def public_settings(settings: RunSettings, models: Mapping[str, Model]) -> dict[
 
 @contextmanager
 def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]) -> Iterator[Run]:
+    """Record the settings, and yield a run that calls `models`, by role, under one budget and one cache."""
     budgets = settings.budgets()
     store.put("run", "settings", public_settings(settings, models))
     store.memo("run", "versions", _versions)
@@ -125,7 +133,7 @@ def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]
 
 
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
-    """A folder under runs/ that is the same for the same run, so that giving a command again continues it."""
+    """Return a folder under runs/ that depends on the identity, so that the same command finds it again."""
     return Path("runs", re.sub(r"[^\w+-]", "-", f"{name}-{digest(identity)[:6]}"))
 
 
@@ -135,8 +143,10 @@ def plugin_fingerprints(settings: RunSettings) -> dict[str, str]:
 
 
 def require_same(recorded: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:
+    """Raise InputError if one of the `fingerprints` differs from its `recorded` value."""
     for name, now in fingerprints.items():
-        if (was := recorded.get(name)) != now:
+        was = recorded.get(name)
+        if was != now:
             raise InputError(f"The run was made with {name} {was}, and cannot go on with {now}.")
 
 

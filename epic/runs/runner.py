@@ -21,7 +21,10 @@ from epic.store.run import RunStore
 
 @contextmanager
 def opened(kind: type[Job[Any]], invocation: Invocation, *, live: bool) -> Iterator[Job[Any]]:
-    """Read a job's input. Whatever it opens is closed on leaving."""
+    """Read the command's input and yield its job, whose resources close after the block.
+
+    `live` is false for a dry run, in which the model need not be reachable.
+    """
     kind = kind.choose(invocation.values)
     settings = kind.parse(invocation)
     with ResourcePool(live=live) as pool:
@@ -29,19 +32,29 @@ def opened(kind: type[Job[Any]], invocation: Invocation, *, live: bool) -> Itera
 
 
 def estimate(kind: type[Job[Any]], invocation: Invocation) -> dict[str, Any]:
+    """Return a dry run's estimate of the job's tasks, tokens and dollars. No model is called."""
     with opened(kind, invocation, live=False) as job:
         return job.estimate()
 
 
 def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> Ended:
-    """Run the job. If its folder already holds this very run, continue it."""
+    """Run a job, or continue it if its folder already holds this very run.
+
+    Args:
+        kind: The job's class.
+        invocation: The command's input, settings and folder.
+        watcher: Is told of progress.
+
+    Returns:
+        The run's folder and summary, and the pause if it did not finish.
+    """
     with opened(kind, invocation, live=True) as job:
         identity = job.plan.identity() | job.fingerprints()
         folder = job.out or job.default_folder(identity)
         job.check_folder(folder, apply=invocation.apply)
         require_free(folder)
         if not holds_run(folder):
-            _ = job.first_calls  # Once the run has begun, its folder would refuse a larger allowance.
+            _ = job.first_calls  # Refuse too small an allowance now, before it is in the run's identity.
         with RunStore.start(folder, identity) as store:
             if store.one_version:
                 job.plan.record(store)
@@ -54,6 +67,10 @@ def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> End
 
 
 def resume(folder: Path, changes: Mapping[str, Any], watcher: Watcher) -> Ended:
+    """Continue the run in `folder`, or restore its files if it is finished. Returns as `start` does.
+
+    `changes` are new values for settings that do not affect results, such as the budget.
+    """
     with RunStore.open(folder) as store, ResourcePool() as pool:
         job = _recorded(store, pool, changes)
         if not _unfinished(job, job.finished(store)):
@@ -66,17 +83,29 @@ def resume(folder: Path, changes: Mapping[str, Any], watcher: Watcher) -> Ended:
 
 
 def replay(folder: Path, out: Path | None) -> Ended:
-    """Search again on the record, with no model, and check every result."""
+    """Run the searches again from the record, with no model, and check that every result is the same.
+
+    A run from another version of the search cannot be checked, so only its files are written.
+
+    Args:
+        folder: A finished run.
+        out: Where to write the result files. Without it, those that the run has lost are restored.
+
+    Raises:
+        InputError: The run is unfinished, or a result differs.
+    """
     differences: list[str] = []
 
     def check(item: Any) -> None:
         again, recorded = job.run(item, run, Watcher()), job.result(store, item) or {}
-        if fields := [name for name, value in recorded.items() if digest(again.get(name)) != digest(value)]:
+        fields = [name for name, value in recorded.items() if digest(again.get(name)) != digest(value)]
+        if fields:
             differences.append(f"{item} ({', '.join(fields)})")
 
     with RunStore.open(folder, read_only=True) as store, ResourcePool() as pool:
         job, run = _recorded(store, pool, {}), Run(store)
-        if left := _unfinished(job, job.finished(store)):
+        left = _unfinished(job, job.finished(store))
+        if left:
             raise InputError(
                 f"{len(left)} of the run's tasks are unfinished. Use `epic resume {folder}` first."
             )
@@ -122,7 +151,7 @@ def _carry_on(job: Job[Any], store: RunStore, watcher: Watcher) -> Ended:
     def work(item: Any) -> None:
         try:
             job.work(item, run, watcher)
-        except HarnessError as fault:  # It says nothing of the model, so the item stays unfinished.
+        except HarnessError as fault:  # The sandbox failed and not the model, so the item stays unfinished.
             faults.append(fault)
             watcher.finished(str(item), None, f"no result: {fault}")
 

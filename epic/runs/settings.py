@@ -25,7 +25,7 @@ class RunSettings(ModelSpec):
     seed: int = option(0, "The same seed gives the same run.")
     allowance: Count | None = option(None, "Tokens for each search, cache hits included.")
     scale_allowance: bool = option(False, None, adjustable=True)
-    """The allowance is a job's default, which stretches for thinking. A run keeps its first value."""
+    """True if the allowance is the job's default, which is raised for a model that reasons."""
     models: tuple[ModelEntry, ...] = option((), None)
     budget_usd: Dollars | None = _cap("Pause before the whole run's bill passes this many dollars.", "USD")
     budget_tokens: Annotated[int, Field(ge=0)] | None = _cap("As --budget-usd, in tokens.", group=COST)
@@ -40,6 +40,7 @@ class RunSettings(ModelSpec):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origins: Mapping[str, str] | None = None) -> Self:
+        """As `Settings.parse`, with the values that `[[models]]` and a default allowance imply."""
         settings = super().parse(values, origins)
         implied = settings._from_main_entry(values)
         if settings.allowance and "allowance" not in values:
@@ -75,7 +76,10 @@ class RunSettings(ModelSpec):
         return {}
 
     def model_named(self, name: str) -> ModelSpec:
-        """The model that an option names. It is at the main model's address, unless its table has one."""
+        """Return the spec of the model called `name`.
+
+        It has the main model's address and key, unless its entry under `[[models]]` gives an address.
+        """
         entry = next((one for one in self.models if one.model == name), ModelEntry(model=name)).spec
         shared = ["request_timeout"]
         if entry.base_url is None:
@@ -90,13 +94,18 @@ class RunSettings(ModelSpec):
         )
 
     def roles(self) -> dict[str, ModelSpec]:
+        """Return every model that the job calls, by role."""
         return {MAIN: self.spec, **self.helpers()}
 
     def budget(self) -> Budget:
+        """Return the run's caps, with the main model's price."""
         return self.budgets()[MAIN]
 
     def budgets(self) -> dict[str, Budget]:
-        """The run's caps, with each role's price. If one model's price is unknown, the run has none."""
+        """Return the run's caps for each role, with that role's price.
+
+        If one hosted model's price is unknown, the whole run has no price.
+        """
         roles = self.roles()
         prices = {role: one.price() for role, one in roles.items()}
         unknown = [role for role, one in roles.items() if not prices[role] and not one.embedded]

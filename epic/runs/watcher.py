@@ -1,4 +1,4 @@
-"""How a job tells whoever is watching what it does."""
+"""How a job reports its progress."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,21 +8,26 @@ from epic.store.run import IndividualRecord
 
 
 class Watcher:
-    """Ignores everything. A subclass is called from many threads."""
+    """Receives a job's progress, and ignores it. A subclass's methods are called from many threads."""
 
     def started(
         self, folder: Path, tasks: int, done: list[bool | None], totals: Callable[[], LiveTotals]
     ) -> None:
-        """`done` says of each task that finished earlier whether it was solved, if that is known.
+        """The run has begun.
 
-        A job that is one long search has no `tasks`, and its remarks have no task's id.
+        Args:
+            folder: The run's folder.
+            tasks: How many tasks it has. It is 0 for a job that is one long search, whose remarks have no
+                task id.
+            done: For each task that was finished earlier, whether it was solved, or None if that is unknown.
+            totals: Returns the run's calls and costs so far.
         """
 
     def scored(self, task_id: str, individual: IndividualRecord) -> None:
-        pass
+        """A task's search has scored a prompt."""
 
     def noted(self, task_id: str, remark: str, detail: bool) -> None:
-        """A step of a search that scores no prompts. A detail is for those who asked to see everything."""
+        """A search has taken another kind of step. If `detail` is true, only --verbose should show it."""
 
     def finished(self, task_id: str, solved: bool | None, remark: str) -> None:
-        pass
+        """A task has ended. `solved` is None if that is unknown."""

@@ -20,10 +20,19 @@ def work_through(
     wind_down: Callable[[], None],
     abort: Callable[[], None],
 ) -> Paused | None:
-    """Return why the work paused, if it did. No worker is left running.
+    """Call `work` on each item, in threads. No thread is left running afterwards.
 
-    `wind_down` must stop new calls, while those already paid for finish. `abort` must end those too.
-    Threads suffice: the time goes to models and sandboxes, outside the interpreter.
+    Threads are enough, because the time is spent in models and sandboxes, outside the interpreter.
+
+    Args:
+        items: The pieces of work.
+        work: Does one piece.
+        workers: How many pieces run at once.
+        wind_down: Is called after a failure. It must stop new calls, and let those already paid for finish.
+        abort: Is called on Ctrl-C. It must end the calls in progress too.
+
+    Returns:
+        The pause that stopped the work, or None. Any other exception from `work` is raised.
     """
     failures: list[BaseException] = []
     finished = threading.Event()
@@ -44,7 +53,7 @@ def work_through(
         finally:
             finished.set()
 
-    # Ctrl-C lands in the main thread, so that one only waits and cannot be cut off in mid-write.
+    # Ctrl-C interrupts the main thread. So the main thread only waits, and no write is cut short.
     threading.Thread(target=run_all, name="searches", daemon=True).start()
     try:
         finished.wait()

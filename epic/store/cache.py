@@ -16,7 +16,10 @@ from epic.store.schema import CACHE
 
 
 class ReplyCache:
-    """A cache only saves money, so on any fault it warns once and stands aside."""
+    """Replies by `call_key`, in the file at `path`, or in the one under EPiC's home.
+
+    A cache only saves money. So after any fault it warns once, and from then on acts as if it were empty.
+    """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self._db: Database | None = None
@@ -27,12 +30,14 @@ class ReplyCache:
             self._db = Database(file, CACHE)
 
     def get(self, key: str) -> Reply | None:
+        """Return the reply for this key, or None."""
         with self._tolerant():
             if self._db and self._usable:
                 return _read(self._db, key)
         return None
 
     def put(self, key: str, reply: Reply) -> Reply:
+        """Store the reply, unless another process stored one first. Return the one that is kept."""
         with self._tolerant():
             if self._db and self._usable:
                 added = self._db.write("INSERT OR IGNORE INTO replies VALUES (?, ?)", key, dump_value(reply))

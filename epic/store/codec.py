@@ -1,4 +1,7 @@
-"""The shared values as stored JSON, and back."""
+"""Writes requests, replies, costs and prompts as JSON text, and reads them back.
+
+Each `load_` function takes what `dump_value` wrote. Damaged text raises ValueError, TypeError or KeyError.
+"""
 
 import json
 
@@ -7,7 +10,7 @@ from epic.core.ledger import Cost
 from epic.core.prompt import Demonstration, Prompt, Section
 from epic.core.seeds import by_field
 
-# Both escape all but ASCII, because a reply may hold a lone surrogate, which SQLite cannot take.
+# Both write ASCII only, because a reply may hold a lone surrogate, which SQLite cannot store.
 dump_json = json.JSONEncoder(separators=(",", ":")).encode
 dump_value = json.JSONEncoder(separators=(",", ":"), default=by_field).encode
 

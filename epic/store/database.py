@@ -24,10 +24,12 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def disk_full(path: Path, cause: object) -> Paused:
+    """Return the pause for a write to `path` that found no room."""
     return Paused("disk", f"Cannot write {path}: {cause}. Free some disk space, then use `epic resume`.")
 
 
 def write_error(path: Path, error: OSError) -> EpicError:
+    """Return the error to raise for a failed write: a pause if the disk is full, or else an InputError."""
     if error.errno in _NO_ROOM:
         return disk_full(path, error.strerror)
     return InputError(f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to.")
@@ -46,6 +48,12 @@ def _has_no_room(folder: Path) -> bool:
 
 
 class Database:
+    """An SQLite file of the given schema. Opening it creates or migrates it.
+
+    With `read_only`, a file that needs either is copied first, so that the original never changes. SQLite's
+    errors come out as InputError or Paused.
+    """
+
     def __init__(self, path: Path, schema: Schema, *, read_only: bool = False) -> None:
         self.path = path
         self.read_only = read_only
@@ -59,14 +67,16 @@ class Database:
             self._resources = self._resources.pop_all()
 
     def one(self, sql: str, *values: object) -> Row | None:
+        """Return the first row of a query with these parameters, or None."""
         with self._guard():
             rows: list[Row] = self._connection.execute(sql, values).fetchall()
         return rows[0] if rows else None
 
     def stream(self, sql: str, *values: object) -> Iterator[Row]:
-        """Rows a page at a time, so that a slow reader holds neither a lock nor much memory.
+        """Yield a query's rows a page at a time, so that a slow reader holds no lock and little memory.
 
-        The query selects an integer first, orders by it, and ends its conditions with `THAT > ?`.
+        The query must select an integer key first, order by it, and end its conditions with `KEY > ?`.
+        `values` are its other parameters.
         """
         last = -(2**63)
         while True:
@@ -78,11 +88,13 @@ class Database:
             last = rows[-1][0]
 
     def write(self, sql: str, *values: object) -> sqlite3.Cursor:
+        """Run one statement with these parameters. It commits at once, unless a transaction is open."""
         self.require_writable()
         with self._guard():
             return self._connection.execute(sql, values)
 
     def write_many(self, sql: str, rows: Sequence[Row]) -> None:
+        """Run a statement once for each row of parameters, in one transaction."""
         with self.transaction():
             self._connection.executemany(sql, rows)
 
@@ -97,18 +109,25 @@ class Database:
             yield
 
     def require_writable(self) -> None:
+        """Raise InputError if the database was opened only for reading."""
         if self.read_only:
             raise InputError(f"{self.path} is open only for reading. Use `epic resume` to add to it.")
 
     def decode(self, read: Callable[..., T], *stored: object) -> T:
-        """SQLite checks the structure of its pages, but not the text in them."""
+        """Return `read(*stored)`, or raise InputError if the stored text is damaged.
+
+        SQLite checks the structure of its pages, but not the text in them.
+        """
         try:
             return read(*stored)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise self._unreadable("holds a damaged record") from error
 
     def sync(self) -> None:
-        """Flush the log without the lock, so that threads share a slow disk's flushes instead of queueing."""
+        """Flush the write-ahead log to disk, so that the writes so far survive a power cut.
+
+        It does not take the connection's lock, so on a slow disk threads flush together instead of in turn.
+        """
         try:
             with suppress(FileNotFoundError), Path(f"{self.path}-wal").open("rb", buffering=0) as log:
                 os.fsync(log.fileno())
@@ -116,7 +135,10 @@ class Database:
             raise disk_full(self.path, error.strerror) from error
 
     def fold_log(self) -> None:
-        """Leave a single file. If a reader or a full disk prevents that, the log stays, and loses nothing."""
+        """Merge the write-ahead log into the database, so that it is a single file.
+
+        If a reader or a full disk prevents that, the log stays and nothing is lost.
+        """
         with self._lock, suppress(sqlite3.Error):
             self._connection.execute("PRAGMA busy_timeout = 200")
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -152,12 +174,13 @@ class Database:
         except sqlite3.OperationalError as error:
             if _code(error) not in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR):
                 raise
-        # Migrating, or recovering a killed writer's log, takes writes: make them in a private copy.
+        # Migrating, and recovering a killed writer's log, both write to the file. So do them in a copy.
         self._resources.close()
         try:
             scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="epic-")))
             for suffix in ("", "-wal", "-journal"):
-                if (part := Path(f"{self.path}{suffix}")).exists():
+                part = Path(f"{self.path}{suffix}")
+                if part.exists():
                     shutil.copyfile(part, scratch / part.name)
         except OSError as error:
             raise InputError(
@@ -211,7 +234,7 @@ class Database:
             try:
                 yield
             except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-                raise  # The caller's mistake, not the file's.
+                raise  # These are bugs in the caller's SQL, and say nothing about the file.
             except sqlite3.DatabaseError as error:
                 raise self._explain(error) from error
             except UnicodeEncodeError as error:

@@ -1,4 +1,4 @@
-"""A run's folder: its one writer, and files that appear whole or not at all."""
+"""Locks a run's folder, and writes files so that they appear whole or not at all."""
 
 import fcntl
 import os
@@ -15,7 +15,11 @@ from epic.store.database import write_error
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """Lock the folder itself, which leaves no file behind. The kernel unlocks it when the process dies."""
+    """Hold the folder's lock during the block. Raises InputError if another process has it.
+
+    The lock is on the folder itself, so it leaves no file behind, and the kernel releases it if the process
+    dies.
+    """
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
@@ -44,7 +48,11 @@ def _lock(descriptor: int, folder: Path) -> None:
 
 
 def write_atomically(path: Path, contents: Iterable[str] | bytes) -> None:
-    """Replace a file all at once, keeping its mode and, where allowed, its owner."""
+    """Replace the file at `path` with these pieces of text or these bytes, all at once.
+
+    The file keeps its mode and, where the system allows, its owner. Raises Paused if the disk is full, and
+    InputError for any other failure.
+    """
     partial = path.with_name(f".{os.getpid()}.{threading.get_ident()}.epic-partial")
     try:
         with partial.open("wb") as file:
@@ -64,6 +72,7 @@ def write_atomically(path: Path, contents: Iterable[str] | bytes) -> None:
 
 
 def as_bytes(contents: Iterable[str] | bytes) -> Iterable[bytes]:
+    """Return a file's contents as pieces of UTF-8. A lone surrogate is written as its escape."""
     if isinstance(contents, bytes):
         return [contents]
     return (chunk.encode(errors="backslashreplace") for chunk in contents)

@@ -30,10 +30,10 @@ class RunLedger:
     """See `epic.core.ledger.Ledger` for what each method promises."""
 
     def __init__(self, database: Database, prefix: str = "") -> None:
-        """With a prefix, it is the part of the ledger whose scopes and facts begin so."""
+        """With a `prefix`, the ledger holds only the scopes and facts whose names start with it."""
         self._db = database
         self._prefix = prefix
-        # With no prefix, a test on `scope` would lead SQLite away from the order of ids.
+        # Without a prefix, leave `scope` out of the query. SQLite would use its index, and then have to sort.
         self._mine = "scope >= ? AND scope < ? AND" if prefix else ""
         self._bounds = (prefix, f"{prefix[:-1]}{chr(ord(prefix[-1]) + 1)}") if prefix else ()
 

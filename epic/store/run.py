@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 from epic.core.errors import InputError
-from epic.core.ledger import DISCARDED, SET_ASIDE, Ledger, set_aside_mark
+from epic.core.ledger import Ledger
 from epic.core.prompt import Prompt
+from epic.store import restart
 from epic.store.codec import dump_json, dump_value, load_prompt
 from epic.store.database import Database, Row, write_error
 from epic.store.folder import sole_writer, write_atomically
@@ -22,14 +23,12 @@ from epic.store.versions import SEARCH_VERSION
 T = TypeVar("T")
 FILE_NAME = "run.sqlite"
 _ADD_RECORD = "INSERT INTO records (kind, key, value) VALUES (?, ?, ?) ON CONFLICT (kind, key) DO"
-_INPUT_KINDS = ("run", "problem", "bug", "issue", "healthy file")
-"""The kinds of record that hold what a run read, and not what a search did."""
-_WHOLE_RUN_KEYS = ("versions", "seconds", "adaptations", "original defaults")
-"""The records of kind "run" that outlast a restart of all the items."""
 
 
 @dataclass(frozen=True, slots=True)
 class IndividualRecord:
+    """A scored prompt with its lineage, as a run stores it. The first objective is its fitness."""
+
     number: int
     generation: int
     parents: tuple[int, ...]
@@ -44,7 +43,10 @@ class IndividualRecord:
 
 
 class RunStore:
-    """Get one from `start` or `open`. Safe to use from many threads."""
+    """A run's records, calls and individuals. Get one from `start` or `open`. Threads may share it.
+
+    A record is a JSON value under a `kind` and a `key`, such as kind "result" and a task's id.
+    """
 
     def __init__(self, folder: Path, identity: Mapping[str, Any] | None, *, read_only: bool) -> None:
         self.folder = folder
@@ -81,13 +83,21 @@ class RunStore:
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str], *, read_only: bool = False) -> Self:
+        """Open the run in `folder`, or raise InputError if there is none.
+
+        With `read_only` it takes no lock and changes nothing on disk, so another process may be writing.
+        """
         path = Path(folder)
         if not os.path.isfile(path / FILE_NAME):  # noqa: PTH113 (Path.is_file raises if access is denied)
             raise InputError(f"{path} is not a run: found no {FILE_NAME} in it. Name a folder made by --out.")
         return cls(path, None, read_only=read_only)
 
     def within(self, name: str) -> Self:
-        """A part of the run with its own records, calls and individuals. Known replies are common to all."""
+        """Return a view of the part called `name`, such as one cell of a study.
+
+        A part has its own records, calls and individuals. A reply that any part has answers the requests of
+        all.
+        """
         part = copy.copy(self)
         part._prefix = f"{self._prefix}{name}/"
         part._resources = ExitStack()
@@ -131,22 +141,9 @@ class RunStore:
 
         The block calls `set_aside` for the unfinished work. `identity` is the run's identity from now on.
         """
-        versions = self.search_versions
-        mark = set_aside_mark(versions[-1])
         with self._db.transaction():
             yield
-            self._db.write("UPDATE facts SET name = ? || name WHERE name = 'identity'", mark)
-            self._db.write(
-                "UPDATE records SET kind = ? || kind WHERE kind = 'run' AND key = 'original settings'", mark
-            )
-            # Another version may count a prompt differently, or ask for other traits of a model.
-            self._db.write(
-                "DELETE FROM facts WHERE '/' || name GLOB '*/model' OR '/' || name GLOB '*/count *'"
-            )
-            self._db.write(
-                "UPDATE facts SET value = ? WHERE name = 'search versions'",
-                dump_json([*versions, SEARCH_VERSION]),
-            )
+            restart.hand_over(self._db, self.search_versions)
             self.identity = self.ledger.establish("identity", dict(identity))
 
     def set_aside(self, items: Collection[str] | None = None) -> None:
@@ -157,28 +154,12 @@ class RunStore:
         Args:
             items: The unfinished items. None sets aside everything in this part of the run, its plan too.
         """
-        prefix = self._prefix
-        if items is None:
-            in_part = "substr({0}, 1, length(?2)) = ?2"
-            scopes, scope_values = in_part.format("scope"), [prefix]
-            records = f"{in_part.format('kind')} AND NOT (kind = 'run' AND key IN {_WHOLE_RUN_KEYS})"
-            record_values = [prefix]
-        else:
-            scopes = "scope IN (SELECT value FROM json_each(?2))"
-            names = [prefix + item + ending for item in items for ending in ("", f" {DISCARDED}")]
-            scope_values = [dump_json(names)]
-            records = (
-                f"substr(kind, 1, length(?2)) = ?2 AND substr(kind, length(?2) + 1) NOT IN {_INPUT_KINDS}"
-                " AND key IN (SELECT value FROM json_each(?3))"
-            )
-            record_values = [prefix, dump_json(list(items))]
-        changes = [(table, "scope", scopes, scope_values) for table in ("calls", "charges", "individuals")]
-        mark = set_aside_mark(self.search_versions[-1])
+        version = self.search_versions[-1]
         with self._db.transaction():
-            for table, column, condition, values in [*changes, ("records", "kind", records, record_values)]:
-                unmarked = f"instr({column}, '{SET_ASIDE}') != 1"
-                sql = f"UPDATE {table} SET {column} = ?1 || {column} WHERE {condition} AND {unmarked}"
-                self._db.write(sql, mark, *values)
+            if items is None:
+                restart.set_part_aside(self._db, version, self._prefix)
+            else:
+                restart.set_items_aside(self._db, version, self._prefix, items)
 
     def put(self, kind: str, key: str, value: Any) -> None:
         """Add or replace a record."""
@@ -192,32 +173,40 @@ class RunStore:
                 self.put(kind, key, value)
 
     def get(self, kind: str, key: str) -> Any | None:
+        """Return a record's value, or None if there is no such record."""
         row = self._find(kind, key)
         return None if row is None else self._db.decode(json.loads, *row)
 
     def opening(self, key: str) -> Any:
-        """A record that a job writes before its first call."""
-        if (record := self.get("run", key)) is None:
+        """Return the record of kind "run" with this key, which a job writes before its first call.
+
+        Raises InputError if the run stopped before that.
+        """
+        record = self.get("run", key)
+        if record is None:
             raise self._never_began()
         return record
 
     def keys(self, kind: str) -> list[str]:
+        """Return the keys of this kind's records, in the order in which they were first added."""
         sql = "SELECT id, key FROM records WHERE kind = ? AND id > ? ORDER BY id"
         return [key for _, key in self._db.stream(sql, self._prefix + kind)]
 
     def items(self, kind: str) -> Iterator[tuple[str, Any]]:
-        """In order of first insertion."""
+        """Yield the key and value of this kind's records, in the order in which they were first added."""
         sql = "SELECT id, key, value FROM records WHERE kind = ? AND id > ? ORDER BY id"
         for _, key, value in self._db.stream(sql, self._prefix + kind):
             yield key, self._db.decode(json.loads, value)
 
     def memo(self, kind: str, key: str, compute: Callable[[], T]) -> T:
-        """The recorded value, computed if need be.
+        """Return a record's value. If there is none, call `compute` and record its result first.
 
-        It is always the value as read back (tuples become lists), and of two racing threads the first's,
-        so that a run sees just what its replay will.
+        The value is always returned as it reads back, so tuples become lists, and if two threads compute it
+        both get the first one's. A run thus sees exactly what its replay will. A read-only store raises
+        InputError instead of computing.
         """
-        if (row := self._find(kind, key)) is not None:
+        row = self._find(kind, key)
+        if row is not None:
             return cast(T, self._db.decode(json.loads, *row))
         if self.read_only:
             raise InputError(
@@ -229,16 +218,20 @@ class RunStore:
         return cast(T, json.loads(text) if added else self.get(kind, key))
 
     def add_individuals(self, scope: str, rows: Iterable[IndividualRecord]) -> None:
-        """Add those whose numbers are new. A replay may repeat recorded ones on a read-only store."""
+        """Add the individuals of the search called `scope`, skipping the numbers that it already has.
+
+        So a replay may add the recorded ones again, even to a read-only store.
+        """
         scope = self._prefix + scope
         if self.read_only:
             known = "SELECT 1 FROM individuals WHERE scope = ? AND number = ?"
             rows = [row for row in rows if not self._db.one(known, scope, row.number)]
-        if values := [(scope, *_dump_individual(row)) for row in rows]:
+        values = [(scope, *_dump_individual(row)) for row in rows]
+        if values:
             self._db.write_many("INSERT OR IGNORE INTO individuals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def individuals(self, scope: str) -> list[IndividualRecord]:
-        """In order of number."""
+        """Return the individuals of the search called `scope`, in the order of their numbers."""
         rows = self._db.stream(
             "SELECT number, generation, parents, operator, prompt, objectives, evidence"
             " FROM individuals WHERE scope = ? AND number > ? ORDER BY number",
@@ -254,6 +247,7 @@ class RunStore:
         write_atomically(self.folder / name, contents)
 
     def close(self) -> None:
+        """Close the database and release the folder's lock."""
         self._resources.close()
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""The two databases' layouts. A released migration never changes: append another."""
+"""The layouts of the two databases. Never change a released migration: append another."""
 
 import sqlite3
 from collections.abc import Callable
@@ -12,9 +12,11 @@ Step = str | Callable[[sqlite3.Connection], None]
 
 @dataclass(frozen=True, slots=True)
 class Schema:
+    """One kind of database, and the migrations that build it. Its version is their number."""
+
     name: str
     application_id: int
-    """Tells our file from any other SQLite file."""
+    """SQLite's application id, which tells this kind of file from any other database."""
     migrations: tuple[tuple[Step, ...], ...]
     """The steps that lead from each version to the next, starting from an empty file."""
     remedy: str
