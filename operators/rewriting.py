@@ -9,6 +9,7 @@ from epic.core.calls import ModelClient, Request, Sample
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed
 from epic.operators.words.guards import placeholders, split_examples
+from epic.source.fences import code_blocks, without_code_blocks
 from epic.source.replies import clean
 
 
@@ -49,9 +50,10 @@ def _prose(start: str, sample: Sample) -> str:
     text = clean(start + sample.text).strip()
     if docstring := re.search(r'"""(.+?)"""', text, re.DOTALL):
         return textwrap.dedent(docstring[1]).strip()
-    if fenced := re.fullmatch(r"```(?:text|markdown)?\n(.*?)```", text, re.DOTALL):
-        return fenced[1].strip()
-    text = re.sub(r"```.*?(```|\Z)", "", text, flags=re.DOTALL).strip()
+    blocks = list(code_blocks(text))
+    text = without_code_blocks(text).strip()
+    if not text and len(blocks) == 1 and blocks[0].info in ("", "text", "markdown"):
+        return blocks[0].code.strip()
     # A last sentence that ends in a colon led up to code or a list, which is gone.
     return text[: max(text.rfind(". "), text.rfind(".\n")) + 1] if text.endswith(":") else text
 

@@ -1,21 +1,25 @@
-"""Turns a model's reply into the new text of a file."""
+"""Turns a model's reply about one site, a hole or a function, into the new text of its file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from textwrap import dedent, indent
 
 from epic.repair.sites import Site
-from epic.repair.support import needed
 from epic.source import regions
 from epic.source.edits import EditFailed, replace_lines, split_lines
+from epic.source.fences import code_blocks
 from epic.source.functions import is_text
 from epic.source.languages import is_python
+from epic.source.locations import Location
+from epic.source.patching import definitions
+from epic.source.patching.statements import in_reply
+from epic.source.patching.usage import Snippet
+from epic.source.patching.working_copy import WorkingCopy
 from epic.source.replies import clean
 from epic.source.syntax import indentation, parse, unix_newlines
 
 INFILL = "[INFILL]"
-_FENCED = re.compile(r"^[ \t]*(`{3,})[ \t]*([\w+#-]*)[ \t]*\n(.*?)(?:^[ \t]*\1`*[ \t]*$|\Z)", re.M | re.S)
 _STRING = re.compile(r"""\s*[rRuU]?["']""")
 _USAGE = ("print(", "assert ", ">>>", "if __name__")
 
@@ -27,61 +31,70 @@ class Reader:
         self._site, self._text, self._lines = site, text, split_lines(text)
         self._python = is_python(site.path)
         self._name = site.name.split(".")[-1]
-        self._function = "\n".join(self._lines[site.top - 1 : site.bottom])
 
     def read(self, reply: str) -> tuple[str, str | None]:
-        """The reply's code, and the file with it, or None if no reading of it parses."""
-        reply = unix_newlines(clean(reply))
-        blocks = _blocks(reply)
-        written = blocks[::-1]
+        """Return the reply's code, and the file with it, or None if no reading of it is valid."""
+        blocks = _blocks(unix_newlines(clean(reply)))
+        if rewrites := [block for block in blocks if self._has_function(block)]:
+            return rewrites[0], self._with_definitions(blocks[::-1])
         if not any(line.lstrip().startswith(_USAGE) for line in self._lines[self._hole]):
             blocks.sort(key=lambda block: block.lstrip().startswith(_USAGE))
-        blocks.sort(key=lambda block: self._definition(block) is None)
-        readings = [(block, text) for block in blocks if (text := self.place(block, written)) is not None]
-        readings = readings or [
-            (code, text) for code in self._last_resorts(reply) if (text := self.place(code))
-        ]
+        codes = list(self._headed(blocks)) if self._site.mode == "function" else blocks
+        readings = [(code, text) for code in codes if (text := self.place(code)) is not None]
         # A reply may quote the faulty code beside its fix.
         readings.sort(key=lambda reading: reading[1] == self._text)
         return readings[0] if readings else (blocks[0] if blocks else "", None)
 
-    def place(self, code: str, blocks: Sequence[str] = ()) -> str | None:
-        """A function may rest on any of the reply's `blocks`."""
-        if INFILL in code and INFILL not in self._text:  # It would parse, as a list.
+    def place(self, code: str) -> str | None:
+        """Return the file with this code as the site's function or in its hole. None if that is invalid."""
+        if self._has_function(code):
+            return self._with_definitions([code])
+        if self._site.mode == "function" or not code.strip():
             return None
         with suppress(EditFailed):
-            texts = self._placings(code, blocks)
-            return next((text for text in texts if not self._python or parse(text)), None)
+            return next(filter(self._is_valid, self._fillings(code)), None)
         return None
 
     @property
     def _hole(self) -> slice:
         return slice(self._site.first - 1, self._site.last)
 
-    def _last_resorts(self, reply: str) -> Iterator[str]:
-        """A fence may stand inside a string, and a function may come without its header."""
-        if outermost := re.search(r"^```\w*\n(.*)\n```", reply, re.M | re.S):
-            yield outermost[1]
-        if self._python and self._site.mode == "function":
-            old = "\n".join(self._lines[self._hole])
-            header, margin = self._lines[self._hole][: head_of(old)[0]], indentation(old) + "    "
-            bodies = (dedent(block) for block in _blocks(reply) if re.search(r"^\s*return\b", block, re.M))
-            yield from (
-                "\n".join([*header, indent(body, margin)])
-                for body in bodies
-                if self._definition(body) is None
-            )
+    def _is_valid(self, text: str) -> bool:
+        if INFILL in text and INFILL not in self._text:  # It would parse, as a list.
+            return False
+        return not self._python or parse(text) is not None
 
-    def _placings(self, code: str, blocks: Sequence[str]) -> Iterator[str]:
+    def _has_function(self, code: str) -> bool:
+        """Whether the code defines the site's function. A signature alone may be the filling of a hole."""
+        if self._name not in code:
+            return False
+        own = [
+            new for new in in_reply(self._site.path, code) if (new.kind, new.name) == ("function", self._name)
+        ]
+        return any(not self._python or len(list(regions.statements(new.code))) > 1 or new.node for new in own)
+
+    def _with_definitions(self, blocks: list[str]) -> str | None:
         site = self._site
-        span = self._definition(code)
-        if span and (old := self._definition(self._function)):
-            function = "\n".join(split_lines(code)[span[0] - 1 : span[1]])
-            only_the_header = self._python and len(list(regions.statements(function))) == 1
-            if site.mode == "function" or not only_the_header:
-                yield self._with_function(site.top + old[0] - 1, function, code, blocks)
-        if site.mode == "function" or not code.strip():
-            return
+        copy = WorkingCopy(
+            {site.path: self._text}.get, [Location(site.path, site.name, site.top, site.bottom)], {}
+        )
+        try:
+            definitions.merge(copy, [Snippet("", block, [site.path]) for block in blocks])
+        except EditFailed:
+            return None
+        return copy.text(site.path) if self._is_valid(copy.text(site.path)) else None
+
+    def _headed(self, blocks: list[str]) -> Iterator[str]:
+        """Yield each block that may be a Python function's body, under the function's signature."""
+        old = "\n".join(self._lines[self._hole])
+        header, margin = self._lines[self._hole][: head_of(old)[0]], indentation(old) + "    "
+        for block in blocks:
+            if self._python and re.search(r"^\s*return\b", block, re.M):
+                yield "\n".join([*header, indent(dedent(block), margin)])
+
+    def _fillings(self, code: str) -> Iterator[str]:
+        """Yield the file with the code in the hole, at each indentation that it may have there."""
+        site = self._site
         code = self._without_echo(code)
         if site.last >= site.first:
             yield replace_lines(self._text, site.first, site.last, code)
@@ -93,42 +106,6 @@ class Reader:
             indent(dedent(code), margin) for margin in margins
         ]:
             yield "\n".join([*before, *split_lines(new), *after, ""])
-
-    def _definition(self, code: str) -> tuple[int, int] | None:
-        """The lines of the last definition of the site's function."""
-        if not self._python:
-            found = [
-                (r.first, r.last) for r in regions.functions(self._site.path, code) if r.name == self._name
-            ]
-        else:
-            header = re.compile(rf"\s*(async\s+)?def\s+{re.escape(self._name)}\b")
-            found = list(_python_blocks(code, header))
-        return found[-1] if found else None
-
-    def _with_function(self, first: int, function: str, reply: str, blocks: Sequence[str]) -> str:
-        """The docstring stays the file's. Imports and helpers that the file lacks go inside the function."""
-        if not self._python:
-            return replace_lines(self._text, first, self._site.bottom, function)
-        lines, (header, doc) = split_lines(function), head_of(function)
-        bare = "\n".join(lines[:header] + lines[doc:])
-        text = replace_lines(self._text, first, self._site.bottom, bare)
-        if doc == len(lines):
-            return text
-        old = self._lines[first - 1 : self._site.bottom]
-        docstring = "\n".join(old[slice(*head_of("\n".join(old)))])
-        support = list(self._new_support(reply))
-        rest = needed(function, blocks, "\n".join([self._text, *support])) if blocks else ""
-        for block in [*filter(None, [rest]), *support, docstring]:
-            text = replace_lines(text, first + header, first + header - 1, block)
-        return text
-
-    def _new_support(self, reply: str) -> Iterator[str]:
-        lines = split_lines(reply)
-        known = {region.name.split(".")[-1] for region in regions.functions(self._site.path, self._text)}
-        for first, last in _python_blocks(reply, re.compile(r"import |from \S+ import [^*]|def ")):
-            name = re.match(r"def\s+(\w+)", lines[first - 1])
-            if lines[first - 1] not in self._lines and not (name and name[1] in known):
-                yield "\n".join(lines[first - 1 : last])
 
     def _without_echo(self, code: str) -> str:
         """Drop the lines that only repeat those around the hole."""
@@ -157,26 +134,18 @@ def head_of(function: str) -> tuple[int, int]:
     return header, header
 
 
-def _python_blocks(code: str, header: re.Pattern[str]) -> Iterator[tuple[int, int]]:
-    """Each statement that starts so, with its body. The code around it need not parse."""
-    lines, spans = split_lines(code), list(regions.statements(code))
-    for index, (first, last) in enumerate(spans):
-        if header.match(lines[first - 1]):
-            for start, end in spans[index + 1 :]:
-                if len(indentation(lines[start - 1])) <= len(indentation(lines[first - 1])):
-                    break
-                last = end
-            yield first, last
-
-
 def _blocks(reply: str) -> list[str]:
-    """What may be the answer, likeliest first."""
+    """Return the parts of a reply that may be the answer, likeliest first."""
     if reply.count("```") == 1 and reply.rstrip().endswith("```"):
         return [reply.rstrip().removesuffix("```").strip("\n")]
-    if fenced := _FENCED.findall(reply):
-        codes = (_after_diff(code) if language == "diff" else code for _, language, code in reversed(fenced))
+    if fenced := list(code_blocks(reply)):
+        codes = (
+            _after_diff(block.code) if block.info == "diff" else block.code for block in reversed(fenced)
+        )
         return [code.strip("\n") for code in codes]
     whole = reply.strip("\n")
+    if re.search(r"^\s*(?:async )?def ", whole, re.M):
+        return [whole]
     return [whole, *reversed(re.findall(r"`+([^`\n]+)`+", reply)), *whole.split(":\n", 1)[1:]]
 
 

@@ -13,6 +13,14 @@ class EditFailed(EpicError):
     """An edit has no single place to go, so there is no new program."""
 
 
+class NoMatch(EditFailed):
+    """A search text is not in the file. `absent` is a line of it that the file lacks, if one is known."""
+
+    def __init__(self, absent: str = "") -> None:
+        detail = f" The file has no line `{absent}`." if absent else ""
+        super().__init__(f"The search text matches nowhere.{detail}")
+
+
 def split_lines(text: str) -> list[str]:
     """Unlike `splitlines`, this does not break at form feeds or Unicode's separators."""
     return text.removesuffix("\n").split("\n") if text else []
@@ -81,8 +89,10 @@ def _replace_fragment(text: str, search: str, new: str) -> str:
 
 
 def _require_one(places: int) -> None:
-    if places != 1:
-        raise EditFailed(f"The search text matches {f'{places} places' if places else 'nowhere'}.")
+    if not places:
+        raise NoMatch
+    if places > 1:
+        raise EditFailed(f"The search text matches {places} places.")
 
 
 def _merged(old: list[str], search: list[str], code: list[str], moved: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ _LITERAL = re.compile(rf"(?P<opens_block>:[ \t]*\n\s*[rRuU]?)?(?:{STRING})|#.*|/
 
 def fit(code: Sequence[str], margin: str, file: Sequence[str]) -> list[str]:
     """Move `code` so that it starts at `margin`."""
-    data = _inside_strings(code)
+    data = string_lines(code)
     written = [line for index, line in enumerate(code) if line.strip() and index not in data]
     if not written:
         return list(code)
@@ -41,7 +41,7 @@ def move(code: Sequence[str], margins: Mapping[str, str], file: Sequence[str]) -
         columns = max(0, width(margins[nearest]) + width(margin) - width(nearest))
         return "\t" * (columns // size) + " " * (columns % size) if ours == "\t" else " " * columns
 
-    data = _inside_strings(code)
+    data = string_lines(code)
     return [
         line if index in data or not line.strip() else moved(indentation(line)) + line.lstrip(" \t")
         for index, line in enumerate(code)
@@ -69,12 +69,17 @@ def _step(lines: Sequence[str]) -> str:
     return " " * max(sorted(set(steps)), key=steps.count, default=4)
 
 
-def _inside_strings(code: Sequence[str]) -> set[int]:
-    """Lines whose margin is data. A docstring's is not."""
+def string_lines(code: Sequence[str], *, docstrings: bool = False) -> set[int]:
+    """Return the indices of the lines that begin inside a string, whose indentation is therefore data.
+
+    A docstring's lines are included only if `docstrings` is true.
+    """
     text = "\n".join(code)
     inside: set[int] = set()
+    line = counted = 0
     for match in _LITERAL.finditer(text):
-        if "\n" in match[0] and not match["opens_block"]:
-            first = text.count("\n", 0, match.start()) + 1
-            inside.update(range(first, first + match[0].count("\n")))
+        if "\n" in match[0] and (docstrings or not match["opens_block"]):
+            start = max(match.start(), match.end("opens_block"))
+            line, counted = line + text.count("\n", counted, start), start
+            inside.update(range(line + 1, line + 1 + text.count("\n", start, match.end())))
     return inside

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from epic.core.seeds import digest
@@ -17,6 +18,7 @@ _FREE_FORM = ("c", "cpp", "csharp", "dart", "java", "php", "rust")
 """Elsewhere a line break can end a statement."""
 
 
+@lru_cache(maxsize=32)
 def tree_digest(path: str, text: str) -> str | None:
     """Equal for programs that differ only in layout, comments and docstrings. None for invalid Python."""
     text = unix_newlines(text).removeprefix("\ufeff")

@@ -79,8 +79,7 @@ def test_a_reply_without_valid_code_gives_no_patch(reply):
 
 
 def test_a_function_keeps_its_docstring_and_decorator_and_loses_its_demo():
-    reworded = WHOLE.replace("    result = 0", '    """Adds up."""\n    result = 0')
-    assert read(FUNCTION, block(f"import os\n\n{reworded}\n\nprint(total([1]))")) == FIXED
+    assert read(FUNCTION, block(f"import os\n\n{WHOLE}\n\nprint(total([1]))")) == FIXED
 
 
 def test_a_function_brings_the_imports_and_helpers_that_it_needs():

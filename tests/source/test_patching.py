@@ -195,3 +195,93 @@ def test_text_that_a_file_repeats_needs_one_place():
 def test_a_reply_that_cannot_be_used_says_why(reply, error, words):
     with pytest.raises(error, match=words):
         read(reply)
+
+
+SHOP = (
+    "VAT = 0.2\n\n\ndef total(prices):\n    prices.sort()\n    return sum(prices[1:])\n\n\n"
+    "def gross(net):\n    return net * VAT\n"
+)
+SHOP_FIX = "def total(prices):\n    prices.sort()\n    return sum(prices)"
+
+
+def shop(reply, text=SHOP, lines=(4, 6)):
+    return read_edits(reply, {"shop.py": text}.get, [Location("shop.py", "", *lines)])["shop.py"]
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "    # Never take more than the remaining balance\n    clamp(prices)\n",
+        "    # Leave the list unchanged\n",
+        "    clamp(prices)  # the rest is free\n",
+        "    # Wait for it...\n    wait()\n",
+        "    # Other\n    wait()\n\n\n",
+        '    """\n    >>> if prices:\n    ...     pass\n    ...\n    """\n',
+        "    def key(price): ...\n",
+    ],
+)
+def test_an_explicit_edit_is_applied_as_written(new):
+    old = "    prices.sort()\n"
+    assert shop(block(old, new, "shop.py")) == SHOP.replace(old, new)
+    diff = f"```diff\n-{old}{indent(new, '+', lambda _: True)}```"
+    assert shop(diff) == SHOP.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        block("    prices.sort()\n", "    # ... existing code ...\n    clamp(prices)\n", "shop.py"),
+        block("    prices.sort()\n", "    # Keep the remaining sorting logic in place\n", "shop.py"),
+        fenced("def total(prices):\n    clamp(prices)\n    # ... rest unchanged ..."),
+        fenced("def total(prices):\n    # Leave the list unchanged\n    return sum(prices)"),
+        fenced(f"def helper(x):\n    # ... existing code ...\n    return x\n\n{SHOP_FIX}"),
+    ],
+)
+def test_a_mark_never_brings_back_a_line_that_may_have_been_replaced(reply):
+    with pytest.raises(EditFailed, match="may leave code out"):
+        shop(reply)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "```\nThen:\n```python\nVAT = 0\nprices = [2, 3]\nprint(gross(total(prices)))",
+        "```\nFor example, with no tax:\n```python\nVAT = 0",
+        "```\n```python\nfrom shop import gross\nVAT = 0",
+        "```\ntests/test_shop.py\n```python\nVAT = 0",
+        "```\nIt was this line:\n```python\nprices = sorted(prices)",
+        "\nVAT = 0\nresult = total([2, 3])",
+        "\nif __name__ == '__main__':\n    VAT = 0",
+        "\ndef test_total():\n    assert total([1]) == 1",
+    ],
+)
+def test_examples_and_quotations_are_no_part_of_the_patch(after):
+    assert shop(fenced(f"{SHOP_FIX}\n{after}")) == SHOP.replace("[1:]", "")
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (fenced(f"VAT = 0\n\n{SHOP_FIX}\n\nprint(total([1]))"), "`VAT = 0` is a part of the fix"),
+        (fenced(f"{SHOP_FIX}\n\ngross.cache = None"), "where it goes"),
+        (fenced(f"def gross(net):\n    return 1\n\n{SHOP_FIX}"), "gross, which exists and was not shown"),
+        (block("", "def new():\n    return 1\n", "extra.py"), "extra.py is no file"),
+        (block("VAT = 0.2\n", "VAT = 0\n", "tests/test_shop.py"), "no file that may be changed"),
+        (block("    prices.sort()\n    return 0\n", "    return 1\n", "shop.py"), "no line `return 0`"),
+    ],
+)
+def test_a_doubt_is_put_to_the_model(reply, words):
+    with pytest.raises(EditFailed, match=words):
+        shop(reply)
+
+
+def test_new_definitions_are_kept_though_nothing_here_calls_them_and_load_in_order():
+    names = {}
+    exec(shop(fenced(f"def count(prices):\n    return len(prices)\n\nFULL = gross(10)\n\n{SHOP_FIX}")), names)
+    assert (names["count"]([1]), names["FULL"], names["total"]([1])) == (1, 2, 1)
+
+
+def test_a_new_setter_does_not_replace_its_getter():
+    text = "class A:\n    @property\n    def x(self):\n        return self._x\n"
+    setter = "    @x.setter\n    def x(self, value):\n        self._x = value"
+    assert shop(fenced(setter), text, (2, 4)) == f"{text}\n{setter}\n"

@@ -5,16 +5,16 @@ import re
 from collections.abc import Container
 from textwrap import dedent
 
+from epic.source.fences import code_blocks
 from epic.source.syntax import parse
 
-_BLOCK = re.compile(r"^ {0,3}(`{3,})[^\n`]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)", re.M | re.S)
 _STEP = re.compile(r"^( {0,8})(?:[#*]{1,6} ?){0,2}(?:step\s*)?(\d{1,2})\s*[.):]\**", re.M | re.I)
 _QUERY = re.compile(r"^[-*\d.\s]*(function|method|class|string)\**\s*:\**[ \t]*(\S.*)", re.M | re.I)
 _NUMBER = re.compile(r"(?<![\w.])\d{1,7}(?!\w|\.\d)")
 
 
 def blocks(reply: str) -> list[str]:
-    return [found[2].rstrip() for found in _BLOCK.finditer(reply)]
+    return [block.code.rstrip() for block in code_blocks(reply)]
 
 
 def code(reply: str) -> str:

@@ -2,273 +2,273 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from difflib import SequenceMatcher
-from textwrap import dedent
-from typing import Literal
 
 from epic.source import margins, regions
-from epic.source.edits import split_lines
+from epic.source.edits import EditFailed, split_lines
 from epic.source.functions import docstring, is_text
 from epic.source.languages import is_python
-from epic.source.patching.elisions import is_elision, restored
+from epic.source.patching import insertion
+from epic.source.patching.elisions import CodeLeftOut, restored
+from epic.source.patching.marks import is_mark
+from epic.source.patching.statements import Definition, header_length, in_file, in_reply, statement_of
+from epic.source.patching.usage import Snippet, Usage
 from epic.source.patching.working_copy import WorkingCopy
-from epic.source.syntax import Function, indentation, parse, reindent
+from epic.source.syntax import Function, indentation
 
-_Sort = Literal["function", "class", "constant", "import"]
-_STARTS = re.compile(
-    r"\s*(?:@|(?:async\s+)?def\s|class\s|import\s|from\s+\S+\s+import\s|[A-Za-z_]\w*\s*(?::[^=]+)?=[^=])"
-)
-_CLASS = re.compile(r"\s*class\s+(\w+)")
-_HEADER = re.compile(r"^[ \t]*class \w+(?:\((.*)\))?:$", re.M)
-_METHOD = re.compile(r"@(?:static|class)method|\bdef\s+\w+\(\s*(?:self|cls)\b")
+# These decorators let several functions of one scope share a name.
+_VARIANT = re.compile(r"^\s*@(?:[\w.]+\.)?(setter|deleter|overload|register\b.*)", re.M)
+_ALIKE, _CLEAR_LEAD = 0.5, 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
-    """In a reply, or in a file."""
+def merge(copy: WorkingCopy, snippets: Sequence[Snippet]) -> None:
+    """Replace what the files already define, and add the rest beside it.
 
-    kind: _Sort
-    owner: str
-    """The dotted name of the class or function around it."""
-    name: str
-    code: str
-    path: str = ""
-    first: int = 0
-    last: int = 0
+    Args:
+        copy: The files, which are changed in place.
+        snippets: The reply's blocks of code, in order.
 
-
-def merge(copy: WorkingCopy, code: str, paths: Sequence[str]) -> None:
-    """What a file already defines is replaced. The rest is added, beside the first thing that was."""
-    language = paths[0]
-    paths = [path for path in paths if is_python(path) == is_python(language)]
-    written = list(_python(code, "") if is_python(language) else _braced(language, code))
-    added, neighbour = list[Definition](), None
-    for new in written:
-        if old := _counterpart(copy, new, paths):
-            neighbour = neighbour or old
-            _replace(copy, old, new)
-        else:
-            added.append(new)
-    place = next((place for place in copy.shown if place.path == language), None)
-    around = (d for d in _defined(copy, language) if place and d.kind != "class" and d.last >= place.first)
-    neighbour = neighbour or next(around, None) or Definition("import", "", "", "", language)
-    new_classes = {new.name for new in added if new.kind == "class"}
-    for new in sorted(added, key=lambda new: new.kind == "import"):
-        if new.owner.partition(".")[0] not in new_classes:
-            _add(copy, new, neighbour, paths)
-
-
-def _python(code: str, owner: str) -> Iterator[Definition]:
-    """Each statement is read by itself, as a reply may put an indented method under an import."""
-    lines = [_as_python(line) for line in split_lines(code)]
-    spans, start, end = list(regions.statements("\n".join(lines))), 0, 0
-    for index, (first, last) in enumerate(spans):
-        line = lines[first - 1]
-        if first <= end:
-            continue
-        start, end = start or first, last
-        if line.lstrip().startswith("@"):
-            continue
-        for inner, inner_last in (
-            spans[index + 1 :] if lines[last - 1].partition("#")[0].rstrip().endswith(":") else ()
-        ):
-            if len(indentation(lines[inner - 1])) <= len(indentation(line)):
-                break
-            end = inner_last
-        end += _marks_after(lines[end:], indentation(line))
-        text, start = "\n".join(lines[start - 1 : end]), 0
-        if found := _CLASS.match(line):
-            yield Definition("class", owner, found[1], text)
-            yield from _python("\n".join(lines[last:end]), f"{owner}.{found[1]}".lstrip("."))
-        elif found := re.match(r"\s*(?:async\s+)?def\s+(\w+)", line):
-            yield Definition("function", owner, found[1], text)
-        elif _STARTS.match(line) and (tree := parse(text.lstrip())):
-            if name := regions.assigned(tree.body[0]):
-                yield Definition("constant", owner, name, text)
-            elif isinstance(tree.body[0], ast.Import | ast.ImportFrom):
-                yield Definition("import", "", ast.unparse(tree.body[0]), text)
+    Raises:
+        EditFailed: It is in doubt what a definition replaces, or whether it is a part of the fix.
+    """
+    versions: dict[Definition, list[Definition]] = {}
+    added: list[tuple[Sequence[str], Definition, Definition | None]] = []
+    for snippet, statements in zip(snippets, _proposed(copy, snippets), strict=True):
+        paths = [path for path in snippet.paths if is_python(path) == is_python(snippet.paths[0])]
+        for previous, new in zip([None, *statements], statements, strict=False):
+            old = _counterpart(copy, new, paths)
+            if old is None:
+                added.append((paths, new, previous))
+            elif _differs(old, new):  # A reply may quote the faulty code beside its fix.
+                versions.setdefault(old, []).append(new)
+    outermost = [old for old in versions if not _is_rewritten_with_outer(old, versions)]
+    rewrites = {old: _rewritten(copy, old, versions[old]) for old in outermost}
+    replaced = [old for old in outermost if rewrites[old].strip() != old.code.strip()]
+    _require_shown(copy, replaced)
+    for old in sorted(replaced, key=lambda old: old.first, reverse=True):
+        last = old.first + header_length(old.code) - 1 if old.kind == "class" else old.last
+        lines = split_lines(copy.text(old.path))
+        lines[old.first - 1 : last] = split_lines(rewrites[old])
+        copy.write(old.path, "\n".join([*lines, ""]))
+    new_classes = {new.full_name for _, new, _ in added if new.kind == "class"}
+    last_versions = {(homes[0], _identity(new)): new for homes, new, _ in added}
+    for homes, new, previous in added:
+        inside_new_class = any(f"{new.owner}.".startswith(f"{name}.") for name in new_classes)
+        if last_versions[homes[0], _identity(new)] is new and not inside_new_class:
+            _add(copy, new, previous, [old for old in replaced if old.path in homes], homes)
 
 
-def _as_python(line: str) -> str:
-    """A mark for elided code need not parse."""
-    return f"{indentation(line)}..." if is_elision(line) and not parse(line.strip()) else line
+def _proposed(copy: WorkingCopy, snippets: Sequence[Snippet]) -> list[list[Definition]]:
+    """Return each snippet's statements, without those of usage examples."""
+    blocks = [(snippet, in_reply(snippet.paths[0], snippet.code)) for snippet in snippets]
+    python = [block for block in blocks if is_python(block[0].paths[0])]
+    paths = dict.fromkeys(path for snippet, _ in python for path in snippet.paths if is_python(path))
+    chosen: dict[int, list[Definition]] = {}
+    # A name that one file imports may be missing from another, so each file is judged by its own names.
+    for path in paths:
+        own = [block for block in python if _home(copy, block[0].paths, block[1]) == path]
+        if own:
+            existing = in_file(path, copy.text(path))
+            usage = Usage(existing, [old for old in existing if _is_shown(copy, old)])
+            chosen |= {id(block[0]): kept for block, kept in zip(own, usage.proposed(own), strict=True)}
+    return [chosen.get(id(snippet), statements) for snippet, statements in blocks]
 
 
-def _marks_after(lines: Sequence[str], margin: str) -> int:
-    """How many lines after a block's last statement belong to it: a comment there may stand for code."""
-    count = 0
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not (line.lstrip().startswith("#") and len(indentation(line)) > len(margin)):
-            break
-        count = number if line.strip() else count
-    return count
+def _home(copy: WorkingCopy, paths: Sequence[str], statements: Sequence[Definition]) -> str:
+    """Return the file of the first statement that replaces something, or else the likeliest file."""
+    python = [path for path in paths if is_python(path)]
+    if len(python) == 1:
+        return python[0]
+    ordered = sorted(statements, key=lambda new: new.kind == "constant")
+    replaced = (_counterpart(copy, new, python) for new in ordered)
+    return next((old.path for old in replaced if old), python[0])
 
 
-def _braced(path: str, code: str) -> Iterator[Definition]:
-    lines, end = split_lines(code), 0
-    yield from (Definition("import", "", line.strip(), line) for line in lines if line.startswith("import "))
-    for region in regions.functions(path, code):
-        if region.first > end:
-            end = region.last
-            yield Definition(
-                "function",
-                "",
-                region.name,
-                "\n".join(lines[region.first - 1 : end]),
-                path,
-                region.first,
-                end,
-            )
+def _identity(new: Definition) -> tuple[str, ...]:
+    """Two statements of a reply with the same identity are versions of one thing."""
+    is_unique = not new.name or "overload" in _variant(new)
+    return new.owner, new.code if is_unique else new.name, _variant(new)
 
 
-def _defined(copy: WorkingCopy, path: str) -> Iterator[Definition]:
-    text = copy.text(path)
-    if not is_python(path):
-        yield from (replace(found, path=path) for found in _braced(path, text))
-        return
-    lines, tree = split_lines(text), parse(text) or ast.Module([], [])
+def _variant(definition: Definition) -> str:
+    header = split_lines(definition.code)[: header_length(definition.code)]
+    return " ".join(_VARIANT.findall("\n".join(header)))
 
-    def definition(kind: _Sort, owner: str, name: str, node: ast.stmt) -> Definition:
-        first, last = regions.span(node)
-        return Definition(kind, owner, name, "\n".join(lines[first - 1 : last]), path, first, last)
 
-    scopes: list[tuple[str, list[ast.stmt]]] = [("", tree.body)]
-    for region, node in regions.definitions(tree):
-        owner, _, name = region.name.rpartition(".")
-        yield definition("function" if isinstance(node, Function) else "class", owner, name, node)
-        scopes += [] if isinstance(node, Function) else [(region.name, node.body)]
-    for owner, body in scopes:
-        for statement in body:
-            if name := regions.assigned(statement):
-                yield definition("constant", owner, name, statement)
-            elif isinstance(statement, ast.Import | ast.ImportFrom):
-                yield definition("import", "", ast.unparse(statement), statement)
+def _is_shown(copy: WorkingCopy, old: Definition) -> bool:
+    return any(place.first <= old.last and old.first <= place.last for place in copy.places(old.path))
+
+
+def _similarity(old: Definition, new: Definition) -> float:
+    ours, theirs = (re.findall(r"\w+|\S", definition.code) for definition in (old, new))
+    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
 
 
 def _counterpart(copy: WorkingCopy, new: Definition, paths: Sequence[str]) -> Definition | None:
-    """Of several with its name: the one that it repeats, or else the most alike of those shown."""
-    if new.kind == "import":
-        return None
+    """Return the definition that `new` repeats or replaces, or None if it is an addition."""
     rivals = [
         old
         for path in paths
-        if new.name in copy.text(path)
-        for old in _defined(copy, path)
+        if new.name and new.name in copy.text(path)
+        for old in in_file(path, copy.text(path))
         if (old.kind, old.name) == (new.kind, new.name)
-        and f".{old.owner}".endswith(new.owner and f".{new.owner}")
+        and (not new.owner or f".{old.owner}".endswith(f".{new.owner}"))
     ]
+    if repeated := [old for old in rivals if old.code.split() == new.code.split()]:
+        return repeated[0]
+    if "overload" in _variant(new):
+        raise EditFailed(f"Use SEARCH and REPLACE to change or add an overload of {new.name}.")
+    if new.code.lstrip().startswith("@"):
+        rivals = [old for old in rivals if _variant(old) == _variant(new)]
+    else:
+        rivals = [old for old in rivals if "overload" not in _variant(old)]
+    if not new.owner:
+        rivals = [old for old in rivals if _may_be_written_alone(copy, old, new)]
+    rivals = [old for old in rivals if old.is_method == new.is_method] or rivals
+    rivals = [old for old in rivals if _is_shown(copy, old)] or rivals
+    if len(rivals) < 2:
+        return rivals[0] if rivals else None
+    best, second, *_ = sorted(rivals, key=lambda old: _similarity(old, new), reverse=True)
+    if _similarity(best, new) - _similarity(second, new) < _CLEAR_LEAD:
+        raise EditFailed(f"There are {len(rivals)} definitions of {new.name}. Use SEARCH and REPLACE.")
+    return best
 
-    def merit(old: Definition) -> tuple[bool, bool, float]:
-        shown = any(p.first <= old.last and old.first <= p.last for p in copy.places(old.path))
-        return (
-            old.code.split() == new.code.split(),
-            shown,
-            SequenceMatcher(None, old.code.split(), new.code.split()).ratio(),
+
+def _may_be_written_alone(copy: WorkingCopy, old: Definition, new: Definition) -> bool:
+    """Whether `new`, which has no class around it, can be `old`. It may only share a member's name."""
+    if not old.owner:
+        return True
+    if old.is_method and not new.is_method and "@staticmethod" not in old.code:
+        return _is_shown(copy, old) and _similarity(old, new) > _ALIKE
+    return _is_shown(copy, old) or (new.kind == "function" and _similarity(old, new) > _ALIKE)
+
+
+def _differs(old: Definition, new: Definition) -> bool:
+    """Whether `new` changes `old`, once it has the decorators and the docstring that it leaves out."""
+    if old.kind == "class":
+        return _class_header(old, new) is not None
+    has_marks = any(map(is_mark, split_lines(new.code)))
+    if isinstance(new.node, Function) and all(map(is_text, new.node.body)) and not has_marks:
+        return False  # A signature with only a docstring names the function.
+    code = _fitted(old, new, split_lines(old.code))
+    return [line.rstrip() for line in split_lines(code)] != [line.rstrip() for line in split_lines(old.code)]
+
+
+def _require_shown(copy: WorkingCopy, replaced: Sequence[Definition]) -> None:
+    """Refuse a fix that comes with a version of code which the model never saw, as that is a stand-in."""
+    unseen = [old for old in replaced if copy.places(old.path) and not _is_shown(copy, old)]
+    if unseen and len(unseen) < len(replaced):
+        raise EditFailed(
+            f"It rewrites {unseen[0].full_name}, which exists and was not shown. Write only what must change."
         )
 
-    best = max(rivals, key=merit, default=None)
-    # A helper may share its name with a method that the model has never seen.
-    strange = best and best.owner and not new.owner and not merit(best)[1] and not _METHOD.search(new.code)
-    return None if strange else best
+
+def _is_rewritten_with_outer(inner: Definition, versions: dict[Definition, list[Definition]]) -> bool:
+    for outer, written in versions.items():
+        around = outer.path == inner.path and outer.first < inner.first <= outer.last
+        if around and outer.kind == "function":
+            if "".join(versions[inner][-1].code.split()) not in "".join(written[-1].code.split()):
+                raise EditFailed(f"It has two versions of {inner.name}. Write one.")
+            return True
+    return False
 
 
-def _replace(copy: WorkingCopy, old: Definition, new: Definition) -> None:
-    """A reply may quote the faulty code beside its fix."""
-    lines, margin = split_lines(copy.text(old.path)), indentation(old.code)
+def _rewritten(copy: WorkingCopy, old: Definition, versions: Sequence[Definition]) -> str:
+    """Return the new code of a definition, or the new header of a class.
+
+    The last complete version counts. The marks of any later version stand for the code of the one before.
+    """
     if old.kind == "class":
-        header, line = _HEADER.search(new.code), _HEADER.search(old.code)
-        if not (header and line and header[1]) or is_elision(header[1]):
-            return
-        code = old.code[: line.start()] + margin + header[0].strip() + old.code[line.end() :]
-    elif copy.quotes(old.path, new.code):
-        return
-    else:
-        code = "\n".join(margins.fit(split_lines(new.code), margin, lines))
-        if old.kind == "function" and is_python(old.path):
-            code = _with_head(old.code, code)
-        code = restored(old.code, code, rewritten=True)
-        copy.require_seen(old.path, old.code, code)
-    copy.write(old.path, "\n".join([*lines[: old.first - 1], *split_lines(code), *lines[old.last :], ""]))
+        return _class_header(old, versions[-1]) or ""
+    code, lines = old.code, split_lines(copy.text(old.path))
+    complete = [n for n, new in enumerate(versions) if not any(map(is_mark, split_lines(new.code)))]
+    for new in versions[max(complete, default=0) :]:
+        code = restored(code, _fitted(old, new, lines), rewritten=True)
+    copy.require_seen(old.path, old.code, code)
+    return code
+
+
+def _fitted(old: Definition, new: Definition, file: Sequence[str]) -> str:
+    code = "\n".join(margins.fit(split_lines(new.code), indentation(old.code), file))
+    return _with_head(old.code, code) if old.kind == "function" and is_python(old.path) else code
+
+
+def _class_header(old: Definition, new: Definition) -> str | None:
+    """Return the class's new decorators and signature, or None if the reply only names the class."""
+    before = split_lines(old.code)[: header_length(old.code)]
+    written = split_lines(new.code)[: header_length(new.code)]
+    after = margins.fit(written, indentation(old.code), before)
+    ours, theirs = (
+        statement_of("\n".join([*lines, f"{indentation(old.code)} pass"])) for lines in (before, after)
+    )
+    if not isinstance(ours, ast.ClassDef) or not isinstance(theirs, ast.ClassDef):
+        return None
+    has_bases = (theirs.bases or theirs.keywords) and "..." not in "".join(after)
+    decorators = after[: theirs.lineno - 1] or before[: ours.lineno - 1]
+    header = decorators + (after[theirs.lineno - 1 :] if has_bases else before[ours.lineno - 1 :])
+    return None if "".join(header).split() == "".join(before).split() else "\n".join(header)
 
 
 def _with_head(old: str, new: str) -> str:
-    """The decorators and the docstring stay, unless the new function has others. A shortened one is none."""
+    """Give `new` the old decorators if it has none, and the old docstring if it omits or abridges that."""
     before, lines = split_lines(old), split_lines(new)
-    ours, theirs = _function(old), _function(new) or _function(f"{new}\n{indentation(lines[-1])}pass")
-    if not ours or not theirs:
+    ours = statement_of(old)
+    theirs = statement_of(new) or statement_of(f"{new}\n{indentation(lines[-1])}pass")
+    if not isinstance(ours, Function) or not isinstance(theirs, Function):
         return new
-    text, start = docstring(ours), regions.span(theirs.body[0])[0] - 1
-    if text and start >= theirs.lineno:
+    text, header = docstring(ours), header_length(new)
+    start, end = regions.span(theirs.body[0])
+    if text and start > header:
         kept = before[text.lineno - 1 : text.end_lineno]
-        end = regions.span(theirs.body[0])[1] if is_text(theirs.body[0]) else start
-        if {line.strip(' \t"#.') for line in lines[start:end]} <= {
-            "",
-            *(line.strip(' \t"#.') for line in kept),
-        }:
-            while start == end and lines[start - 1].strip()[:1] in ("", "#"):
-                start = end = start - 1
-            lines[start:end] = kept
+        if not is_text(theirs.body[0]):
+            lines[header:header] = kept
+        elif _abridges(lines[start - 1 : end], kept):
+            lines[start - 1 : end] = kept
     return "\n".join(lines if theirs.decorator_list else before[: ours.lineno - 1] + lines)
 
 
-def _function(code: str) -> Function | None:
-    tree = parse(reindent(code, indentation(code), ""))
-    return tree.body[0] if tree and isinstance(tree.body[0], Function) else None
+def _abridges(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether a docstring is only the start of the old one, or some of its lines and a mark."""
+    written = [line.strip(' \t"') for line in new if line.strip(' \t"')]
+    original = [line.strip(' \t"') for line in old if line.strip(' \t"')]
+    own = [line for line in written if line not in original]
+    if own:
+        return all(is_mark(line) or is_mark(f"# {line}") for line in own)
+    return len(written) < len(original) and written == original[: len(written)]
 
 
-def _add(copy: WorkingCopy, new: Definition, neighbour: Definition, paths: Sequence[str]) -> None:
-    """A method ends its class. Anything else goes before the code that will use it."""
-    path, owner = neighbour.path, new.owner or (neighbour.owner if _METHOD.search(new.code) else "")
-    homes = [
-        d
-        for p in (path, *paths)
-        for d in _defined(copy, p)
-        if d.kind == "class" and f".{d.owner}.{d.name}".endswith(f".{owner}")
+def _add(
+    copy: WorkingCopy,
+    new: Definition,
+    previous: Definition | None,
+    replaced: Sequence[Definition],
+    paths: Sequence[str],
+) -> None:
+    """Add a statement beside the first definition that the reply replaces, or else the first one shown."""
+    if new.kind != "import":
+        # Nothing is known that a mark in new code could stand for.
+        filled = split_lines(restored("", new.code))
+        if marks := [line for line in split_lines(new.code) if line not in filled]:
+            raise CodeLeftOut(marks[0])
+    path = replaced[0].path if replaced else paths[0]
+    shown = [old for old in in_file(path, copy.text(path)) if old.kind == "function" and _is_shown(copy, old)]
+    neighbours = [*replaced, *shown]
+    owner = new.owner
+    if not owner and new.is_method and (indentation(new.code) or any(old.is_method for old in neighbours)):
+        owners = {old.owner for old in replaced if old.is_method} or {o.owner for o in shown if o.is_method}
+        if len(owners) != 1:
+            raise EditFailed(f"It is unclear which class gets {new.name}. Write it under its class's line.")
+        [owner] = owners
+    classes = [
+        old for home in (path, *paths) for old in in_file(home, copy.text(home)) if old.kind == "class"
     ]
-    path = homes[0].path if homes else path
-    lines, defined = split_lines(copy.text(path)), list(_defined(copy, path))
-    now = next(
-        (
-            d
-            for d in defined
-            if (d.kind, d.owner, d.name) == (neighbour.kind, neighbour.owner, neighbour.name)
-        ),
-        None,
-    )
+    homes = [old for old in classes if old.full_name == owner]
+    homes = homes or [old for old in classes if old.full_name.endswith(f".{owner}")]
     if new.kind == "import":
-        if any(d.name == new.name for d in defined):
-            return
-        at, block = _after_imports(path, lines), split_lines(dedent(new.code))
+        copy.write(path, insertion.with_import(path, copy.text(path), new))
     elif homes:
-        members = (indentation(d.code) for d in defined if d.owner.rpartition(".")[2] == homes[0].name)
-        margin = next(members, indentation(lines[homes[0].last - 1]))
-        at, block = homes[0].last, ["", *margins.fit(split_lines(new.code), margin, lines)]
-    elif not is_python(path):
-        at = now.last if now else len(lines)
-        block = [
-            "",
-            *margins.fit(split_lines(new.code), indentation(lines[now.first - 1]) if now else "", lines),
-        ]
+        copy.write(homes[0].path, insertion.with_member(copy.text(homes[0].path), homes[0], new, previous))
     else:
-        tops = (regions.span(node) for node in (parse(copy.text(path)) or ast.Module([], [])).body)
-        at = next((first - 1 for first, last in tops if now and last >= now.last), len(lines))
-        while 0 < at < len(lines) and lines[at - 1].startswith("#"):
-            at -= 1
-        block = [*margins.fit(split_lines(new.code), "", lines), "", ""]
-    copy.write(path, "\n".join([*lines[:at], *block, *lines[at:], ""]))
-
-
-def _after_imports(path: str, lines: Sequence[str]) -> int:
-    """The end of the file's opening imports, or else of its docstring, package line or heading comments."""
-    if not is_python(path):
-        return max(
-            (n for n, line in enumerate(lines, 1) if line.startswith(("import ", "package "))), default=0
-        )
-    end = next((n for n, line in enumerate(lines) if not line.startswith("#")), 0)
-    for node in (parse("\n".join(lines)) or ast.Module([], [])).body:
-        if not is_text(node) and not isinstance(node, ast.Import | ast.ImportFrom):
-            break
-        end = regions.span(node)[1]
-    return end
+        first = min((old for old in neighbours if old.path == path), key=lambda old: old.first, default=None)
+        copy.write(path, insertion.with_statement(path, copy.text(path), new, first))

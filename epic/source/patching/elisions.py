@@ -1,131 +1,172 @@
-"""Puts back the code for which an edit has only a mark such as `# ... rest unchanged ...`."""
+"""Puts back the code that an edit replaces with a mark, or refuses the edit where that code is in doubt.
+
+Code is put back only if the lines on both sides of the mark are found in the old text. A new line beside a
+mark may be an addition or a replacement, and guessing wrongly would run the old line as well as its fix.
+"""
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from dataclasses import dataclass
 
 from epic.source.diffs import changes
 from epic.source.edits import EditFailed, split_lines
+from epic.source.margins import string_lines
+from epic.source.patching.marks import DOTS, comment_text, hints_at_omission, is_mark, speaks_of_code
 from epic.source.syntax import indentation, mask
 
-_DOTS = r"(?:\.\s?\.\s?\.+|\u2026)"
-_WORDS = (
-    r"\b(?:un(?:changed|modified|touched)|rest of|the rest|remaining|remainder|omitted|elided|snip|not shown"
-    r"|(?:stays?|remains?) (?:the same|as)|same as|as (?:before|above|is)|no changes?|brevity|and so on"
-    r"|(?:existing|previous|original|other|same|more) "
-    r"(?:\w+ )?(?:code|logic|lines|methods|entries|impl\w*))\b"
-)
-_COMMENT = re.compile(r"(?:(?:pass|\.\.\.)\s*)?(?:#|//|/\*|<!--|-- |\"{3}(?=.*\"{3})|\{/\*)(.*)")
-_BARE = re.compile(rf"[\[(<{{\"']*\s*{_DOTS}(?:[\w ]*{_DOTS})?\s*[\])>}}\"']*[,;]?")
-_BRACKETED = re.compile(rf"(?:{_DOTS}|[\[(<])[\w .,()]*(?:{_DOTS}|[\])>])?")
 _AFTER_CODE = re.compile(r"\S\s+(?:#|//|/\*)(.*)")
-_IN_CODE = re.compile(rf"[(,{{\[=:]\s*{_DOTS}\s*(?:[,)}}\]]|$)")
+_IN_CODE = re.compile(rf"[(,{{\[=:]\s*{DOTS}\s*(?:[,)}}\]]|$)")
 _SUBSCRIPT = re.compile(r"\w\[.*\]")
-_HEAD = re.compile(r"\s*(?:return\b|([\w.\[\]]+)\s*[-+*/|&]?=(?!=))")
-_MOST_WORDS, _ALIKE = 10, 0.6
+_STUB = re.compile(r"\s*(?:async )?(?:def|class) .*|\s*\).*:.*")
+_HEAD = re.compile(r"\s*(?:return\b|([\w.\[\]]+)\s*=(?!=))")
+_DOCSTRING_START = re.compile(r"""\s*[rRuU]?(?:"{3}|'{3})""")
+_LARGE_LOSS = 3
 
 
 class CodeLeftOut(EditFailed):
-    """It is in doubt which code a mark stands for."""
+    """It is in doubt whether a line stands for other code, or for which."""
 
     def __init__(self, mark: str) -> None:
         super().__init__(
-            f"It leaves code out at `{mark.strip()}`. Write every line, "
-            "or use SEARCH and REPLACE on the lines that change."
+            f"It may leave code out at `{mark.strip()}`. Use SEARCH and REPLACE on only the lines that "
+            "change, and write no comment or dots in place of code."
         )
 
 
-def is_elision(line: str) -> bool:
-    """Whether the line says that it stands for other code."""
-    line = line.strip()
-    if comment := _COMMENT.fullmatch(line):
-        return _says_so(comment[1])
-    return bool(
-        _BARE.fullmatch(line) or (_BRACKETED.fullmatch(line) and " " in line and re.search(_WORDS, line))
-    )
+@dataclass(frozen=True, slots=True)
+class _Line:
+    index: int
+    text: str
+    in_string: bool
+
+    @property
+    def is_code(self) -> bool:
+        return not self.in_string and comment_text(self.text) is None and self.text.strip() != "pass"
 
 
 def restored(old: str, new: str, *, rewritten: bool = False) -> str:
-    """`new`, with what each of its marks stands for. Raises CodeLeftOut where that is in doubt.
+    """Replace each mark in edited code by the lines that it stands for.
 
-    In code that was `rewritten` whole, a deleted line is not spelled out, so any comment may be a mark.
+    Args:
+        old: The code before the edit.
+        new: The code after it, as the model wrote it.
+        rewritten: Whether `new` is a whole definition written afresh. An explicit edit names the lines that
+            it deletes. A rewrite does not, so any comment in place of code is in doubt.
+
+    Returns:
+        `new`, unchanged if it has no marks.
+
+    Raises:
+        CodeLeftOut: A line may stand for code, and it is not certain for which.
     """
     before, after = split_lines(old), split_lines(new)
-    old_at, new_at = ([n for n, line in enumerate(lines) if line.strip()] for lines in (before, after))
-    old_code, new_code = [before[n].rstrip() for n in old_at], [after[n].rstrip() for n in new_at]
-    found = [
-        (removed, added, [n for n in added if is_elision(new_code[n])])
-        for removed, added in changes(old_code, new_code)
-    ]
-    dropped = {
-        old_code[n]
-        for removed, added, marks in found
-        if not marks and len(removed) > len(added)
-        for n in removed
-    }
-    for removed, added, marks in reversed(found):
-        gone, come = old_code[removed.start : removed.stop], new_code[added.start : added.stop]
-        _require_written(gone, come, rewritten=rewritten and not marks)
-        if marks and not gone:
+    olds, news = _written_lines(before), _written_lines(after)
+    found = changes([line.text for line in olds], [line.text for line in news])
+    kept_from = [0, *(added.stop for _, added in found)]
+    kept_until = [*(added.start for _, added in found), len(news)]
+    loses_its_end = False
+    for number, (removed, added) in reversed(list(enumerate(found))):
+        gone, come = olds[removed.start : removed.stop], news[added.start : added.stop]
+        marks = [news[n] for n in added if _stands_for_code(news, n, gone, rewritten=rewritten)]
+        if not marks:
+            _refuse_possible_marks(gone, come, rewritten=rewritten)
+            loses_its_end |= rewritten and removed.stop == len(olds) and _loss(gone, come) > 0
+            continue
+        first, last = come.index(marks[0]), come.index(marks[-1])
+        above = news[kept_from[number] : added.start]
+        below = news[added.stop : kept_until[number + 1]]
+        anchored_above = number == 0 or _occurrences(above, olds) == 1
+        anchored_below = number == len(found) - 1 or _occurrences(below, olds) == 1
+        if loses_its_end or (gone and not (anchored_above and anchored_below)):
+            raise CodeLeftOut(marks[0].text)
+        _refuse_possible_marks(gone, [line for line in come if line not in marks], rewritten=False, loss=0)
+        if not gone:
             for mark in reversed(marks):
-                is_body = new_code[mark - 1].endswith(":") and not _is_remark(new_code[mark])
-                if re.search(_DOTS, new_code[mark]) and not is_body:
-                    del after[new_at[mark]]
-        elif marks:
-            first, last = marks[0], marks[-1]
-            # A line beside the mark may have been matched with the wrong one of two that are alike.
-            if last - first >= len(marks) or dropped & {
-                *new_code[first - 1 : first],
-                *new_code[last + 1 : last + 2],
-            }:
-                raise CodeLeftOut(new_code[first])
-            head = _replaced(gone, new_code[added.start : first], new_code[first])
-            tail = _replaced(gone[head:][::-1], new_code[last + 1 : added.stop][::-1], new_code[last])
-            kept = old_at[removed.start + head : removed.stop - tail]
-            after[new_at[first] : new_at[last] + 1] = before[kept[0] : kept[-1] + 1] if kept else []
+                del after[mark.index]
+            continue
+        if last - first >= len(marks):
+            raise CodeLeftOut(marks[0].text)
+        gone = _not_replaced(gone, come[:first], marks[0])
+        gone = _not_replaced(gone[::-1], come[:last:-1], marks[-1])[::-1]
+        after[marks[0].index : marks[-1].index + 1] = (
+            before[gone[0].index : gone[-1].index + 1] if gone else []
+        )
     return new if after == split_lines(new) else "\n".join([*after, ""])
 
 
-def _says_so(comment: str) -> bool:
-    words = comment.strip(" \t*/\"'->}()[]<")
-    dotted = re.search(rf"^{_DOTS}|{_DOTS}$", words)
-    return bool(dotted or (len(words.split()) <= _MOST_WORDS and re.search(_WORDS, words, re.I)))
+def _written_lines(lines: Sequence[str]) -> list[_Line]:
+    strings = string_lines(lines, docstrings=True)
+    strings |= {n for n, line in enumerate(lines) if _DOCSTRING_START.match(line)}
+    return [_Line(n, line.rstrip(), n in strings) for n, line in enumerate(lines) if line.strip()]
 
 
-def _is_remark(line: str) -> bool:
-    return bool(_COMMENT.fullmatch(line.strip()))
+def _stands_for_code(lines: Sequence[_Line], at: int, gone: Sequence[_Line], *, rewritten: bool) -> bool:
+    """Whether a new line is a mark. Bare dots are also Python, and are common in docstrings."""
+    line = lines[at]
+    if not is_mark(line.text):
+        return False
+    dots_only = line.text.strip() in ("...", "...,")
+    if line.in_string:
+        return bool(gone) and not dots_only
+    if not dots_only:
+        return True
+    previous = next((above for above in reversed(lines[:at]) if comment_text(above.text) is None), line)
+    is_body = mask(previous.text).rstrip().endswith(":") or previous.in_string
+    if not any(old.is_code for old in gone):
+        if not is_body and previous.text.endswith((",", "[", "(", "{")):
+            raise CodeLeftOut(line.text)
+        return not is_body
+    if not rewritten and _STUB.fullmatch(previous.text):
+        raise CodeLeftOut(line.text)
+    return True
 
 
-def _require_written(gone: Sequence[str], come: Sequence[str], *, rewritten: bool) -> None:
-    """Refuse the marks that cannot be filled: those within a line, and comments that only may be marks."""
-    lost = [line for line in gone if not _is_remark(line)]
-    written = [line for line in come if not _is_remark(line) and line.strip() != "pass"]
-    shrinks = len(lost) > len(written)
-    for line in written if lost else ():
-        comment = _AFTER_CODE.search(line)
-        dots = _IN_CODE.search(_SUBSCRIPT.sub("", mask(line)).rstrip()) and not any(
-            "..." in old for old in gone
-        )
-        if not is_elision(line) and (dots or (shrinks and comment and _says_so(comment[1]))):
-            raise CodeLeftOut(line)
-    if rewritten and shrinks and come and come[-1] not in written:
-        raise CodeLeftOut(come[-1])
+def _loss(gone: Sequence[_Line], come: Sequence[_Line]) -> int:
+    """How many more lines of code a change removes than it adds."""
+    return sum(line.is_code for line in gone) - sum(line.is_code for line in come)
 
 
-def _replaced(gone: Sequence[str], written: Sequence[str], mark: str) -> int:
-    """How many of the old lines, from the first, the lines written beside a mark take the place of."""
-    count = 0
+def _refuse_possible_marks(
+    gone: Sequence[_Line], come: Sequence[_Line], *, rewritten: bool, loss: int | None = None
+) -> None:
+    """Refuse dots within a line, and a comment that may stand for the code that its change removes."""
+    loss = _loss(gone, come) if loss is None else loss
+    old_text = "\n".join(line.text for line in gone)
+    for line in come:
+        if line.in_string or not any(old.is_code for old in gone):
+            continue
+        code = _SUBSCRIPT.sub("", mask(line.text)).rstrip()
+        is_stub = not rewritten and code.endswith(": ...") and _STUB.fullmatch(code)
+        if line.is_code and _IN_CODE.search(code) and "..." not in old_text and not is_stub:
+            raise CodeLeftOut(line.text)
+        trailing = _AFTER_CODE.search(line.text)
+        comment = comment_text(line.text) or (trailing[1] if trailing else "")
+        is_likely = rewritten or loss >= _LARGE_LOSS or speaks_of_code(comment) or is_mark(f"#{comment}")
+        if loss > 0 and is_likely and hints_at_omission(comment) and comment.strip() not in old_text:
+            raise CodeLeftOut(line.text)
+    if rewritten and loss > 0 and come and not come[-1].is_code and not come[-1].in_string:
+        raise CodeLeftOut(come[-1].text)
+
+
+def _occurrences(run: Sequence[_Line], lines: Sequence[_Line]) -> int:
+    wanted, texts = [line.text for line in run], [line.text for line in lines]
+    return sum(texts[start : start + len(wanted)] == wanted for start in range(len(texts)))
+
+
+def _not_replaced(gone: list[_Line], written: Sequence[_Line], mark: _Line) -> list[_Line]:
+    """Return `gone` without its first lines, which the lines written beside a mark must replace."""
     for line in written:
-        if count < len(gone) and _is_version_of(line, gone[count]):
-            count += 1
-        elif any(SequenceMatcher(None, line.strip(), old.strip()).ratio() > _ALIKE for old in gone[count:]):
-            raise CodeLeftOut(mark)
-    return count
+        if comment_text(line.text) is not None:
+            continue
+        if not gone or not _is_version_of(line.text, gone[0].text):
+            raise CodeLeftOut(mark.text)
+        gone = gone[1:]
+    return gone
 
 
 def _is_version_of(new: str, old: str) -> bool:
-    """Both return, or both set one variable. A line that builds on the variable may be an addition."""
+    """Whether both lines return, or both set one variable. A line that reads it may be an addition."""
     ours, theirs = _HEAD.match(new), _HEAD.match(old)
     if not ours or not theirs or ours[0] != theirs[0] or indentation(new) != indentation(old):
         return False
-    return not ours[1] or (ours[0].split()[-1] == "=" and ours[1] not in new[ours.end() :])
+    return not ours[1] or ours[1] not in new[ours.end() :]

@@ -50,6 +50,8 @@ def diff_hunks(reply: str) -> Iterator[ReplyHunk]:
         rows = list(
             takewhile(lambda row: not row.startswith(_BEYOND) and (fenced or row[:1] in " +-\\"), body)
         )
+        while rows and not rows[-1]:
+            rows.pop()
         rows = [row if row[:1] in " +-" else f" {row}" for row in rows if not row.startswith("\\ No newline")]
         if changed := [index for index, row in enumerate(rows) if row.startswith(("+", "-"))]:
             cuts = (rows[max(0, changed[0] - lines) : changed[-1] + 1 + lines] for lines in _CONTEXT)

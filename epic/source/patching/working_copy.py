@@ -6,14 +6,22 @@ from dataclasses import dataclass, field
 
 from epic.source.diffs import changes
 from epic.source.edits import EditFailed, split_lines
+from epic.source.languages import braced_language, is_python
 from epic.source.locations import Location
 
 _PATH = re.compile(r"[\w./-]+\.\w+")
+_LABEL = re.compile(
+    r"^(?:\+\+\+ |\*\*\* Update File: )?[#*` ]*([\w./-]+\.[a-z]+)[*`: ]*"
+    r"\s*(?:^(?:```|<source>).*\s*)?\Z",
+    re.M,
+)
 _HEADING_LINES = 4
 
 
 @dataclass
 class WorkingCopy:
+    """The files' texts with the edits so far, and what the model was shown of them."""
+
     read: Callable[[str], str | None]
     """The text of a file that may be changed, or None."""
     shown: Sequence[Location]
@@ -22,6 +30,10 @@ class WorkingCopy:
     """The lines within those places that it left out."""
     changed: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def shown_paths(self) -> list[str]:
+        return list(dict.fromkeys(place.path for place in self.shown))
+
     def text(self, path: str) -> str:
         return self.changed[path] if path in self.changed else self._original(path)
 
@@ -29,28 +41,34 @@ class WorkingCopy:
         self.changed[path] = text
 
     def places(self, path: str) -> list[Location]:
-        """As they lie after the edits so far."""
+        """Return the locations that were shown of a file, as they lie after the edits so far."""
         own = [place for place in self.shown if place.path == path]
         return (
             [p.moved(self._original(path), self.changed[path]) for p in own] if path in self.changed else own
         )
 
     def paths(self, heading: str) -> list[str]:
-        """The file that the last lines of this text name, if they name one."""
-        shown = list(dict.fromkeys(place.path for place in self.shown))
+        """Return the files that the last lines of this text name. Several may share the name."""
+        shown = self.shown_paths
         for name in reversed(_PATH.findall("\n".join(heading.rstrip().split("\n")[-_HEADING_LINES:]))):
-            for spelling in dict.fromkeys([name, re.sub(r"^[ab.]/", "", name)]):
-                if own := [path for path in shown if f"/{path}".endswith(f"/{spelling}")]:
+            spellings = list(dict.fromkeys([name, re.sub(r"^[ab.]/", "", name)]))
+            for spelling in spellings:
+                if spelling in shown:
+                    return [spelling]
+                if own := [path for path in shown if path.endswith(f"/{spelling}")]:
                     return own
                 if self.read(spelling) is not None:
                     return [spelling]
+            # A model may put invented folders before a path, as in `path/to/shop.py`.
+            if own := [path for path in shown if name.endswith(f"/{path}")]:
+                return own
         return []
 
-    def quotes(self, path: str, code: str) -> bool:
-        """Whether the file had this code before the reply changed it."""
-        return (
-            path in self.changed and f"\n{_squeezed(code)}\n\n" in f"\n{_squeezed(self._original(path))}\n\n"
-        )
+    def require_editable(self, heading: str) -> None:
+        """Refuse an edit whose heading ends with the name of a file that cannot be changed."""
+        label = file_label(heading)
+        if label and not self.paths(label):
+            raise EditFailed(f"{label} is no file that may be changed. Tests may not, and none may be added.")
 
     def require_seen(self, path: str, old: str, new: str) -> None:
         """Refuse a rewrite that drops a stretch which the prompt left out."""
@@ -66,6 +84,12 @@ class WorkingCopy:
 
     def _original(self, path: str) -> str:
         return self.read(path) or ""
+
+
+def file_label(heading: str) -> str:
+    """Return the path of a source file if it stands alone on the last line before some code, or else ""."""
+    label = _LABEL.search(heading)
+    return label[1] if label and (is_python(label[1]) or braced_language(label[1]) or "/" in label[1]) else ""
 
 
 def _squeezed(code: str) -> str:
