@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from epic.source.syntax import STRING, indentation, mask
 
@@ -53,6 +53,12 @@ def _lost_first_margin(written: Sequence[str], margin: str) -> bool:
     first, *rest = written
     if indentation(first) or not margin or not rest or not all(map(indentation, rest)):
         return False
+    # The lines that continue a signature may stand anywhere, so the body's first line is the evidence.
+    masked = mask("\n".join(written)).split("\n")
+    if re.match(r"(?:async )?def ", first):
+        depths = accumulate(line.count("(") - line.count(")") for line in masked)
+        end = next((index for index, depth in enumerate(depths) if depth <= 0), 0)
+        first, rest = written[end], rest[end:] or rest
     opens = mask(first).rstrip().endswith((":", "{", "(", "["))
     return not opens or len(indentation(rest[0]).expandtabs(4)) > len(margin.expandtabs(4))
 

@@ -21,7 +21,7 @@ from epic.core.errors import InputError
 from epic.datasets.bugs import clones
 from epic.source.edits import EditFailed
 from epic.source.locations import Location
-from epic.source.patching.reply import read_edits
+from epic.source.patching.reply import NoEdit, read_edits
 
 _MANIPLE_COMMIT = "8f43c86ee2"
 _REPLIES_A_BUG = 6
@@ -29,6 +29,7 @@ _REPLY = re.compile(r"^> \d+ prompt tokens.*\n((?:(?!> |#### ).*\n)+)", re.M)
 _BLOCK = re.compile(
     r"^(\S+)\n(?:(?:```|<source>).*\n)?<{7} SEARCH\n((?s:.*?))^={7}\n((?s:.*?))^>{7} REPLACE", re.M
 )
+_ABRIDGED = re.compile(r"^\s*(?:#.*(?:\.\.\.|rest of|existing|omitted|unchanged)|\.\.\.$)", re.I | re.M)
 _FUNCTION = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -48,16 +49,24 @@ class Case:
         """Return how the reader's result compares with the reference, and its complaint if it has one."""
         try:
             files = self.files | read_edits(self.reply, self.files.get, self.shown)
+        except NoEdit:  # That is right if the reference changes no code either.
+            files = self.files
         except EditFailed as error:
             return "refused" if self.reference else "no reference, refused", str(error).split(". ")[0]
         if not self.reference:
-            return "no reference, applied", ""
+            return "no reference, no edit" if files == self.files else "no reference, applied", ""
         if isinstance(self.reference, dict):
             same = all(files[path].rstrip("\n") == text.rstrip("\n") for path, text in self.reference.items())
         else:
             [place] = self.shown
             same = _functions(self.reference, place.name)[0] in _functions(files[place.path], place.name)
-        return "same" if same else "different", ""
+        if same:
+            return "same", ""
+        if files == self.files:
+            return "no edit", ""
+        # The reference keeps a mark for omitted code, where the reader puts that code back.
+        is_abridged = isinstance(self.reference, str) and _ABRIDGED.search(self.reply)
+        return "different, abridged" if is_abridged else "different", ""
 
 
 def _show(clone: Path, name: str) -> str:

@@ -285,3 +285,15 @@ def test_a_new_setter_does_not_replace_its_getter():
     text = "class A:\n    @property\n    def x(self):\n        return self._x\n"
     setter = "    @x.setter\n    def x(self, value):\n        self._x = value"
     assert shop(fenced(setter), text, (2, 4)) == f"{text}\n{setter}\n"
+
+
+def test_stubs_that_stand_for_the_code_around_a_fix_change_nothing():
+    stubs = "".join(
+        f"def {name}(x):\n    # ... omitted code ...\n    pass\n\n" for name in ("gross", "other")
+    )
+    assert shop(fenced(stubs + SHOP_FIX)) == SHOP.replace("[1:]", "")
+
+
+def test_a_method_with_a_long_signature_is_indented_to_fit():
+    text = "class A:\n    def f(self, a,\n          b):\n        return a\n"
+    assert shop(fenced("def f(self, a,\n      b):\n    return b"), text, (2, 4)) == text.replace("n a", "n b")

@@ -20,6 +20,8 @@ from epic.source.syntax import Function, indentation
 # These decorators let several functions of one scope share a name.
 _VARIANT = re.compile(r"^\s*@(?:[\w.]+\.)?(setter|deleter|overload|register\b.*)", re.M)
 _ALIKE, _CLEAR_LEAD = 0.5, 0.1
+_Addition = tuple[Sequence[str], Definition, Definition | None]
+"""The files that a new statement may be meant for, the statement, and the one before it in the reply."""
 
 
 def merge(copy: WorkingCopy, snippets: Sequence[Snippet]) -> None:
@@ -32,17 +34,16 @@ def merge(copy: WorkingCopy, snippets: Sequence[Snippet]) -> None:
     Raises:
         EditFailed: It is in doubt what a definition replaces, or whether it is a part of the fix.
     """
-    versions: dict[Definition, list[Definition]] = {}
-    added: list[tuple[Sequence[str], Definition, Definition | None]] = []
-    for snippet, statements in zip(snippets, _proposed(copy, snippets), strict=True):
-        paths = [path for path in snippet.paths if is_python(path) == is_python(snippet.paths[0])]
-        for previous, new in zip([None, *statements], statements, strict=False):
-            old = _counterpart(copy, new, paths)
-            if old is None:
-                added.append((paths, new, previous))
-            elif _differs(old, new):  # A reply may quote the faulty code beside its fix.
-                versions.setdefault(old, []).append(new)
-    outermost = [old for old in versions if not _is_rewritten_with_outer(old, versions)]
+    versions, added = _matched(copy, snippets)
+    outermost = []
+    for old, written in versions.items():
+        outer = _rewritten_outer(old, versions)
+        if outer is None:
+            outermost.append(old)
+        elif not re.search(rf"\bdef {old.name}\b", outer.code) and not outer.has_marks:
+            added.append(([old.path], written[-1], None))  # The reply has moved it out.
+        elif "".join(written[-1].code.split()) not in "".join(outer.code.split()):
+            raise EditFailed(f"It has two versions of {old.name}. Write one.")
     rewrites = {old: _rewritten(copy, old, versions[old]) for old in outermost}
     replaced = [old for old in outermost if rewrites[old].strip() != old.code.strip()]
     _require_shown(copy, replaced)
@@ -57,6 +58,25 @@ def merge(copy: WorkingCopy, snippets: Sequence[Snippet]) -> None:
         inside_new_class = any(f"{new.owner}.".startswith(f"{name}.") for name in new_classes)
         if last_versions[homes[0], _identity(new)] is new and not inside_new_class:
             _add(copy, new, previous, [old for old in replaced if old.path in homes], homes)
+
+
+def _matched(
+    copy: WorkingCopy, snippets: Sequence[Snippet]
+) -> tuple[dict[Definition, list[Definition]], list[_Addition]]:
+    """Return the reply's versions of each existing definition, and the statements that are new."""
+    versions: dict[Definition, list[Definition]] = {}
+    added: list[_Addition] = []
+    for snippet, statements in zip(snippets, _proposed(copy, snippets), strict=True):
+        paths = [path for path in snippet.paths if is_python(path) == is_python(snippet.paths[0])]
+        for previous, new in zip([None, *statements], statements, strict=False):
+            old = _counterpart(copy, new, paths)
+            if _only_names(copy, old, new):
+                continue
+            if old is None:
+                added.append((paths, new, previous))
+            elif _differs(old, new):  # A reply may quote the faulty code beside its fix.
+                versions.setdefault(old, []).append(new)
+    return versions, added
 
 
 def _proposed(copy: WorkingCopy, snippets: Sequence[Snippet]) -> list[list[Definition]]:
@@ -144,13 +164,19 @@ def _may_be_written_alone(copy: WorkingCopy, old: Definition, new: Definition) -
     return _is_shown(copy, old) or (new.kind == "function" and _similarity(old, new) > _ALIKE)
 
 
+def _only_names(copy: WorkingCopy, old: Definition | None, new: Definition) -> bool:
+    """Whether `new` is a stub that stands for a function which exists, as context for the fix."""
+    if not new.is_stub:
+        return False
+    if old is None:
+        return any(is_mark(line) and line.strip() != "..." for line in split_lines(new.code))
+    return not old.is_stub and not _is_shown(copy, old)
+
+
 def _differs(old: Definition, new: Definition) -> bool:
     """Whether `new` changes `old`, once it has the decorators and the docstring that it leaves out."""
     if old.kind == "class":
         return _class_header(old, new) is not None
-    has_marks = any(map(is_mark, split_lines(new.code)))
-    if isinstance(new.node, Function) and all(map(is_text, new.node.body)) and not has_marks:
-        return False  # A signature with only a docstring names the function.
     code = _fitted(old, new, split_lines(old.code))
     return [line.rstrip() for line in split_lines(code)] != [line.rstrip() for line in split_lines(old.code)]
 
@@ -164,14 +190,12 @@ def _require_shown(copy: WorkingCopy, replaced: Sequence[Definition]) -> None:
         )
 
 
-def _is_rewritten_with_outer(inner: Definition, versions: dict[Definition, list[Definition]]) -> bool:
+def _rewritten_outer(inner: Definition, versions: dict[Definition, list[Definition]]) -> Definition | None:
+    """Return the reply's last version of a function around `inner`, if it has one."""
     for outer, written in versions.items():
-        around = outer.path == inner.path and outer.first < inner.first <= outer.last
-        if around and outer.kind == "function":
-            if "".join(versions[inner][-1].code.split()) not in "".join(written[-1].code.split()):
-                raise EditFailed(f"It has two versions of {inner.name}. Write one.")
-            return True
-    return False
+        if outer.kind == "function" and outer.path == inner.path and outer.first < inner.first <= outer.last:
+            return written[-1]
+    return None
 
 
 def _rewritten(copy: WorkingCopy, old: Definition, versions: Sequence[Definition]) -> str:
@@ -182,8 +206,10 @@ def _rewritten(copy: WorkingCopy, old: Definition, versions: Sequence[Definition
     if old.kind == "class":
         return _class_header(old, versions[-1]) or ""
     code, lines = old.code, split_lines(copy.text(old.path))
-    complete = [n for n, new in enumerate(versions) if not any(map(is_mark, split_lines(new.code)))]
+    complete = [n for n, new in enumerate(versions) if not new.has_marks]
     for new in versions[max(complete, default=0) :]:
+        if new.is_stub and not new.has_marks and not old.is_stub:
+            raise EditFailed(f"It leaves out the body of {old.name}. Write every line.")
         code = restored(code, _fitted(old, new, lines), rewritten=True)
     copy.require_seen(old.path, old.code, code)
     return code

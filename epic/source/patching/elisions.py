@@ -103,6 +103,9 @@ def _written_lines(lines: Sequence[str]) -> list[_Line]:
 def _stands_for_code(lines: Sequence[_Line], at: int, gone: Sequence[_Line], *, rewritten: bool) -> bool:
     """Whether a new line is a mark. Bare dots are also Python, and are common in docstrings."""
     line = lines[at]
+    if line.text.strip() == "pass" and at > 0:  # It only lets a body that is a mark parse.
+        above = lines[at - 1]
+        return bool(gone) and is_mark(above.text) and indentation(above.text) == indentation(line.text)
     if not is_mark(line.text):
         return False
     dots_only = line.text.strip() in ("...", "...,")

@@ -49,15 +49,16 @@ def read_edits(
     """
     reply, copy = unix_newlines(clean(reply)), WorkingCopy(read, shown, unseen)
     hunks = list(search_blocks(reply)) or list(diff_hunks(reply))
+    snippets = [] if hunks else [snippet for snippet in _snippets(copy, reply) if snippet.paths]
     if hunks:
         apply_hunks(copy, hunks)
     else:
-        definitions.merge(copy, [snippet for snippet in _snippets(copy, reply) if snippet.paths])
+        definitions.merge(copy, snippets)
     trees = {path: tree_digest(path, text) for path, text in copy.changed.items()}
     if broken := [path for path, tree in trees.items() if tree is None]:
         raise EditFailed(f"{broken[0]} does not parse with it.")
     if all(tree == tree_digest(path, read(path) or "") for path, tree in trees.items()):
-        raise NoEdit("It changes no code." if hunks or trees else "It has no SEARCH and REPLACE block.")
+        raise NoEdit("It changes no code." if hunks or snippets else "It has no SEARCH and REPLACE block.")
     return {path: text for path, text in copy.changed.items() if text != read(path)}
 
 

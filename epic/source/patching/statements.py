@@ -58,6 +58,19 @@ class Definition:
         return bool(_METHOD.match(self.code))
 
     @property
+    def is_stub(self) -> bool:
+        """Whether it is a Python function whose body has only comments, a docstring, dots or `pass`."""
+        if self.kind != "function" or not header_length(self.code):
+            return False
+        node = self.node or statement_of(f"{self.code}\n{indentation(split_lines(self.code)[-1])}pass")
+        body = node.body if isinstance(node, Function) else []
+        return bool(body) and all(isinstance(one, ast.Pass) or _is_literal(one) for one in body)
+
+    @property
+    def has_marks(self) -> bool:
+        return any(map(is_mark, split_lines(self.code)))
+
+    @property
     def full_name(self) -> str:
         return f"{self.owner}.{self.name}".lstrip(".")
 
@@ -111,6 +124,10 @@ def header_length(code: str) -> int:
     """Return how many lines of a Python function or class are its decorators and its signature."""
     lines = split_lines(code)
     return next((last for first, last in regions.statements(code) if _HEADER.match(lines[first - 1])), 0)
+
+
+def _is_literal(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _kind(statement: ast.stmt) -> Kind:
