@@ -23,6 +23,9 @@ def _literal(quote: str) -> str:
 STRING = _literal('"') + "|" + _literal("'")
 """A pattern for a string without its prefix. It takes unclosed ones too, so a scan never backs up."""
 
+CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
+"""Matches a line that continues the compound statement above it."""
+
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|#.*")
 _STRING_OR_NEW_LINE = re.compile(rf"{STRING}|#.*|\n(?P<indent>[ \t]*)(?=\S)")
 _FILENAME = "<epic-source>"

@@ -131,6 +131,7 @@ def test_elided_rows_and_other_languages_are_restored():
         fenced(TOTAL + REST.replace("amount, os.name", "...")),
         fenced(f"{TOTAL}    if not member:\n        ...\n    log(amount)\n    ...\n    return -amount"),
         fenced('RATES = {"food": 7, ...}'),
+        fenced(f"{TOTAL}    if member:\n    # ...\n    return amount"),
         block(f"{OLD}        ...\n        return amount\n", "        return sum(self.prices)\n"),
     ],
 )

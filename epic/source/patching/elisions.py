@@ -12,7 +12,7 @@ from epic.source.diffs import changes
 from epic.source.edits import EditFailed, split_lines
 from epic.source.margins import string_lines
 from epic.source.patching.marks import DOTS, comment_text, hints_at_omission, is_mark, speaks_of_code
-from epic.source.syntax import indentation, mask
+from epic.source.syntax import CLAUSE, indentation, mask
 
 _AFTER_CODE = re.compile(r"\S\s+(?:#|//|/\*)(.*)")
 _IN_CODE = re.compile(rf"[(,{{\[=:]\s*{DOTS}\s*(?:[,)}}\]]|$)")
@@ -88,6 +88,8 @@ def restored(old: str, new: str, *, rewritten: bool = False) -> str:
             raise CodeLeftOut(marks[0].text)
         gone = _not_replaced(gone, come[:first], marks[0])
         gone = _not_replaced(gone[::-1], come[:last:-1], marks[-1])[::-1]
+        if gone and _continues_statement(gone[0], marks[0]):
+            raise CodeLeftOut(marks[0].text)
         after[marks[0].index : marks[-1].index + 1] = (
             before[gone[0].index : gone[-1].index + 1] if gone else []
         )
@@ -122,6 +124,12 @@ def _stands_for_code(lines: Sequence[_Line], at: int, gone: Sequence[_Line], *, 
     if not rewritten and _STUB.fullmatch(previous.text):
         raise CodeLeftOut(line.text)
     return True
+
+
+def _continues_statement(first: _Line, mark: _Line) -> bool:
+    """Whether the code for a mark would start inside the statement above, which may be cut short."""
+    is_deeper = len(indentation(first.text)) > len(indentation(mark.text))
+    return first.is_code and (is_deeper or bool(CLAUSE.match(first.text)))
 
 
 def _loss(gone: Sequence[_Line], come: Sequence[_Line]) -> int:

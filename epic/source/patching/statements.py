@@ -14,12 +14,11 @@ from epic.source.languages import is_python
 from epic.source.margins import string_lines
 from epic.source.names import Names, names_of
 from epic.source.patching.marks import is_mark
-from epic.source.syntax import Function, indentation, mask, parse, reindent
+from epic.source.syntax import CLAUSE, Function, indentation, mask, parse, reindent
 
 Kind = Literal["function", "class", "constant", "import", "other"]
 
 _HEADER = re.compile(r"\s*(?:async\s+)?(def|class)\s+(\w+)")
-_CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
 _METHOD = re.compile(
     r"(?:\s*@.*\n)*?\s*(?:@(?:static|class)method|(?:async\s+)?def\s+\w+\(\s*(?:self|cls)\b)"
 )
@@ -170,7 +169,7 @@ def _block_end(lines: Sequence[str], spans: Sequence[tuple[int, int]]) -> int:
     depth = len(indentation(lines[first - 1]))
     for inner, last in following:
         inner_depth = len(indentation(lines[inner - 1]))
-        if inner_depth < depth or (inner_depth == depth and not _CLAUSE.match(lines[inner - 1])):
+        if inner_depth < depth or (inner_depth == depth and not CLAUSE.match(lines[inner - 1])):
             break
         end = last
     return end
