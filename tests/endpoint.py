@@ -70,7 +70,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.visits.append((self.path, self.headers))
         if len(data) < size:  # The client was killed.
             self.respond(DROP)
-        elif urlsplit(self.path).path in ("/v1/chat/completions", "/v1/responses"):
+        elif urlsplit(self.path).path in ("/v1/chat/completions", "/v1/responses", "/beta/chat/completions"):
             self.respond(self.server.complete(json.loads(data)))
         else:
             self.respond(Raw(404, "Not found"))

@@ -28,7 +28,7 @@ def doctor(
     command: typer.Context,
     as_json: options.Json = False,
 ) -> None:
-    """Check the sandbox, word data, datasets and model. An endpoint gets one small call."""
+    """Check the sandbox, word data, datasets and model. An endpoint gets up to three small calls."""
     findings = []
     for check in (_sandbox(), _words(), _datasets(), _model(given(command))):
         for finding in check:
@@ -119,6 +119,7 @@ def _model(values: dict[str, object]) -> Iterator[Finding]:
 def _one_call(model: "Model", spec: "ModelSpec") -> Iterator[Finding]:
     """It belongs to no run, so it goes past the gateway and its cache."""
     from epic.core.calls import Message, Request
+    from epic.models.prefill_probe import continues_replies
     from epic.models.reasoning import LEAST_ROOM
 
     room = getattr(model, "reasoning_room", 0) or LEAST_ROOM
@@ -135,6 +136,8 @@ def _one_call(model: "Model", spec: "ModelSpec") -> Iterator[Finding]:
     thought = usage.reasoning_tokens // len(reply.samples)
     yield Finding("reasoning", "ok", f"{thought:,} tokens before it answered" if thought else "none seen")
     yield Finding("samples (n)", "ok", "several in a call" if reply.samples[1:] else "one in a call")
+    started = model.can_prefill and continues_replies(model.complete)
+    yield Finding("started replies", "ok", "the server continues them" if started else "not used")
     context = f"a context of {model.context:,} tokens" if model.context else "it does not tell its context"
     adapted = (f"{name}: {instead}" for name, instead in model.adaptations.items())
     yield Finding("limits", "ok", "; ".join([context, *adapted]))

@@ -8,6 +8,8 @@ from epic.core.seeds import UNLESS_DEFAULT
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a chat."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
@@ -18,11 +20,12 @@ class Request:
 
     messages: tuple[Message, ...]
     max_tokens: int
-    """For each sample's answer. The gateway adds room for a model that thinks first."""
+    """The limit on each sample's answer. The gateway adds room for a model that thinks first."""
     temperature: float = 0.0
     n: int = 1
+    """The number of samples to draw."""
     seed: int = 0
-    """Tells one draw from another, in 0..2**31. Ignored at temperature 0."""
+    """The sampling seed, in 0..2**31. It is ignored at temperature 0."""
     prefill: str = ""
     """The start of the reply, for a model that `can_prefill`. Samples hold only what follows it."""
     stop: tuple[str, ...] = ()
@@ -30,36 +33,43 @@ class Request:
     effort: str = field(default="", metadata=UNLESS_DEFAULT)
     """The reasoning effort, such as "low", in place of the model's own."""
     up_to_n: bool = field(default=False, metadata=UNLESS_DEFAULT)
-    """Further samples only share the prompt's cost. Thinking, or a tiny budget, makes do with fewer."""
+    """If true, fewer than `n` samples may come back, to save reasoning tokens or to fit the budget."""
     thinking: int = field(default=0, metadata=UNLESS_DEFAULT)
-    """The room for each sample's thinking. The gateway sets it, and it is no part of the cache key."""
+    """Extra output tokens for each sample's reasoning. The gateway sets it. The cache key omits it."""
 
     @property
     def output_limit(self) -> int:
+        """The most tokens that one sample may be billed for: its answer and its reasoning."""
         return self.max_tokens + self.thinking
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One completion of a request."""
+
     text: str
+    """The answer, without any reasoning and without the request's `prefill`."""
     truncated: bool = False
+    """True if a limit or a filter ended the answer before the model did."""
     cut_thinking: bool = field(default=False, metadata=UNLESS_DEFAULT, compare=False)
-    """Thinking took the room that the answer needed. No search is given such a sample."""
+    """True if reasoning used up the output limit. The gateway never passes such a sample to a search."""
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The tokens of one call, or the sum of several."""
+
     prompt_tokens: int = 0
     output_tokens: int = 0
-    """Including any hidden reasoning."""
+    """All output, including any hidden reasoning."""
     estimated: bool = False
-    """The server gave no count."""
+    """True if the server gave no count, so that EPiC estimated it."""
     reasoning_tokens: int = field(default=0, metadata=UNLESS_DEFAULT, compare=False)
     """The part of the output that was thinking."""
     cached_tokens: int = field(default=0, metadata=UNLESS_DEFAULT)
     """The part of the prompt that the provider read from its own cache."""
     service_tier: str = field(default="", metadata=UNLESS_DEFAULT)
-    """Of a single call, if the server names one. It decides the price."""
+    """The tier that served the call, if the server names one. It decides the price. A sum has none."""
 
     @property
     def total(self) -> int:
@@ -77,17 +87,19 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The samples that a request brought, and what they cost."""
+
     samples: tuple[Sample, ...]
     usage: Usage
-    """What the bill says."""
+    """The tokens that the server billed."""
     unread_tokens: int = 0
     """Prompt tokens that the server seems to have cut. A search counts them, so that a cut is no saving."""
     usd_uncached: float | None = field(default=None, metadata=UNLESS_DEFAULT, compare=False)
-    """In a ledger: its price had nothing been cached, here or by the provider."""
+    """The price in dollars without any cache, EPiC's or the provider's. The gateway sets it."""
 
     @property
     def tokens(self) -> int:
-        """What a search counts."""
+        """The tokens that a search is charged: those billed, and those of the prompt that were cut."""
         return self.usage.total + self.unread_tokens
 
 
@@ -96,7 +108,10 @@ class TokenCounter(Protocol):
 
     @property
     def can_prefill(self) -> bool:
-        """Whether the model continues a reply that `Request.prefill` starts."""
+        """Whether the model continues a reply that `Request.prefill` starts.
+
+        An endpoint says what its server offers. A `ModelClient` has tried it, so searches ask their client.
+        """
 
     @property
     def is_small(self) -> bool:
@@ -122,11 +137,11 @@ class Model(TokenCounter, Protocol):
 
     @property
     def name(self) -> str:
-        """As the user spells it."""
+        """The model's name, as the user gave it."""
 
     @property
     def identity(self) -> str:
-        """Equal for models whose replies may be shared. Holds no secret."""
+        """A text that is equal for models whose cached replies may be shared. It holds no secret."""
 
     @property
     def adaptations(self) -> dict[str, str]:
@@ -136,7 +151,7 @@ class Model(TokenCounter, Protocol):
         """Raise InputError unless the model can be reached. Spends no token."""
 
     def bound(self, request: Request) -> int:
-        """A number of prompt tokens that one call for this request cannot exceed."""
+        """Return an upper bound on the prompt tokens of one call, which the budget sets aside."""
 
     def complete(self, request: Request) -> Reply:
         """Make one billed call, for between 1 and `request.n` samples.
@@ -154,7 +169,7 @@ class ModelClient(TokenCounter, Protocol):
 
     @property
     def tokens(self) -> int:
-        """Counted so far, cache hits included."""
+        """The tokens that this search has used so far, cache hits included."""
 
     @property
     def spent(self) -> int:

@@ -13,6 +13,7 @@ from epic.core.errors import CallFailed, InputError, Paused, TaskError
 from epic.core.ledger import DISCARDED, Cache, Call, Cost, Ledger, call_key
 from epic.core.notices import warn_once
 from epic.core.seeds import digest
+from epic.models import prefill_probe
 from epic.models.account import Account, Tally, fit_context
 from epic.models.budget import Budget, Meter, Totals
 from epic.models.halt import Halt
@@ -58,7 +59,7 @@ class Gateway:
         self._lead_to(model, ledger, budget)
 
     def _lead_to(self, model: Model | None, facts: Ledger, budget: Budget) -> None:
-        self._model, self._budget = RecordedModel(model, facts), budget
+        self._model, self._budget = RecordedModel(model, facts, self._probe_prefill), budget
         self._retrier = Retrier(self._retries, self._halt)
         self._reasoning = Reasoning(model, facts, self._halt)
         self._usable = UsableReplies(facts, watching=self._reasoning.served)
@@ -122,6 +123,15 @@ class Gateway:
         """Start no more calls. Those in flight still settle. One part cannot stop the others."""
         if self._part_seed is None:
             self._halt.set(Paused("interrupted", "Interrupted. Continue with `epic resume`."))
+
+    def _probe_prefill(self, model: Model) -> bool:
+        """The probe is a search of its own: budgeted, cached and recorded, and outside every allowance."""
+        scope = f"{prefill_probe.PURPOSE} {digest(model.identity)[:8]}"
+        with self._alone(scope):  # Threads that come later find its calls in the ledger.
+            prober = copy.copy(self)
+            prober._limits = ThinkingLimits()  # The user's --max-tokens is meant for the job's own replies.
+            account = prober.account(scope)
+            return prefill_probe.continues_replies(partial(account.ask, purpose=prefill_probe.PURPOSE))
 
     def _answer(self, scope: str, position: int, purpose: str, request: Request, room: int | None) -> Call:
         if self._halt.interrupted:

@@ -8,6 +8,7 @@ import pytest
 from epic.core.calls import Sample
 from epic.core.errors import InputError, Paused, TaskError
 from epic.models.endpoint import Endpoint
+from epic.models.prefill_probe import continues_replies
 from tests.models.test_endpoint import ask
 
 URL = os.environ.get("EPIC_TEST_BASE_URL")
@@ -41,6 +42,17 @@ def test_a_sample_ends_before_its_stop(model):
     question = "What is the capital of France? Answer in a sentence."
     start = model.complete(ask(question, 8)).samples[0].text.partition(" is")[0]
     assert model.complete(ask(question, 8, stop=(" is",))).samples == (Sample(start),)
+
+
+def test_a_started_reply_is_continued(model):
+    model.check()
+    if not model.can_prefill:
+        pytest.skip("the server offers no started replies")
+    assert continues_replies(model.complete)
+    request = ask("Write a Python function add(a, b).", 4, prefill="```python\ndef add(a, b):\n    return")
+    reply = model.complete(request)
+    assert reply.samples[0].text.startswith(" a + b")
+    assert reply.usage.prompt_tokens <= model.bound(request)
 
 
 def test_an_overlong_prompt_fails_its_task(model):

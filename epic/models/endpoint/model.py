@@ -11,8 +11,8 @@ from typing import Any
 from epic.core.calls import Reply, Request, Sample, Usage
 from epic.core.errors import CallFailed, InputError, Paused, TaskError
 from epic.core.notices import warn_once
-from epic.models import tokens
-from epic.models.endpoint import responses
+from epic.models import prefill_probe, tokens
+from epic.models.endpoint import prefill, responses
 from epic.models.endpoint.address import Address
 from epic.models.endpoint.catalogue import LLAMA_CPP, Catalogue, Listing
 from epic.models.endpoint.dialect import Dialect
@@ -26,11 +26,14 @@ TEMPLATE_TOKENS = 512
 MESSAGE_TOKENS = 16
 """Room for the markers around each message."""
 _LEAST_TIMEOUT, _SLOWEST_TOKENS_A_SECOND = 600, 10
+_REFUSALS = (400, 403, 404, 405, 422, 500, 501)
+"""llama.cpp reports a chat template's objection as 500, and a proxy may lack DeepSeek's other path."""
 _LIMIT_REACHED = r"output limit was reached"
 
 
 class Endpoint:
-    can_prefill = False
+    """A model behind an OpenAI-compatible API. `epic.core.calls.Model` documents its members."""
+
     is_small = False
     in_process = False
 
@@ -80,6 +83,13 @@ class Endpoint:
         return self._given_context or self._listing.context
 
     @property
+    def can_prefill(self) -> bool:
+        """Whether `check` found a server that offers it. The gateway tries it before a search uses it."""
+        return self._listing.owner in prefill.FORMS and not (
+            self.reasoning_room or self._dialect.uses_responses
+        )
+
+    @property
     def shutdown(self) -> date | None:
         """The day on which the provider retires the model, if `check` found one."""
         return self._listing.shutdown
@@ -115,10 +125,10 @@ class Endpoint:
 
     def count(self, request: Request) -> int:
         # OpenAI's chat format adds four tokens to a message, and three to start the reply.
-        return 3 + sum(4 + self.estimator.count(message.content) for message in request.messages)
+        return 3 + sum(4 + self.estimator.count(text) for text in _texts(request))
 
     def bound(self, request: Request) -> int:
-        once = self._template_tokens + sum(MESSAGE_TOKENS + tokens.most(m.content) for m in request.messages)
+        once = self._template_tokens + sum(MESSAGE_TOKENS + tokens.most(text) for text in _texts(request))
         return once * self._dialect.samples(request)  # Some servers bill the prompt for each sample.
 
     def complete(self, request: Request) -> Reply:
@@ -126,13 +136,14 @@ class Endpoint:
         too_long = 0
         while True:
             as_response, sent = self._dialect.uses_responses, self._dialect.body(request)
-            response, asked = (
-                self._post(sent, request.output_limit, as_response=as_response),
-                sent.get("n", 1),
-            )
+            response = self._post(sent, request, as_response=as_response)
+            asked = sent.get("n", 1)
             if response.status < 300 and (choices := read_choices(response.body, stop_sent="stop" in sent)):
                 return self._reply(request, asked, response.body, choices)
             fault = read_fault(response, self._address)
+            if request.prefill == prefill_probe.STARTED.prefill and fault.status in _REFUSALS:
+                # It tells only that replies cannot be started, so it must not pause the run or adapt a field.
+                raise TaskError(f"{self.name} refused a started reply ({fault}).")
             if fault.says(_LIMIT_REACHED):  # The model ran, and the error has no count.
                 spent = asked * request.output_limit
                 usage = Usage(self.count(request), spent, estimated=True, reasoning_tokens=spent)
@@ -154,8 +165,12 @@ class Endpoint:
         advice = self._address.how_to_give_a_key
         return f"OpenAI needs a key. {advice} For another server, give its address with --base-url."
 
-    def _post(self, body: dict[str, Any], limit: int, *, as_response: bool) -> Response:
-        timeout = self._timeout or max(_LEAST_TIMEOUT, limit // _SLOWEST_TOKENS_A_SECOND)
+    def _post(self, body: dict[str, Any], request: Request, *, as_response: bool) -> Response:
+        timeout = self._timeout or max(_LEAST_TIMEOUT, request.output_limit // _SLOWEST_TOKENS_A_SECOND)
+        if request.prefill:
+            form = prefill.FORMS[self._listing.owner]
+            root = self._address.root.removesuffix("/v1") + form.root if form.root else self._address.root
+            return self._wire.post(f"{root}/chat/completions", form.added_to(body, request.prefill), timeout)
         if not as_response:
             return self._wire.post("chat/completions", body, timeout)
         response = self._wire.post("responses", responses.from_chat(body), timeout)
@@ -175,7 +190,7 @@ class Endpoint:
     def _admit(self, request: Request) -> None:
         if self._address.lacks_key:
             raise Paused("endpoint", self._no_key)
-        if request.prefill:
+        if request.prefill and not self.can_prefill:
             raise TaskError(f"{self.name} cannot continue a reply that is already begun.")
         if request.max_tokens < 1:  # Some servers take 0 or -1 to mean no limit.
             raise TaskError(f"The output limit is {request.max_tokens}. It must be at least 1.")
@@ -187,6 +202,8 @@ class Endpoint:
             )
 
     def _reply(self, request: Request, asked: int, body: Any, choices: list[ReplyChoice]) -> Reply:
+        choices = [replace(one, text=prefill.without_echo(one.text, request.prefill)) for one in choices]
+
         def guess_output() -> int:
             return sum(choice.estimate(request.output_limit, self._count) for choice in choices)
 
@@ -235,5 +252,11 @@ class Endpoint:
         return max(floor, self.count(request)) - reported
 
 
+def _texts(request: Request) -> list[str]:
+    """The text of each message that is sent, including the start of the reply."""
+    texts = [message.content for message in request.messages]
+    return [*texts, request.prefill] if request.prefill else texts
+
+
 def _prompt_text(request: Request) -> str:
-    return "\n".join(message.content for message in request.messages)
+    return "\n".join(_texts(request))
