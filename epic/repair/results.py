@@ -1,13 +1,14 @@
 """Takes one bug from its search to its result. The true fix is looked at only after the search has ended."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
 from epic.core.errors import AllowanceSpent, HarnessError, Paused, TaskError
 from epic.core.records import rebuilt
 from epic.repair.attempts import Patch
+from epic.repair.base_result import RepairResult
 from epic.repair.plan import RepairPlan
 from epic.repair.recorded_bug import RecordedBug
 from epic.repair.search import RepairSearch
@@ -18,35 +19,19 @@ from epic.source.trees import tree_digest
 
 
 @dataclass(frozen=True)
-class BugResult:
-    """A line of tasks.jsonl."""
-
-    task_id: str
-    solved: bool = False
-    """There is a plausible patch."""
+class BugResult(RepairResult):
     correct_rank: int | None = None
     """From 1: which of the patches has the true fix's syntax tree."""
     patches: list[Patch] = field(default_factory=list)
     """The plausible ones, best first."""
     closest: Patch | None = None
     closest_failure: str = ""
-    stop_reason: str = "error"
-    error: str = ""
     rounds: int = 0
-    samples: dict[str, int] = field(default_factory=dict)
-    calls: int = 0
-    tokens_to_first: int | None = None
-    """Up to the end of the call that brought the first plausible patch."""
-    tokens: int = 0
-    tokens_by_purpose: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def load(cls, record: dict[str, Any]) -> Self:
         closest = record["closest"] and Patch.load(record["closest"])
         return rebuilt(cls, record, patches=list(map(Patch.load, record["patches"])), closest=closest)
-
-    def record(self) -> dict[str, Any]:
-        return asdict(self)
 
     def remark(self) -> str:
         if self.error:
@@ -83,14 +68,7 @@ def repair_bug(
     except TaskError as error:
         reason, problem = "error", str(error)
     result = _describe(search, plan.true_fix(bug_id))
-    return replace(
-        result,
-        stop_reason=reason,
-        error=problem,
-        calls=account.calls,
-        tokens=account.tokens,
-        tokens_by_purpose=account.by_purpose,
-    )
+    return replace(result, stop_reason=reason, error=problem).billed(account)
 
 
 def _describe(search: RepairSearch, fix: Mapping[str, str | None]) -> BugResult:

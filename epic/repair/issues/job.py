@@ -1,7 +1,7 @@
 """The job of `epic repair` for bug reports: one search for each report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -64,7 +64,7 @@ class IssueJob(PatchJob[IssuePlan]):
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
         validator = None if run.store.read_only else validator_of(self.plan, self.pool)
-        return asdict(repair_issue(item, self.plan, run, validator, watcher))
+        return repair_issue(item, self.plan, run, validator, watcher).record()
 
     def remark(self, result: Record) -> str:
         return IssueResult(**result).remark()

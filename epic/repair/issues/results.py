@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from epic.core.errors import AllowanceSpent, HarnessError, InputError, TaskError
+from epic.repair.base_result import RepairResult
 from epic.repair.issues.grading import grade
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
@@ -30,12 +31,7 @@ SET_UP = "set-up"
 
 
 @dataclass(frozen=True)
-class IssueResult:
-    """A line of tasks.jsonl."""
-
-    task_id: str
-    solved: bool = False
-    """For a project, the patch is validated. For a benchmark, it is resolved."""
+class IssueResult(RepairResult):
     status: str = NO_PATCH
     """What the search itself knows of its best patch."""
     resolved: bool | None = None
@@ -46,14 +42,6 @@ class IssueResult:
     patches: list[dict[str, Any]] = field(default_factory=list)
     """Best first."""
     evidence: list[dict[str, str]] = field(default_factory=list)
-    stop_reason: str = "error"
-    error: str = ""
-    samples: dict[str, int] = field(default_factory=dict)
-    calls: int = 0
-    tokens_to_first: int | None = None
-    """Until the best patch was written and judged."""
-    tokens: int = 0
-    tokens_by_purpose: dict[str, int] = field(default_factory=dict)
 
     def remark(self) -> str:
         graded = {True: ", resolved", False: ", not resolved", None: ""}[self.resolved]
@@ -95,7 +83,7 @@ def repair_issue(
         graded = grade(plan, issue, patch, run.store, validator)
         resolved = graded["resolved"]
         result = replace(result, solved=bool(resolved), resolved=resolved, grade=graded["remark"])
-    return replace(result, calls=account.calls, tokens=account.tokens, tokens_by_purpose=account.by_purpose)
+    return result.billed(account)
 
 
 def best_patch(store: RunStore, issue_id: str) -> dict[str, tuple[bytes, bytes]]:

@@ -15,6 +15,8 @@ from epic.core.seeds import digest
 from epic.core.suites import Baseline, PatchVerdict
 from epic.core.temporary import temporary_folder
 from epic.datasets.bugs import swebench
+from epic.datasets.bugs.made import Checkout
+from epic.repair.healthy_project import HealthyProject
 from epic.repair.issues.environment import NO_TESTS, Files, RepoEnvironment, without
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.values import Issue
@@ -60,7 +62,7 @@ class IssueValidator:
         self._bugs = {solved.bug.id: solved.bug for solved in plan.bugs}
         self._runners: list[ProjectRunner] = []
         self._shared: RepoEnvironment | None = None
-        self._verdicts: dict[str, PatchVerdict] = {}
+        self._healthy_project: HealthyProject | None = None
         self._closed = False
         self._opening = threading.Lock()
         self.room = CORES
@@ -79,13 +81,7 @@ class IssueValidator:
 
     def judge(self, bug_id: str, patch: Files) -> PatchVerdict:
         """By the tests that a made bug fails, and then the whole suite."""
-        bug, shared = self._bugs[bug_id], self._project()
-        files = {**_fault(bug, shared), **patch}
-        key = digest(bug.failing, {path: data.hex() for path, data in files.items()})
-        with self.room:
-            if key not in self._verdicts:  # Templates and cells often write the same patch.
-                self._verdicts[key] = shared.runner.check_fault(bug.failing, files)
-        return self._verdicts[key]
+        return self._made().check(self._bugs[bug_id], patch)
 
     @contextmanager
     def runner(self, root: Path, settings: IssueSettings) -> Iterator[ProjectRunner]:
@@ -109,7 +105,8 @@ class IssueValidator:
     def _open(self, issue: Issue, stack: ExitStack) -> RepoEnvironment:
         if self._plan.clones is None:
             shared = self._project()
-            return _with_bug(self._bugs[issue.id], shared, stack) if self._bugs else shared
+            bug = self._bugs.get(issue.id)
+            return _with_bug(bug, self._made().fault(bug), shared, stack) if bug else shared
         try:
             with self.room:
                 root = stack.enter_context(swebench.exported(instance_of(issue), Path(self._plan.clones)))
@@ -121,7 +118,7 @@ class IssueValidator:
     def _project(self) -> RepoEnvironment:
         with self._opening:
             if self._shared is None:
-                self._shared = self._healthy() if self._plan.checkout else self._own()
+                self._shared = self._healthy(self._plan.checkout) if self._plan.checkout else self._own()
             return self._shared
 
     def _own(self) -> RepoEnvironment:
@@ -136,19 +133,16 @@ class IssueValidator:
             raise InputError(f"{root} has no source files, other than tests. Give the project's top folder.")
         return own
 
-    def _healthy(self) -> RepoEnvironment:
-        checkout = self._plan.checkout
-        assert checkout
-        checkout.texts("Put it back, or give the run's command again.")
+    def _healthy(self, checkout: Checkout) -> RepoEnvironment:
+        checkout.require_unchanged()
         runner = self._new_runner(self._plan.folder, with_test(self._settings, checkout.test))
-        log.info("Running the tests on a copy of the project.")
-        baseline = runner.healthy()
-        if lost := {test for bug in self._bugs.values() for test in bug.failing} - set(baseline.passing):
-            raise InputError(
-                f"The bugs need the test {min(lost)}, which the command does not run. Check --test, or make "
-                "the bugs again with `epic bugs`."
-            )
-        return self._environment(runner, baseline, self._plan.folder)
+        self._healthy_project = HealthyProject(runner, self._bugs.values())
+        return self._environment(runner, self._healthy_project.baseline, self._plan.folder)
+
+    def _made(self) -> HealthyProject:
+        self._project()
+        assert self._healthy_project
+        return self._healthy_project
 
     def _baseline(self, runner: ProjectRunner) -> Baseline:
         """A report needs no tests, so only a command that the user chose has to work."""
@@ -175,13 +169,9 @@ class IssueValidator:
         return RepoEnvironment(runner, baseline, index, self.room, self._settings.test_timeout)
 
 
-def _fault(bug: Bug, healthy: RepoEnvironment) -> Files:
-    return {bug.path: TextFile.of((healthy.runner.root / bug.path).read_bytes()).encode(bug.program)}
-
-
-def _with_bug(bug: Bug, healthy: RepoEnvironment, stack: ExitStack) -> RepoEnvironment:
+def _with_bug(bug: Bug, fault: Files, healthy: RepoEnvironment, stack: ExitStack) -> RepoEnvironment:
     """Its index holds neither the true fix nor any test."""
-    root, fault = stack.enter_context(temporary_folder()), _fault(bug, healthy)
+    root = stack.enter_context(temporary_folder())
     for path in {bug.path, *(path for path in healthy.index.paths if not is_test(path))}:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(healthy.runner.root / path, root / path)
