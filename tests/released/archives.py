@@ -18,13 +18,13 @@ def unpacked(archive, folder):
     return folder
 
 
-def runs_in(archives):
-    """The archive and the name of each run."""
+def runs_in(archives, folder="runs"):
+    """The archive and the name of each run in this folder of it."""
     found = []
     for archive in archives:
         with tarfile.open(archive) as members:
             paths = map(Path, members.getnames())
-            found += [(archive, path.parent.name) for path in paths if path.name == "run.sqlite"]
+            found += [(archive, path.parent.name) for path in paths if path.match(f"{folder}/*/run.sqlite")]
     return found
 
 

@@ -108,17 +108,21 @@ def write_inputs(folder):
 
 
 def write_runs(folder, names):
-    """Each run stops after two thirds of its calls. A study of tunings stops later, with a cell done."""
+    """Store each command's run twice: whole in finished/, and in runs/ stopped after two thirds of its calls.
+
+    The study of tunings stops later, so that one of its cells is done.
+    """
     for name in names:
         command = commands(folder)[name]
-        with serve(command[0], port=PORT) as server, tempfile.TemporaryDirectory() as whole:
-            give(command, whole, server)
+        with serve(command[0], port=PORT) as server:
+            give(command, folder / "finished" / name, server)
         calls = len(server.requests)
         model = out_of_credit_after(calls - 1 if name == "tunings" else calls * 2 // 3, command[0])
         with serve(model, port=PORT) as server, suppress(epic.Paused):
             give(command, folder / "runs" / name, server)
-        move(folder / "runs" / name, folder, "/stored")
-        (folder / "runs" / name / "summary.json").unlink()
+        for run in (folder / "runs" / name, folder / "finished" / name):
+            move(run, folder, "/stored")
+            (run / "summary.json").unlink()
 
 
 def main(name, *runs):

@@ -32,8 +32,8 @@ def stored(tmp_path, monkeypatch):
     """Unpacks a run, and returns its folder and its command."""
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
-    def unpack(archive, name):
-        run = unpacked(archive, tmp_path) / "runs" / name
+    def unpack(archive, name, folder="runs"):
+        run = unpacked(archive, tmp_path) / folder / name
         paused.move(run, "/stored", tmp_path)
         return run, paused.commands(tmp_path)[name]
 
@@ -63,6 +63,17 @@ def test_a_paused_run_finishes_and_pays_for_no_reply_that_it_has(archive, name, 
     bought = [key for _, key, _, _, bill in now[len(calls) :] if bill]
     assert len(bought) == sent and not set(bought) & {key for _, key, _, reply, _ in calls if reply}
     assert summary["billed_tokens"] == billed_tokens(run) >= billed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("archive", "name"), runs_in(PAUSED, "finished"), ids=short_name)
+def test_the_same_command_finds_its_finished_run(archive, name, stored):
+    run, command = stored(archive, name, "finished")
+    kept = results(run)
+    with serve(command[0], port=paused.PORT) as server:
+        summary = paused.give(command, run, server)
+    assert not server.requests and summary["search_versions"] == [1] and summary["stop_reason"] == "done"
+    assert kept and missing(results(run), kept) == []
 
 
 def test_a_restarted_run_counts_the_tokens_of_an_unbroken_one_and_reuses_replies(stored, caplog):
