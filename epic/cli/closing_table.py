@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,7 @@ from rich.text import Text
 from epic.cli.progress import printable
 from epic.core.errors import EpicError, InputError, Paused
 from epic.core.notices import counted, log
-from epic.report import blocks
+from epic.report import blocks, headlines
 from epic.report.blocks import Finding
 from epic.report.tables import shown
 from epic.runs.ending import Ended
@@ -77,6 +77,14 @@ def print_block(table: blocks.Table) -> None:
         rows.append(list(map(highlighted, texts, good)))
     headings = [column.title.lower() for column in table.columns]
     print_table(headings, rows, numbers=sum(bool(column.spec) for column in table.columns))
+
+
+def headline(ended: Ended, state: Callable[[headlines.Results, int], Iterable[blocks.Tile]]) -> Figures:
+    """The report's tiles as lines. A full disk may have left tasks.jsonl behind, and then there are none."""
+    rows = task_rows(ended)
+    if len(rows) == ended.summary["finished"]:
+        for tile in state(rows, ended.summary["tasks"]):
+            yield tile.label.lower(), f"{tile.value} {tile.remark}"
 
 
 def highlighted(text: str, good: object) -> Text:

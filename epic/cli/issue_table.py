@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from epic.cli import repair_advice, repair_table
-from epic.cli.closing_table import Figures, highlighted, print_table, task_rows
+from epic.cli.closing_table import Figures, headline, highlighted, print_table, task_rows
 from epic.cli.progress import printable
 from epic.repair.issues.results import OFFERED
+from epic.report import headlines
 from epic.runs.ending import Ended
 
 _RESOLVED = {True: "resolved", False: "not resolved", None: "not graded"}
@@ -31,7 +32,9 @@ def exit_status(ended: Ended) -> int:
 def figures(ended: Ended, costs: Figures) -> Figures:
     s, rows = ended.summary, task_rows(ended)
     if not s["project"]:
-        yield from _benchmark(s)
+        yield from headline(ended, headlines.resolving)
+        if s["errors"]:
+            yield "errors", f"{s['errors']}; see tasks.jsonl"
     elif rows:
         yield from _project(rows[0], ended.folder)
     yield from costs
@@ -51,20 +54,6 @@ def figures(ended: Ended, costs: Figures) -> Figures:
             else ""
         )
         yield "results", f"{ended.folder}: tasks.jsonl has the patches and their evidence{harness}"
-
-
-def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if s["finished"] < s["tasks"]:
-        yield "finished", f"{s['finished']} of {s['tasks']} reports"
-    yield "scripts", f"{s['reproduced']} of {s['finished']} were accepted as reproducing the bug"
-    yield (
-        "patches",
-        f"{s['patched']} of {s['finished']} apply, and {s['validated']} are validated by a script",
-    )
-    ungraded = f"; {s['ungraded']} could not be graded here, see tasks.jsonl" if s["ungraded"] else ""
-    yield "resolved", f"{s['solved']} of {s['finished']} pass the tests that the search never saw{ungraded}"
-    if s["errors"]:
-        yield "errors", f"{s['errors']}; see tasks.jsonl"
 
 
 def _project(result: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:

@@ -9,9 +9,10 @@ from typing import Any
 import typer
 
 from epic.cli import repair_advice
-from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
+from epic.cli.closing_table import Figures, headline, highlighted, print_table, require_an_answer, task_rows
 from epic.cli.progress import printable
 from epic.core.calls import Request
+from epic.report import headlines
 from epic.runs.ending import Ended
 
 _LOCATIONS = {
@@ -54,7 +55,7 @@ def show_diff(folder: Path) -> None:
 def figures(ended: Ended, costs: Figures) -> Figures:
     s, results = ended.summary, task_rows(ended)
     if not s["project"]:
-        yield from _benchmark(s)
+        yield from _benchmark(ended)
     elif results:
         yield from _project(results[0], ended.folder, located=s["location"] == "given")
     yield "location", _LOCATIONS[s["location"]]
@@ -81,14 +82,9 @@ def exit_status(ended: Ended) -> int:
     return int(not ended.summary["solved"])
 
 
-def _benchmark(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if s["finished"] < s["tasks"]:
-        yield "finished", f"{s['finished']} of {s['tasks']} bugs"
-    yield "plausible", f"{s['solved']} of {s['finished']} have a patch that passes the tests"
-    yield (
-        "correct",
-        f"{s['correct']} have one with the true fix's syntax tree; {s['correct_first']} rank it first",
-    )
+def _benchmark(ended: Ended) -> Figures:
+    s = ended.summary
+    yield from headline(ended, headlines.repairing)
     for origin, own in s.get("by_origin", {}).items():
         yield origin, f"{own['solved']} of {own['bugs']} such bugs have a patch"
     if s["errors"]:

@@ -1,6 +1,7 @@
 """What `epic solve` prints on standard output."""
 
-from epic.cli.closing_table import Figures, highlighted, print_table, require_an_answer, task_rows
+from epic.cli.closing_table import Figures, headline, highlighted, print_table, require_an_answer, task_rows
+from epic.report import headlines
 from epic.runs.ending import Ended
 
 
@@ -21,22 +22,7 @@ def show_details(ended: Ended) -> None:
 
 def figures(ended: Ended, costs: Figures) -> Figures:
     s = ended.summary
-    if s["pass_at_1"] is not None:
-        low, high = s["pass_at_1_interval"]
-        share = f"{s['solved']} of {s['graded']}; 95% interval {low:.0%} to {high:.0%}"
-        yield "pass@1", f"{s['pass_at_1']:.1%} on hidden tests ({share})"
-    elif s["finished"] < s["tasks"]:
-        yield "finished", f"{s['finished']} of {s['tasks']} tasks, {s['solved']} solved"
-    else:
-        yield "pass@1", "not measured: these tasks have no hidden tests"
-    generated = sum(row["tests_from"] == "generated" for row in task_rows(ended))
-    if trusted := s["finished"] - generated:
-        yield "verified", f"{s['verified']} of {trusted} pass all their examples, or your tests"
-    if generated:
-        yield (
-            "generated",
-            f"{s['pass_generated_tests']} of {generated} pass all the tests that the model wrote",
-        )
+    yield from headline(ended, headlines.solving)
     if dearer := s["settings"]["escalate"]:
         yield "escalated", f"{s['escalated']} to {dearer}"
     if s["errors"]:

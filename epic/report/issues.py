@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from epic.report import common, pairs, parts
+from epic.report import common, headlines, pairs, parts
 from epic.report.blocks import Block, Cell, Column, Headline, PageSection, Panel, Status, Table, Tile
 from epic.report.listing import listing
 from epic.report.parts import Part
@@ -136,13 +136,7 @@ def _tiles(score: RunScore) -> list[Tile]:
     if _is_project(score.run):
         status = score.run.results.get(_PROJECT, {}).get("status", "unfinished")
         return [Tile("Result", status, _MEANINGS.get(status, ""))]
-    counts = _counts(score.run)
-    return [
-        Tile("Resolved", f"{score.solved:,} of {score.tasks:,}", "pass tests that the search never saw"),
-        Tile(
-            "Patches that apply", f"{counts['Applied']:,}", f"{counts['Validated']:,} validated by a script"
-        ),
-    ]
+    return list(headlines.resolving(list(score.run.results.values()), score.tasks))
 
 
 def _table(scores: Sequence[RunScore]) -> Table:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from epic.report import charts, common, issues, pairs, parts
+from epic.report import charts, common, headlines, issues, pairs, parts
 from epic.report.blocks import Block, Cell, Column, Figure, Headline, PageSection, Panel, Status, Table, Tile
 from epic.report.charts import Axis
 from epic.report.listing import listing
@@ -92,12 +92,7 @@ def _headline(score: RunScore) -> Headline:
         remark = f"the first after {first:,} tokens" if first else "no fix" if score.whole else "none so far"
         tiles = [Tile("Patches that pass", str(len(result.get("patches", ()))), remark)]
     else:
-        ranks = _ranks(run)
-        finished = "" if score.whole else f"; {len(score.outcomes):,} finished"
-        tiles = [
-            Tile("Plausible", f"{score.solved:,} of {score.tasks:,}", f"pass the tests{finished}"),
-            Tile("Correct", f"{len(ranks):,} of {score.tasks:,}", f"{ranks.count(1):,} ranked first"),
-        ]
+        tiles = list(headlines.repairing(list(run.results.values()), score.tasks))
     return Headline([*tiles, *common.cost_tiles(run)])
 
 

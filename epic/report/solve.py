@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from epic.report import common, pairs
-from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Table, Tile
+from epic.report import common, headlines, pairs
+from epic.report.blocks import Block, Cell, Column, Headline, Note, PageSection, Table
 from epic.report.fitness import EVOLVING, fitness_section
 from epic.report.reading import Record, RunView
 from epic.report.scores import RunScore, TaskOutcome, curve
 from epic.report.solve_tasks import tasks_section
-from epic.solve.results import passes_generated
 
 _HIDDEN, _VISIBLE = "passes the hidden tests", "passes its visible tests"
 
@@ -63,7 +62,7 @@ def _results(scores: Sequence[RunScore]) -> list[Block]:
             Note(f"The tasks of {', '.join(unchecked)} have no hidden tests, {meaning}.", warning=True)
         )
     if len(scores) == 1:
-        blocks.insert(0, _headline(scores[0]))
+        blocks.insert(0, _headline(runs[0]))
     blocks.append(_table(scores))
     if any(score.outcomes for score in scores):
         blocks.append(curve(scores, "task", "whose returned code was chosen by then and is a solution"))
@@ -77,30 +76,10 @@ def _results(scores: Sequence[RunScore]) -> list[Block]:
     return [*blocks, *figures, *comparisons]
 
 
-def _headline(score: RunScore) -> Headline:
-    tiles = []
-    if not (share := score.share()):
-        tiles.append(
-            Tile("Finished", f"{len(score.outcomes):,} of {score.tasks:,}", f"{score.solved:,} solved so far")
-        )
-    elif score.measure == _HIDDEN:
-        interval = f"[{share.low:.0%}, {share.high:.0%}]"
-        tiles.append(
-            Tile(
-                "pass@1 on hidden tests",
-                f"{share.value:.1%}",
-                f"{score.solved:,} of {score.tasks:,} {interval}",
-            )
-        )
-    results = score.run.results.values()
-    generated = sum(result["tests_from"] == "generated" for result in results)
-    if trusted := len(results) - generated:
-        verified = f"{_verified(score.run):,} of {trusted:,}"
-        tiles.append(Tile("Verified", verified, "pass all their examples, or your tests"))
-    if generated:
-        passing = f"{sum(map(passes_generated, results)):,} of {generated:,}"
-        tiles.append(Tile("Generated tests", passing, "pass all the tests that the model wrote"))
-    return Headline([*tiles, *common.cost_tiles(score.run)])
+def _headline(run: RunView) -> Headline:
+    finished = [result for result in run.results.values() if result["status"] != "harness error"]
+    tasks = len(run.keys("problem")) or run.summary.get("tasks", 0)
+    return Headline([*headlines.solving(finished, tasks), *common.cost_tiles(run)])
 
 
 def _verified(run: RunView) -> int | None:
