@@ -131,6 +131,8 @@ def _public(values: Record) -> Record:
 def _plan(plan: Record) -> Record:
     if "own_tests" in plan:
         return {"skipped": {}} | plan
+    if "rows" in plan:
+        return {"frame": {}, "example_groups": [], "rubric": ""} | plan
     if "project" in plan and "instances" not in plan:
         return {"checkout": None, "revisions": []} | plan
     return plan

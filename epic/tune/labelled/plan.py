@@ -96,12 +96,12 @@ class LabelledPlan:
         return cls(
             settings,
             plan["name"],
-            UserPrompt(load_prompt(plan["prompt"]), Frame.parse(plan.get("frame", {}))),
+            UserPrompt(load_prompt(plan["prompt"]), Frame.parse(plan["frame"])),
             [LabelledRow(**row) for row in plan["rows"]],
             plan["checksum"],
             store.identity["prompt checksum"],
-            plan.get("example_groups", ()),
-            plan.get("rubric", ""),
+            plan["example_groups"],
+            plan["rubric"],
         )
 
     def record(self, store: RunStore) -> None:
