@@ -158,7 +158,8 @@ class Starter:
     """Its first reply is wrong. Its others need `length` tokens, and are right unless they must be brief."""
 
     name = identity = "starter"
-    can_prefill, context = True, None
+    can_prefill = is_small = in_process = True
+    context = None
 
     def __init__(self, length):
         self.length, self.requests, self.adaptations = length, [], {}
