@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import Self, SupportsIndex
+from typing import Self
 from urllib.parse import unquote
 
 from epic.core.harmless import RANDOM_TEXT, SECRET_NAME, unknown_parts, unquoted
@@ -27,10 +27,6 @@ class Redacted(str):
         self = super().__new__(cls, _blank(command, [(one.start, one.end) for one in unknown_parts(command)]))
         self.revealed = command
         return self
-
-    def replace(self, old: str, new: str, count: SupportsIndex = -1, /) -> "Redacted":
-        """Replace text in the whole command, and redact the result."""
-        return Redacted(self.revealed.replace(old, new, count))
 
     def checksum(self) -> str | None:
         """Return a checksum of the hidden parts that may choose what runs, or None if there are none.

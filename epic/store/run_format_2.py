@@ -118,6 +118,8 @@ def _tuning_settings(settings: Record, tunes: str | None, *, alone: bool) -> Rec
     The cells of a study keep their other settings, so that they differ only as their labels say.
     """
     dropped = {"method"} | ({"calls", "strategy"} if tunes == "solve" else set())
+    if settings.get("margin") is None:
+        dropped.add("margin")
     if alone:
         dropped |= {name for name, defaults in _TUNING_SEARCH.items() if settings.get(name) in defaults}
     return {name: value for name, value in settings.items() if name not in dropped}

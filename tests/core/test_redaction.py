@@ -116,11 +116,3 @@ def test_hidden_arguments_tell_runs_apart_but_a_rotated_secret_does_not():
     assert identity("./check.sh nightly") != identity("./check.sh smoke")
     assert identity("DBPASS=old-one mysql -pold-one") == identity("DBPASS=new-one mysql -pnew-one")
     assert "nightly" not in json.dumps(identity("./check.sh nightly"))
-
-
-def test_a_benchmarks_placeholders_are_filled_without_losing_the_secret():
-    command = Redacted("DBPASS=swordfish pytest {tests}").replace("{tests}", "test_a.py")
-    assert (command, command.revealed) == (
-        "DBPASS=[hidden] pytest test_a.py",
-        "DBPASS=swordfish pytest test_a.py",
-    )

@@ -57,6 +57,9 @@ def test_defects4j_excludes_the_listed_methods_and_keeps_their_classes(tmp_path)
         "patches/1.src.patch": f"--- a/{source}\n+++ b/{source}\n@@ -1 +1 @@\n-right\n+wrong\n",
     }
     bug = read(write(tmp_path / "bugs", **files), "1", tmp_path / "clone", "build && run {classes}")
+    private = read(tmp_path / "bugs", "1", tmp_path / "clone", "DB=swordfish java {classes}").test
+    assert private == "TZ=America/Los_Angeles DB=[hidden] java shop.CartTest"
+    assert private.revealed == private.replace("[hidden]", "swordfish")
     assert bug.test == "export TZ=America/Los_Angeles; build && run shop.CartTest"
     assert bug.at == [f"{source}:1-1"] and not is_protected(source, Baseline((), ()))
     with bug.exported() as root:

@@ -5,10 +5,11 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epic.core.errors import InputError
+from epic.core.redaction import Redacted
 from epic.datasets.bugs import clones, defects4j
 from epic.datasets.bugs.patches import changed_runs
 from epic.datasets.files import read_text
@@ -60,10 +61,14 @@ def read(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
     """`test` replaces the benchmark's own command, where it has one."""
     if not clones.is_clone(clone):
         raise InputError(f"--repository {clone} is no git clone. Clone the project that {folder} is about.")
+    reader = _defects4j if (folder / _ACTIVE).is_file() else _bugsinpy
+    command = Redacted(test or "")
     try:
-        return (_defects4j if (folder / _ACTIVE).is_file() else _bugsinpy)(folder, number, clone, test)
+        revision = reader(folder, number, clone, command.revealed)
     except InputError as error:
         raise InputError(f"Bug {number} of {folder.name}: {error}") from None
+    # The benchmark's own command and class names are public, so only the user's hidden parts need care.
+    return revision if command == command.revealed else replace(revision, test=Redacted(revision.test))
 
 
 def _bugsinpy(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
