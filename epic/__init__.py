@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         run_sweep,
         solve_tasks,
         tune_prompt,
+        tune_table,
         tune_templates,
         write_report,
     )
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from epic.engine.individual import Individual
     from epic.operators.mutators import MutationContext
     from epic.solve.interface import Search
+    from epic.tune.tuning import Tuning
 
 __all__ = [
     "EpicError",
@@ -39,6 +41,7 @@ __all__ = [
     "Prompt",
     "Search",
     "Section",
+    "Tuning",
     "evolve",
     "register",
     "render_prompt",
@@ -47,6 +50,7 @@ __all__ = [
     "run_sweep",
     "solve_tasks",
     "tune_prompt",
+    "tune_table",
     "tune_templates",
     "write_report",
 ]
@@ -58,6 +62,7 @@ _MODULES = {
     "Prompt": "core.prompt",
     "Search": "solve.interface",
     "Section": "core.prompt",
+    "Tuning": "tune.tuning",
     "evolve": "engine.evolve",
     "register": "core.registry",
 }

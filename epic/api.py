@@ -60,6 +60,22 @@ def tune_prompt(
 
 
 @checked
+def tune_table(table: PathLike, **settings: Any) -> dict[str, Any]:
+    """Run a whole tuning on a recorded table of prompts by items, with no model and no run folder.
+
+    Args:
+        table: A JSON Lines file with a prompt's `genes`, `scores` and `tokens` on each line.
+        **settings: The search's options of `epic tune`, such as `method`, `allowance` and `seed`.
+
+    Returns:
+        The fields of a tuning's summary, and the recommended row's genes as `best`.
+    """
+    from epic.tune.on_table import tune_on_table
+
+    return tune_on_table(expanded(table), settings)
+
+
+@checked
 def render_prompt(prompt: PathLike, row: Mapping[str, Any]) -> list[dict[str, str]]:
     """The chat messages that a tuning sends for this row, from a `templates.toml` that it saved.
 

@@ -18,7 +18,16 @@ _LONGEST = 6000
 def with_examples(
     prompt: Prompt, pool: Sequence[Demonstration], shots: int, style: str, choice: str, rng: Random
 ) -> Prompt:
-    """The prompt with this many examples. Fixed ones that it has already stay, as far as they fit."""
+    """Return the prompt with worked examples. Fixed ones that it already has stay, up to the new count.
+
+    Args:
+        prompt: The parent.
+        pool: The examples to draw from.
+        shots: How many to show.
+        style: "turns" or "inline".
+        choice: "fixed", or "nearest" for those most like each item. The prompt then holds the whole pool.
+        rng: The only source of chance.
+    """
     pool = [example for example in pool if _length(example) <= _LONGEST]
     if not (shots := min(shots, len(pool))):
         return without_examples(prompt)
@@ -28,10 +37,13 @@ def with_examples(
 
 
 def without_examples(prompt: Prompt) -> Prompt:
-    return Prompt(prompt.sections, tuple(one for one in prompt.settings if one[0] not in EXAMPLE_GENES))
+    """Return the prompt with no worked examples, and none of their settings."""
+    settings = tuple(one for one in prompt.settings if one[0] not in EXAMPLE_GENES)
+    return replace(prompt, settings=settings, demonstrations=())
 
 
 def describe_examples(prompt: Prompt) -> str:
+    """Return a phrase such as "4 fixed examples inline"."""
     settings = dict(prompt.settings)
     if not (shots := settings.get("shots", len(prompt.demonstrations))):
         return "no examples"
@@ -41,7 +53,7 @@ def describe_examples(prompt: Prompt) -> str:
 
 
 def redraw_examples(prompt: Prompt, genome: Genome, pool: Sequence[Demonstration], rng: Random) -> Prompt:
-    """New examples, with each of their genes drawn from all its values."""
+    """Return the prompt with new examples, whose count, choice and style are all drawn at random."""
     shots, choice, style = _drawn_genes(genome, rng)
     return with_examples(without_examples(prompt), pool, shots, style, choice, rng)
 
@@ -49,7 +61,7 @@ def redraw_examples(prompt: Prompt, genome: Genome, pool: Sequence[Demonstration
 def vary_examples(
     prompt: Prompt, genome: Genome, pool: Sequence[Demonstration], failed: Sequence[str], rng: Random
 ) -> Prompt:
-    """One change. An example that comes in is an item that the prompt `failed`, where one can be."""
+    """Make one change to the examples. A swap prefers to bring in an item that the prompt `failed`."""
     if not prompt.demonstrations:
         return redraw_examples(prompt, genome, pool, rng)
     now: dict[str, Any] = {"example_choice": "fixed", "example_style": "turns", **dict(prompt.settings)}
@@ -97,7 +109,7 @@ def _fixed(prompt: Prompt) -> list[Demonstration]:
 def _drawn(
     pool: Sequence[Demonstration], kept: Sequence[Demonstration], count: int, rng: Random
 ) -> list[Demonstration]:
-    """Examples whose answers are as varied as they can be. Of two that would do, the shorter is taken."""
+    """Draw examples whose answers are as varied as possible. Of two random candidates, the shorter wins."""
     chosen = list(kept[:count])
     while len(chosen) < count and (left := [example for example in pool if example not in chosen]):
         shown = Counter(example.answer for example in chosen)

@@ -1,4 +1,7 @@
-"""The operators on a whole prompt. Each takes a parent, a random generator and a `Breeding`."""
+"""The operators on a whole prompt. Each takes a parent, a random generator and a `Breeding`.
+
+An operator that has nothing to change returns the parent.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -6,14 +9,18 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from epic.core.prompt import Demonstration, Prompt, Section
-from epic.operators import structure
+from epic.engine.individual import Child
+from epic.operators import lists, ownership, structure
 from epic.operators.examples import EXAMPLE_GENES, redraw_examples, vary_examples, without_examples
-from epic.operators.genome import Genome
+from epic.operators.genes import changes
+from epic.operators.genome import HINTS, RULES, Genome
+from epic.operators.reflecting import MOST_RULES, Failure, one_group
 from epic.operators.rewording import Reword, keeps_placeholders, keeps_words
 from epic.operators.structure import base_name
 from epic.operators.words.data import keeps_data
 
 _WORD_TRIES = 8
+_HINT_WORDS = 6
 _CAPTION = re.compile(r"[A-Z][a-z]+(?=:(?:\s*\{|$))")
 
 
@@ -23,29 +30,60 @@ class Breeding:
 
     genome: Genome
     reword: Reword
-    """Changes words for similar ones."""
+    """Replaces words with similar ones."""
     examples: Sequence[Demonstration] = ()
     """The worked examples to draw from."""
-    failures: Mapping[str, str] = field(default_factory=dict)
+    failures: Mapping[str, Failure] = field(default_factory=dict)
     """What went wrong on each training item that the parent failed."""
     partner: Prompt | None = None
     """A second parent."""
     neighbours: Callable[[str], Sequence[str]] = lambda word: ()
-    """The words whose embeddings are nearest to a word's."""
-    reflect: Callable[[Prompt, Random], Prompt] = lambda prompt, rng: prompt
-    """Has a model read a few of the failures, and rewrite an instruction."""
+    """Returns the words whose embeddings are nearest to a word's."""
+    typical_words: Callable[[Sequence[str]], Sequence[str]] = lambda items: ()
+    """Returns the words whose embeddings best tell these training items from the rest, the best first."""
+    reflect: Callable[[Prompt, Random], Child] = lambda prompt, rng: Child(prompt)
+    """Has a model address a group of the failures."""
     cross: Callable[[Prompt, Prompt, Random], Prompt] = structure.cross
 
 
 def words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
-    """Changes words for similar ones in one section, and most often where they matter: near the reply.
+    """Mutates words by their embeddings: those that describe the labels, or else those of one section."""
+    if breeding.genome.protected and rng.random() < 3 / 4:
+        child = _label_words(parent, rng, breeding)
+        if child != parent:
+            return child
+    return _similar_words(parent, rng, breeding)
+
+
+def _label_words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
+    """Describe each label by its rows' typical words. Later, bring in words from a label's missed rows."""
+    rows: dict[str, list[str]] = {label: [] for label in breeding.genome.protected}
+    for example in breeding.examples:
+        rows.get(example.answer, []).append(example.item)
+    hints = dict(entry.rpartition(": ")[::2] for entry in lists.entries(parent, HINTS))
+    if not hints:
+        typical = {label: breeding.typical_words(items) for label, items in rows.items() if items}
+        hints = {label: ", ".join(found[:_HINT_WORDS]) for label, found in typical.items() if found}
+    elif missed := {item: one for item, one in breeding.failures.items() if one.cause in hints}:
+        label = missed[one_group(missed, rng)[0]].cause
+        old = hints[label].split(", ")
+        found = breeding.typical_words([item for item in missed if missed[item].cause == label])
+        new = [word for word in found if word not in old][: _HINT_WORDS // 2]
+        hints[label] = ", ".join([*rng.sample(old, min(len(old), _HINT_WORDS - len(new))), *new])
+    return lists.with_entries(parent, HINTS, [f"{label}: {text}" for label, text in hints.items()])
+
+
+def _similar_words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
+    """Reword one section, most often one near the reply. A user's own sentences are left alone.
 
     The word of a caption, such as "Topic:", may become any of its neighbours, and not only a synonym.
     """
-    prose = [section for section in parent.sections if section.prose]
+    prose = [section for section in _changeable(parent, breeding.genome) if section.prose]
     prose.sort(key=lambda section: section.place == "reply")
     for section in rng.choices(prose, range(1, len(prose) + 1), k=_WORD_TRIES) if prose else ():
-        if (caption := _CAPTION.match(section.text)) and (near := breeding.neighbours(caption[0])):
+        caption = _CAPTION.match(section.text)
+        near = breeding.neighbours(caption[0]) if caption else ()
+        if caption and near:
             text = rng.choice(near).capitalize() + section.text[caption.end() :]
         else:
             text = breeding.reword(section.text, rng.getrandbits(31))
@@ -55,11 +93,21 @@ def words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
 
 
 def shorten(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
-    """Drops a section, a clause or filler words."""
+    """Drops a section, a clause or filler words. Of a user's text, it cuts only what is marked optional."""
+    if breeding.genome.owned:
+        pieces = [s for passage in breeding.genome.default.optional for s in _optional_pieces(passage)]
+        present = [piece for piece in pieces if piece in parent.text]
+        if not present:
+            return parent
+        child = ownership.substituted(parent, rng.choice(present), "")
+        return replace(child, sections=tuple(section for section in child.sections if section.text))
+    plain = lists.without_learnt(parent)
     if rng.random() < 1 / 2:
-        return structure.drop(parent, rng)
-    child = structure.shorten(parent, rng)
-    return child if keeps_meaning(parent.text, child.text, breeding.genome) else parent
+        return lists.with_learnt(structure.drop(plain, rng), parent)
+    child = structure.shorten(plain, rng)
+    return (
+        lists.with_learnt(child, parent) if keeps_meaning(plain.text, child.text, breeding.genome) else parent
+    )
 
 
 def layout(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
@@ -73,7 +121,7 @@ def layout(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
         return replace(parent, sections=tuple(moved))
     if not genome.spare or rng.random() < 1 / 4:
         return structure.restore(genome.default, parent, rng)
-    return _with_spare(parent, rng.choice(genome.spare))
+    return with_spare(parent, rng.choice(genome.spare))
 
 
 def examples(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
@@ -88,25 +136,38 @@ def settings(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     choices = {n: v for n, v in breeding.genome.choices.items() if n not in EXAMPLE_GENES and len(v) > 1}
     if not choices:
         return parent
-    absent = [name for name in choices if name not in {base_name(name) for name, _ in parent.settings}]
-    if (name := rng.choice(list(choices))) in absent:
+    name = rng.choice(list(choices))
+    if name not in {base_name(name) for name, _ in parent.settings}:
         return parent.with_settings(**{name: rng.choice(choices[name])})
     return rng.choice([structure.change_setting, structure.redraw_settings])(choices, parent, rng)
 
 
-def reflect(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
-    """Has a model read a few failures, and rewrite an instruction so as to avoid them."""
+def reflect(parent: Prompt, rng: Random, breeding: Breeding) -> Child:
+    """Has a model read failures of one kind, and write a rule or mend an instruction so as to avoid them."""
     return breeding.reflect(parent, rng)
 
 
+def undo(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
+    """Takes back one change, such as a rule, which shows whether that change still pays."""
+    found = changes(parent, breeding.genome)
+    return rng.choice(found).undone if found else parent
+
+
 def crossover(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
-    """Takes each section, each setting and the worked examples from either parent (uniform crossover)."""
-    if (partner := breeding.partner) is None:
+    """Joins both parents' rules, and takes each other gene from either parent (uniform crossover)."""
+    partner = breeding.partner
+    if partner is None:
         return parent
-    child = breeding.cross(without_examples(parent), without_examples(partner), rng)
+    one, other = (lists.without_learnt(without_examples(prompt)) for prompt in (parent, partner))
     donor = rng.choice([parent, partner])
-    genes = {name: value for name, value in donor.settings if name in EXAMPLE_GENES}
-    return replace(child.with_settings(**genes), demonstrations=donor.demonstrations)
+    shown = {name: value for name, value in donor.settings if name in EXAMPLE_GENES}
+    child = breeding.cross(one, other, rng).with_settings(**shown)
+    child = replace(child, demonstrations=donor.demonstrations)
+    for name in lists.learnt(parent) | lists.learnt(partner):
+        ours, theirs = lists.entries(parent, name), lists.entries(partner, name)
+        joined = list(dict.fromkeys(ours + theirs))[:MOST_RULES]
+        child = lists.with_entries(child, name, joined if lists.kind_of(name) == RULES else ours or theirs)
+    return child
 
 
 def leap(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
@@ -116,18 +177,35 @@ def leap(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     child = structure.redraw_settings(choices, parent, rng)
     if "shots" in genome.choices and rng.random() < 2 / 3:
         child = redraw_examples(child, genome, breeding.examples, rng)
-    for operator in rng.choices([layout, shorten], k=rng.randint(1, 3)):
-        child = operator(child, rng, breeding) if child.sections else child
+    for operator in rng.choices([layout, shorten], k=rng.randint(1, 3)) if genome.places else ():
+        child = operator(child, rng, breeding) if lists.without_learnt(child).sections else child
     return child
 
 
 def keeps_meaning(before: str, after: str, genome: Genome) -> bool:
-    """Whether a new wording has the old one's placeholders, data and protected words."""
+    """Return whether a new wording has the old one's placeholders, data and protected words."""
     kept = keeps_placeholders(before, after) and keeps_words(before, after, genome.protected)
     return kept and keeps_data(before, after)
 
 
-def _with_spare(prompt: Prompt, spare: Section) -> Prompt:
+def with_spare(prompt: Prompt, spare: Section) -> Prompt:
+    """Return the prompt with this section at its end, or in place of the one with the same name."""
     if any(section.name == spare.name for section in prompt.sections):
         return replace(prompt, sections=tuple(spare if s.name == spare.name else s for s in prompt.sections))
     return replace(prompt, sections=(*prompt.sections, spare))
+
+
+def _changeable(prompt: Prompt, genome: Genome) -> list[Section]:
+    """Return the sections whose wording is EPiC's own."""
+    sections = lists.without_learnt(prompt).sections
+    spare = {section.name for section in genome.spare}
+    return [
+        s for s in sections if not genome.owned or (s.name in spare and s.text not in genome.default.text)
+    ]
+
+
+def _optional_pieces(passage: str) -> list[str]:
+    """Return what may be cut at once: a paragraph, or a whole sentence of prose."""
+    paragraphs = passage.strip().split("\n\n")
+    prose = (one for one in paragraphs if "\n" not in one)
+    return [*paragraphs, *(sentence for one in prose for sentence in ownership.sentences(one))]

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from epic.core.prompt import Demonstration, Place, Prompt, Section, Value
 
+RULES, HINTS = "rules", "hints"
+"""The sections that a search learns. Each is a heading followed by a list, and each entry is a gene."""
+
 
 @dataclass(frozen=True)
 class Genome:
@@ -14,7 +17,10 @@ class Genome:
     choices: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     """The values of each setting, with numbers ascending. `shots` among them lets worked examples evolve."""
     places: Sequence[Place] = ("system", "user")
-    """Where a section may go. "reply" belongs here only if the model can have its reply started."""
+    """Where a section may go. It holds "reply" only if the model can continue a started reply.
+
+    With no places, the layout does not change.
+    """
     spare: Sequence[Section] = ()
     """Sections that may be added. One replaces a section of the same name."""
     forms: Sequence[Prompt] = ()
@@ -22,4 +28,8 @@ class Genome:
     examples: Sequence[Demonstration] = ()
     """Worked examples from the training split. Without any, the model's own successes serve."""
     protected: Sequence[str] = ()
-    """Words that rewording must keep, such as labels."""
+    """Words that rewording must keep. For a classification, these are its labels."""
+    owned: bool = False
+    """Whether the default is a user's own text, which `epic.operators.ownership` protects."""
+    rule_parts: Sequence[str] = ("",)
+    """The joined prompts that may learn rules. A template of one prompt has the single part ""."""

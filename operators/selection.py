@@ -11,12 +11,12 @@ from epic.engine.individual import Fitness, Individual
 
 
 def fittest(population: Sequence[Individual], count: int) -> list[Individual]:
-    """The best, in order. Of equals, the earliest comes first."""
+    """Return the `count` fittest, the best first. Of equals, the earliest comes first."""
     return list(tools.selBest(population, count))
 
 
 def least_dominated(population: Sequence[Individual], count: int) -> list[Individual]:
-    """The best by Pareto rank, then by crowding (NSGA-II; Deb et al. 2002).
+    """Return the `count` best by Pareto rank, then by crowding (NSGA-II; Deb et al. 2002).
 
     "fitness" sums up the other objectives, so it counts only where it is alone.
     """
@@ -32,19 +32,22 @@ def select_weighted(population: Sequence[Individual], count: int, rng: Random) -
     """Draw with replacement, in proportion to fitness (EPiC, section 3.2).
 
     DEAP's roulette needs weights of 0 or more with a positive sum. So negative fitness is shifted up,
-    and a population of zeros is drawn from evenly.
+    and a population of zeros is drawn from evenly. When tuning, fitness is only estimated, and an
+    individual's weight is its probability of being the fittest.
     """
-    values = [one.score.fitness for one in population]
+    scores = [one.score for one in population]
+    values = [score.fitness if score.chance_best is None else score.chance_best for score in scores]
     floor = min(0.0, *values)
     if max(values) == floor:
         return list(tools.selRandom(population, count))
     slots = [
-        SimpleNamespace(individual=one, fitness=Fitness((one.score.fitness - floor,))) for one in population
+        SimpleNamespace(individual=one, fitness=Fitness((value - floor,)))
+        for one, value in zip(population, values, strict=True)
     ]
     return [slot.individual for slot in tools.selRoulette(slots, count)]
 
 
-@register("selection", "nsga2", survivors=least_dominated)
+@register("selection", "nsga2")
 def select_nsga2(population: Sequence[Individual], count: int, rng: Random) -> list[Individual]:
     """Hold binary tournaments, each won by the one that NSGA-II would keep longer."""
     pairs = (tools.selRandom(population, 2) for _ in range(count))
@@ -56,7 +59,7 @@ def select_nsga2(population: Sequence[Individual], count: int, rng: Random) -> l
 def select_by_items(population: Sequence[Individual], count: int, rng: Random) -> list[Individual]:
     """Draw in proportion to the number of items on which each is best, as GEPA does.
 
-    An item that several are best on goes to the fittest, so the others count for what it cannot do.
+    A tied item goes to the fittest, so another individual counts only for items where it beats the fittest.
     """
     ranked = fittest(population, len(population))
     items = zip(*(one.score.by_item for one in ranked), strict=True)

@@ -1,7 +1,7 @@
 """Changes to a template's sections and settings. They call no model.
 
 A template may join several prompts, with names such as `initiation.role` and `improvement.role`.
-Namesakes change together, since one trial says something about both.
+Sections and settings with the same base name change together, so that fewer variants need measuring.
 """
 
 import re
@@ -19,15 +19,17 @@ _FILLER = re.compile(r"\b(?:an?|the|this|these|please|just|only|very)\s+(?=\w)",
 
 
 def base_name(name: str) -> str:
+    """Return a section's or setting's name without the part that it belongs to."""
     return name.partition(".")[2] or name
 
 
 def part(name: str) -> str:
-    """Which of the joined prompts the name belongs to."""
+    """Return which of the joined prompts a name belongs to, or "" in a template of one prompt."""
     return name.partition(".")[0] if "." in name else ""
 
 
 def drop(prompt: Prompt, rng: Random) -> Prompt:
+    """Remove a random section."""
     name = base_name(rng.choice(prompt.sections).name)
     return replace(prompt, sections=tuple(s for s in prompt.sections if base_name(s.name) != name))
 
@@ -43,7 +45,7 @@ def restore(original: Prompt, prompt: Prompt, rng: Random) -> Prompt:
 
 
 def with_section(prompt: Prompt, section: Section, order: Prompt) -> Prompt:
-    """A section that is new to the prompt goes after the one that it follows in `order`."""
+    """Replace the section with the same name, or else insert it after the one that it follows in `order`."""
     names = [s.name for s in prompt.sections]
     if section.name in names:
         return replace(
@@ -55,6 +57,7 @@ def with_section(prompt: Prompt, section: Section, order: Prompt) -> Prompt:
 
 
 def reorder(prompt: Prompt, rng: Random) -> Prompt:
+    """Move a random section to another position within its part."""
     moved = rng.choice(prompt.sections)
     rest = [section for section in prompt.sections if section != moved]
     beside = [index for index, section in enumerate(rest) if part(section.name) == part(moved.name)]
@@ -65,7 +68,7 @@ def reorder(prompt: Prompt, rng: Random) -> Prompt:
 
 
 def change_setting(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: Random) -> Prompt:
-    """A number moves to one of the four choices nearest to it."""
+    """Give one setting another of its choices. A number moves by at most two steps."""
     name, old = rng.choice([setting for setting in prompt.settings if base_name(setting[0]) in choices])
     others = [value for value in choices[base_name(name)] if value != old]
     if not isinstance(old, str):
@@ -77,7 +80,7 @@ def change_setting(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: 
 
 
 def redraw_settings(choices: Mapping[str, Sequence[Value]], prompt: Prompt, rng: Random) -> Prompt:
-    """About a third of the settings take any of their choices. Some only pay off together."""
+    """Redraw about a third of the settings from all their choices, since some only pay together."""
     names = dict.fromkeys(base_name(name) for name, _ in prompt.settings)
     new = {name: rng.choice(choices[name]) for name in names if name in choices and rng.random() < 1 / 3}
     return replace(prompt, settings=tuple((n, new.get(base_name(n), value)) for n, value in prompt.settings))
@@ -100,6 +103,7 @@ def shorten(prompt: Prompt, rng: Random) -> Prompt:
 
 
 def reworded(prompt: Prompt, section: Section, text: str) -> Prompt:
+    """Give a section a new text, and likewise its copies in the other parts."""
     for other in prompt.sections:
         if (base_name(other.name), other.text) == (base_name(section.name), section.text):
             prompt = prompt.with_text(other.name, text)
@@ -113,9 +117,10 @@ def cross(one: Prompt, other: Prompt, rng: Random) -> Prompt:
     names = [*(section.name for section in (*one.sections, *other.sections)), *theirs]
     taken = {name for name in dict.fromkeys(map(base_name, names)) if rng.random() < 0.5}
     present = {section.name for section in other.sections}
-    child = Prompt(
-        tuple(s for s in one.sections if s.name in present or base_name(s.name) not in taken),
-        tuple(
+    child = replace(
+        one,
+        sections=tuple(s for s in one.sections if s.name in present or base_name(s.name) not in taken),
+        settings=tuple(
             (name, theirs.get(name, value) if base_name(name) in taken else value)
             for name, value in one.settings
         ),
@@ -127,7 +132,7 @@ def cross(one: Prompt, other: Prompt, rng: Random) -> Prompt:
 
 
 def differences(before: Prompt, after: Prompt) -> list[str]:
-    """What changed, in words."""
+    """Return a short phrase for each difference between two prompts."""
     old, new = ({section.name: section.text for section in prompt.sections} for prompt in (before, after))
     was, now = dict(before.settings), dict(after.settings)
     steps = {

@@ -18,6 +18,7 @@ from epic.core.seeds import digest
 F = TypeVar("F", bound=Callable[..., Any])
 _BUILT_INS = {
     "method": "epic.solve.methods",
+    "search": "epic.tune.searches",
     "strategy": "epic.repair.strategies",
     "report_strategy": "epic.repair.issues.strategies",
     "mutator": "epic.operators.mutators",

@@ -180,7 +180,7 @@ class SolveSearch:
         return Rewriter(client, partial(builder.prose_request, text, temperature), purpose)
 
     def similar_words(self, text: str, seed: int) -> str:
-        return operators.recorded_rewording(self.settings.words(), self.store, self.builder.identifiers)(
+        return operators.recorded_rewording(self.settings.words(), self.store.memo, self.builder.identifiers)(
             text, seed
         )
 
@@ -189,7 +189,7 @@ class SolveSearch:
         if mutator is None:
             raise self.plugins["method"].error('mutates prompts, so its `uses` must name "mutator".')
         rewrite = self.rewriting("mutate", 0.8, "mutation").reword
-        child = operators.mutation(mutator, self.store, self.similar_words, rewrite)(prompt, seed)
+        child = operators.mutation(mutator, self.store.memo, self.similar_words, rewrite)(prompt, seed).prompt
         if lost := {one.name for one in self.original.sections} - {one.name for one in child.sections}:
             raise mutator.error(f"must keep the section {min(lost)!r}.")
         return child

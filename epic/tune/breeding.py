@@ -1,126 +1,209 @@
-"""Makes the children of a racing search. Operators whose children survive get to make more."""
+"""Makes a tuning's children. Operators whose children do well get to make more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from random import Random
 
+from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Demonstration, Prompt
 from epic.core.registry import Plugin, built_ins
-from epic.core.seeds import derive_seed
-from epic.engine.individual import Individual
-from epic.operators import form, structure
+from epic.core.seeds import derive_seed, digest
+from epic.engine.individual import Child
+from epic.operators import form, lists, ownership, structure
 from epic.operators.credit import OperatorCredit
-from epic.operators.examples import without_examples
+from epic.operators.examples import with_examples, without_examples
 from epic.operators.form import Breeding
-from epic.operators.rewording import Reword
-from epic.operators.selection import select_by_items
+from epic.operators.genome import Genome
+from epic.operators.reflecting import Failure, Reflector
 from epic.runs import operators
+from epic.runs.operators import Memo
+from epic.tune.settings import TuneSettings
 from epic.tune.trials import Trials
-from epic.tune.workload import genome_of
+from epic.tune.workload import Trial
 
-FORMS, CROSSOVER = "forms", "crossover"
-_TRIES, _PAID_TRIES = 20, 3
-"""For one child. A model that repeats the instruction must not use up the allowance before a race."""
-_CROSSOVER_PRIOR = 2
-_OWN_MUTATOR_PRIOR = 6
+FORMS = "forms"
+_TRIES = 12
+"""The most operators that are tried for one child."""
+_OWN_PRIOR = 4
+_MOST_EDITS = 3
+_IDLE_REFLECTIONS = 4
+"""Reflection ends after this many paid tries in a row that give no new prompt."""
 
 
 class Breeder:
-    def __init__(self, trials: Trials, training: Sequence[str], reword: Reword) -> None:
-        self._trials, self._training, self._reword = trials, training, reword
-        self.genome = genome_of(trials.workload)
-        self.population: Sequence[Individual] = ()
-        """Where second parents come from."""
-        own, without = trials.plugins.get("mutator"), trials.settings.without
-        mix = [own] if own else [one for one in built_ins("mutator").values() if self._applies(one)]
-        self._mutators = {one.name: one for one in mix if one.name not in without}
-        priors = {name: one.traits.get("prior", _OWN_MUTATOR_PRIOR) for name, one in self._mutators.items()}
-        self.credit = OperatorCredit(priors | ({} if CROSSOVER in without else {CROSSOVER: _CROSSOVER_PRIOR}))
-        self._forms = [] if own or FORMS in without else [self._allowed(one) for one in self.genome.forms]
-        self._seen = {trials.behaviour(self.genome.default, training)}
-        self._origins: dict[Prompt, tuple[str, tuple[int, ...]]] = {}
+    """Applies the operators that the settings allow, and lets only valid, new prompts through."""
 
-    def first_population(self, default: Prompt, size: int, seed: int) -> list[Prompt]:
-        return [self.breed(default, derive_seed(seed, number)) for number in range(size)]
+    def __init__(
+        self,
+        trials: Trials,
+        settings: TuneSettings,
+        results: Mapping[Prompt, Mapping[str, Trial]],
+        items: Sequence[str],
+        reflector: Reflector | None,
+        memo: Memo,
+    ) -> None:
+        """`results` is the search's own record, which grows. Only `items` may serve as worked examples."""
+        self._trials, self._settings, self._results, self._items = trials, settings, results, items
+        self._reflector, self._memo, self._plugins = reflector, memo, settings.plugins()
+        self.genome = _restricted(trials.evaluator.genome, items, settings)
+        self._reword = operators.recorded_rewording(settings.words(), memo, self.genome.protected)
+        self._mutators = self._mix()
+        priors = {name: one.traits.get("prior", _OWN_PRIOR) for name, one in self._mutators.items()}
+        self.credit = OperatorCredit(priors)
+        self.wasted: list[tuple[str, int]] = []
+        """The operator and the tokens of each paid try that gave no child."""
+        self.paid: dict[Prompt, int] = {}
+        """The tokens that making a child took."""
+        self._forms = [] if "mutator" in self._plugins else list(self.genome.forms)
+        self._seen = {trials.evaluator.behaviour(self.genome.default, items)}
+        self._idle_reflections = 0
 
-    def breed(self, parent: Prompt, seed: int) -> Prompt:
-        """The next of the genome's forms, or else a child. The parent itself if nothing new is found."""
+    def first_population(self, default: Prompt, size: int, seed: int) -> list[Child]:
+        """Return the genome's forms, and children of the default where they are too few."""
+        return [self.mutate(default, derive_seed(seed, number)) for number in range(size)]
+
+    def mutate(self, parent: Prompt, seed: int) -> Child:
+        """Return an untried form with the parent's rules, or else a mutant. The parent if nothing is new."""
         while self._forms:
-            if self._is_new(child := self._forms.pop(0)):
-                self._origins[child] = FORMS, (0,)
+            prompt = lists.with_learnt(self._forms.pop(0), parent)
+            if self._admits(prompt):
+                return Child(prompt, FORMS)
+        for attempt in range(_TRIES if self._mutators else 0):
+            rng, before = Random(derive_seed(seed, attempt)), self._trials.usage.total
+            mutator, child = self._mutators[self.credit.draw(rng)], Child(parent)
+            with suppress(AllowanceSpent):
+                child = self._apply(mutator, parent, rng)
+            tokens = self._trials.usage.total - before
+            if child.prompt != parent and self._admits(child.prompt, by_user=not mutator.built_in):
+                self.paid[child.prompt] = tokens
+                self._idle_reflections = 0 if tokens else self._idle_reflections
                 return child
-        numbers = {one.prompt: one.number for one in self.population}
-        others = [one for one in self.population if one.prompt != parent]
-        paid = 0
-        for attempt in range(_TRIES):
-            rng, spent = Random(derive_seed(seed, attempt)), self._trials.tokens
-            name = self.credit.draw(rng)
-            partners = select_by_items(others, 1, rng) if name == CROSSOVER and others else []
-            child = self._vary(name, parent, partners[0].prompt if partners else None, rng)
-            record, is_new = self.credit.record(name), self._is_new(child)
-            record.tokens += self._trials.tokens - spent
-            if is_new:
-                self._origins[child] = name, (numbers.get(parent, 0), *(one.number for one in partners))
-                return child
-            if self._trials.tokens > spent:  # A rewrite that was paid for, and is no use.
-                record.children, paid = record.children + 1, paid + 1
-                if paid == _PAID_TRIES:
-                    break
-        return parent
+            if tokens:
+                self.wasted.append((mutator.name, tokens))
+                self._idle_reflections += 1
+        return Child(parent)
 
-    def with_origin(self, child: Individual) -> Individual:
-        """The individual, with the operator and the parents that really made it."""
-        operator, parents = self._origins.get(child.prompt, (child.operator, child.parents))
-        return replace(child, operator=operator, parents=parents)
+    def cross(self, parent: Prompt, partner: Prompt, rng: Random) -> Prompt:
+        """Return a child of both, or the first parent if crossover gives nothing new."""
+        if self._forms or "crossover" in self._settings.without:
+            return parent
+        breeding = replace(self._breeding(parent), partner=partner)
+        children = (form.crossover(parent, rng, breeding) for _ in range(_MOST_EDITS))
+        return next(filter(self._admits, children), parent)
 
-    def _applies(self, mutator: Plugin) -> bool:
-        return "prior" in mutator.traits and (mutator.name != "examples" or "shots" in self.genome.choices)
+    def draw(self, rng: Random) -> Prompt:
+        """Return a new prompt that owes nothing to any score: a form or the default, with a few changes."""
+        free = [one for one in self._mutators.values() if "rewriter" not in one.settings or not one.built_in]
+        free = [one for one in free if one.name != "undo"]
+        for _ in range(_TRIES):
+            prompt = rng.choice([self.genome.default, *self.genome.forms])
+            for mutator in rng.choices(free, k=rng.randint(0, _MOST_EDITS)) if free else ():
+                child = self._apply(mutator, prompt, rng, blind=True).prompt
+                prompt = child if self.allows(child, by_user=not mutator.built_in) else prompt
+            if not prompt.sections:  # With settings alone, every combination is equally likely.
+                prompt = prompt.with_settings(**{n: rng.choice(v) for n, v in self.genome.choices.items()})
+            if self._admits(prompt, by_user=True):
+                return prompt
+        return self.genome.default
 
-    def _allowed(self, prompt: Prompt) -> Prompt:
-        return without_examples(prompt) if "examples" in self._trials.settings.without else prompt
+    def allows(self, prompt: Prompt, *, by_user: bool = False) -> bool:
+        """Return whether the prompt is valid. A user's own operator may change all but their fixed text."""
+        if not ownership.keeps_fixed(prompt, self.genome.default):
+            return False
+        return (by_user or ownership.respects(prompt, self.genome)) and self._trials.evaluator.accepts(prompt)
 
-    def _vary(self, name: str, parent: Prompt, partner: Prompt | None, rng: Random) -> Prompt:
-        trials = self._trials
-        failures = {i: t.wrong for i in self._training if (t := trials.known.get((parent, i))) and t.wrong}
-        reflect: Callable[[Prompt, Random], Prompt] = partial(self._reflect, list(failures.values()))
-        breeding = Breeding(
-            self.genome,
-            self._reword,
-            () if "examples" in trials.settings.without else self.genome.examples or self._successes(),
-            failures,
-            partner,
-            self._neighbours,
-            reflect,
-            operators.crossover(trials.plugins["crossover"]) or structure.cross,
-        )
-        if name == CROSSOVER:
-            return form.crossover(parent, rng, breeding)
+    def _admits(self, prompt: Prompt, *, by_user: bool = False) -> bool:
+        """Return whether the prompt is valid and behaves as no earlier one does, and remember it."""
+        if not self.allows(prompt, by_user=by_user):
+            return False
+        known = len(self._seen)
+        self._seen.add(self._trials.evaluator.behaviour(prompt, self._items))
+        return len(self._seen) > known
+
+    def _mix(self) -> dict[str, Plugin]:
+        mix = [one for one in built_ins("mutator").values() if "prior" in one.traits]
+        mix = [one for one in mix if one.traits["applies"](self.genome)]
+        mix = [self._plugins["mutator"]] if "mutator" in self._plugins else mix
+        mix += [self._plugins["add_mutator"]] if "add_mutator" in self._plugins else []
+        return {one.name: one for one in mix if one.name not in self._settings.without}
+
+    def _apply(self, mutator: Plugin, parent: Prompt, rng: Random, *, blind: bool = False) -> Child:
+        breeding = replace(self._breeding(parent), failures={}) if blind else self._breeding(parent)
 
         def rewrite(text: str, seed: int) -> str:
-            return reflect(Prompt.of(text), Random(seed)).text
+            self._trials.limit_reflection()
+            return self._reflector.reword(text, Random(seed)) if self._reflector else text
 
-        mutate = operators.mutation(self._mutators[name], trials.store, breeding.reword, rewrite, breeding)
+        mutate = operators.mutation(mutator, self._memo, self._reword, rewrite, breeding)
         return mutate(parent, rng.getrandbits(31))
 
-    def _reflect(self, failures: Sequence[str], prompt: Prompt, rng: Random) -> Prompt:
-        return self._trials.reflector().improve(prompt, failures, self.genome.protected, rng)
+    def _breeding(self, parent: Prompt) -> Breeding:
+        own = self._results.get(parent, {})
+        failures = {item: Failure(trial.wrong, trial.cause) for item, trial in own.items() if trial.wrong}
+        shows_examples = "shots" in self.genome.choices
+        return Breeding(
+            self.genome,
+            self._reword,
+            self.genome.examples or (self._successes() if shows_examples else ()),
+            failures,
+            neighbours=self._neighbours,
+            typical_words=self._typical_words,
+            reflect=partial(self._reflect, failures),
+            cross=operators.crossover(self._plugins.get("crossover")) or structure.cross,
+        )
+
+    def _reflect(self, failures: Mapping[str, Failure], prompt: Prompt, rng: Random) -> Child:
+        if not self._reflector or self._idle_reflections >= _IDLE_REFLECTIONS:
+            return Child(prompt)
+        self._trials.limit_reflection()
+        return self._reflector.improve(prompt, failures, self.genome, rng)
 
     def _neighbours(self, word: str) -> list[str]:
-        from epic.operators.words.retrieval import neighbours  # NumPy is slow to import.
+        from epic.operators.words.retrieval import neighbours  # Loading the vectors is slow.
 
-        return self._trials.store.memo("neighbours", word, partial(neighbours, word))
+        return self._recorded("neighbours", word, partial(neighbours, word))
+
+    def _typical_words(self, items: Sequence[str]) -> list[str]:
+        from epic.operators.words.retrieval import typical_words
+
+        texts = {one.item: " ".join(text for _, text in one.values) for one in self.genome.examples}
+        own = [texts[item] for item in items if item in texts]
+        compute = partial(typical_words, own, list(texts.values()))
+        return self._recorded("typical words", digest(items, list(texts)), compute) if own else []
+
+    def _recorded(self, kind: str, key: str, compute: Callable[[], list[str]]) -> list[str]:
+        """Word data is recorded, so that a replay needs no vectors."""
+        return list(self._memo(kind, key, compute))
 
     def _successes(self) -> list[Demonstration]:
-        """The shortest right answer that the model has given to each training item."""
-        solved = [(item, t) for (_, item), t in self._trials.known.items() if t.solved and t.values]
+        """Return the shortest right answer that the model has given to each training item."""
+        solved = [(i, t) for own in self._results.values() for i, t in own.items() if t.solved and t.values]
         solved.sort(key=lambda pair: -len(pair[1].answer))
         return list({i: Demonstration(i, tuple(t.values.items()), t.answer) for i, t in solved}.values())
 
-    def _is_new(self, child: Prompt) -> bool:
-        """Whether it is valid, and sends something that no earlier prompt has."""
-        if not child.sections or not self._trials.workload.accepts(child):
-            return False
-        known = len(self._seen)
-        self._seen.add(self._trials.behaviour(child, self._training))
-        return len(self._seen) > known
+
+def _restricted(genome: Genome, items: Sequence[str], settings: TuneSettings) -> Genome:
+    """Return the genome without what the settings leave out, and with examples only from these items."""
+    allowed, rng = set(items), Random(derive_seed(settings.seed, "forms"))
+    pool = [example for example in genome.examples if example.item in allowed]
+    forms, choices = [] if FORMS in settings.without else list(genome.forms), dict(genome.choices)
+    if genome.owned and "example_choice" in choices and not settings.retrieve_examples:
+        # Retrieved examples need EPiC at run time, and put every training row into the saved prompt.
+        choices["example_choice"] = ("fixed",)
+        forms = [one for one in forms if ("example_choice", "nearest") not in one.settings]
+    if "examples" in settings.without:
+        forms = [without_examples(one) for one in forms]
+        choices.pop("shots", None)
+    elif len(pool) < len(genome.examples):
+        forms = [_with_examples_from(one, pool, rng) for one in forms]
+    return replace(genome, choices=choices, forms=forms, examples=pool)
+
+
+def _with_examples_from(prompt: Prompt, pool: Sequence[Demonstration], rng: Random) -> Prompt:
+    shown = dict(prompt.settings)
+    if not prompt.demonstrations or "shots" not in shown:
+        return prompt
+    style, choice = str(shown.get("example_style", "turns")), str(shown.get("example_choice", "fixed"))
+    return with_examples(without_examples(prompt), pool, int(shown["shots"]), style, choice, rng)

@@ -10,52 +10,46 @@ from epic.core.errors import InputError
 from epic.models.account import SHORTEST_REPLY
 from epic.runs.job import FirstCalls
 from epic.runs.pool import ResourcePool
-from epic.tune.halving.racing import trials_needed
+from epic.tune.model_evaluator import most_tokens
 from epic.tune.plan import TunePlan
-from epic.tune.racing import RacingRule
-from epic.tune.search import FINALISTS
+from epic.tune.race import FIRST_ITEMS, generation_trials
 from epic.tune.sizing import sample_requests, search_size
-from epic.tune.trials import most_tokens
 
 _SPREAD = 2.9
 """The high end of an estimate, over its low end."""
-_ITEMS_MET = 0.3
-"""The share of a race's items that a template usually meets after the first block."""
 _ALLOWANCE_USED = 0.85
+_FEWEST_VALIDATED = 8
 
 
 def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
-    """One generation's calls. An allowance with no room for them and their validation is refused."""
+    """Return one generation's calls. An allowance with no room for them and their validation is refused."""
     settings, splits = plan.settings, plan.splits
     if settings.allowance is None and not settings.budget().capped:
         return FirstCalls()
     with plan.workload(model, None, pool) as workload:
         trials = sample_requests(workload, workload.default, splits.training, model)
-        items = search_size(workload, splits.training, model, settings.allowance).items
     shortest = _shortest(trials, model)
-    if settings.method == "halving":
-        count, validating = len(splits.training) + _race(plan, items), 2 * len(splits.validation)
-    else:  # Validation makes do with fewer items.
-        count, validating = items + _race(plan, items), 2 * min(items, len(splits.validation))
-    need = round(count + validating) * shortest.total + max(most_tokens(one, model) for one in trials)
+    count = min(FIRST_ITEMS + generation_trials(0), (1 + settings.population_size) * len(splits.training))
+    validating = 2 * min(_FEWEST_VALIDATED, len(splits.validation))
+    need = (count + validating) * shortest.total + max(most_tokens(one, model) for one in trials)
     if settings.allowance is not None and settings.allowance < need:
         raise InputError(
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "
             f"{need:,} tokens or more. Raise it, or lower --limit."
         )
-    return FirstCalls(trials[0][:1], [shortest] * round(count - 1))
+    return FirstCalls(trials[0][:1], [shortest] * (count - 1))
 
 
 def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]:
-    """A range around the likeliest cost: the search as far as its allowance goes, and then the test."""
+    """Return a range around the likeliest cost of the search, validation and the test."""
     settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
     with plan.workload(model, None, pool) as workload:
         size = search_size(workload, splits.training, model, settings.allowance)
     typical = size.typical
-    trials = settings.generations * _race(plan, size.items) + FINALISTS * len(splits.validation)
-    search = size.items * size.default.total + trials * typical.total
-    if settings.method != "halving" or settings.allowance:
-        search = min(search, _ALLOWANCE_USED * size.allowance)
+    # Settling the lead and testing the winner's changes take about as much as four generations.
+    trials = (settings.generations + 4) * generation_trials(size.allowance / typical.total)
+    trials *= 3 if plan.cross_validates else 1
+    search = min((trials + 2 * len(splits.validation)) * typical.total, _ALLOWANCE_USED * size.allowance)
     likeliest = search + len(splits.test) * (size.default.total + typical.total)
     tokens = [round(likeliest / sqrt(_SPREAD)), round(likeliest * sqrt(_SPREAD))]
     return {
@@ -67,16 +61,8 @@ def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]
     }
 
 
-def _race(plan: TunePlan, items: int) -> float:
-    """The number of trials in one generation."""
-    size, block = plan.settings.population_size, min(items, RacingRule().block)
-    if plan.settings.method == "halving":
-        return trials_needed(size, len(plan.splits.training))
-    return size * (block + _ITEMS_MET * (items - block))
-
-
 def _shortest(trials: Sequence[list[Request]], model: Model) -> Usage:
-    """Of a trial that makes one call, and gets short replies."""
+    """Return the usage of a trial that makes one call and gets short replies."""
     prompt = fmean(sum(map(model.count, requests[:1])) for requests in trials)
     output = fmean(sum(r.n * (SHORTEST_REPLY // 2) for r in requests[:1]) for requests in trials)
     return Usage(round(prompt), round(output))

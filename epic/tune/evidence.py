@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epic.core.prompt import Prompt
 from epic.models.prices import Price
 from epic.stats.intervals import paired_gain
+from epic.tune.sequence import run_sequence
+from epic.tune.splits import Splits
+from epic.tune.trials import Trials
 from epic.tune.workload import Trial
 
 Rows = NDArray[np.float64]
@@ -17,7 +21,43 @@ Cost = Callable[[Trial], float]
 _tokens: Cost = attrgetter("tokens")
 
 
+def on_test_split(
+    trials: Trials, chosen: Sequence[Prompt], splits: Splits, tuning_cost: float, seed: int
+) -> dict[str, Any]:
+    """Compare the first of the chosen prompts with the default, and score the whole sequence if it has more.
+
+    Returns:
+        The summary's `test`, and the `rows` of tasks.jsonl.
+    """
+    old, new = trials.results([trials.evaluator.genome.default, chosen[0]], splits.test)
+    groups = [splits.groups[item] for item in splits.test]
+    compared = compare(old, new, groups, seed, trials.cost)
+    saves = compared["saving"] and (compared["saving"][1] or 0) > 0
+    test = {
+        "default": totals(old, trials.price),
+        "winner": totals(new, trials.price),
+        **compared,
+        "payback": payback(tuning_cost, old, new, trials.cost) if saves else None,
+    }
+    rows = [
+        {"task_id": item, "function": group, **trial_row(after), "default": trial_row(before)}
+        for item, group, before, after in zip(splits.test, groups, old, new, strict=True)
+    ]
+    if chosen[1:]:
+        results = run_sequence(trials, chosen, splits.test)
+        test["sequence"] = totals(results, trials.price)
+        rows = [row | {"sequence": trial_row(result)} for row, result in zip(rows, results, strict=True)]
+    return {"test": test, "rows": rows}
+
+
+def trial_row(trial: Trial) -> dict[str, Any]:
+    """Return a trial as tasks.jsonl shows it."""
+    reply = {"reply": trial.answer} if trial.graded else {}
+    return {name: getattr(trial, name) for name in ("solved", "progress", "tokens", "error")} | reply
+
+
 def totals(trials: Sequence[Trial], price: Price | None = None) -> dict[str, Any]:
+    """Return the number solved, the errors and the tokens of these trials."""
     solved, tokens = sum(trial.worth for trial in trials), sum(trial.tokens for trial in trials)
     each, errors = tokens / solved if solved else None, sum(bool(trial.error) for trial in trials)
     dollars = {"usd": sum(trial.usd(price) for trial in trials)} if price else {}
@@ -27,7 +67,7 @@ def totals(trials: Sequence[Trial], price: Price | None = None) -> dict[str, Any
 def compare(
     default: Sequence[Trial], other: Sequence[Trial], groups: Sequence[str], seed: int, cost: Cost = _tokens
 ) -> dict[str, Any]:
-    """With paired 95% intervals. Bugs in one function are alike, so whole functions are resampled."""
+    """Return the gain and the saving with paired 95% intervals. Related items are resampled together."""
     from scipy.stats import bootstrap  # It is slow to import.
 
     sums: dict[str, Rows] = {}
@@ -55,7 +95,7 @@ def compare(
 def payback(
     tuning: float, default: Sequence[Trial], other: Sequence[Trial], cost: Cost = _tokens
 ) -> int | None:
-    """After how many fixes the saving equals what the `tuning` cost. None if it never does."""
+    """Return the number of solved items after which the saving repays the `tuning`, or None if never."""
     old, new = (
         sum(map(cost, trials)) / solved if (solved := sum(trial.worth for trial in trials)) else None
         for trials in (default, other)

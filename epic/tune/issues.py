@@ -12,6 +12,7 @@ from epic.core.prompt import Prompt, Value
 from epic.core.seeds import digest
 from epic.datasets.bugs.solved import SolvedBug
 from epic.fitness.blend import patch_progress
+from epic.operators.genome import Genome
 from epic.operators.structure import base_name, part, with_section
 from epic.repair.issues.plan import IssuePlan
 from epic.repair.issues.recorded_environment import RecordedEnvironment
@@ -57,11 +58,11 @@ class Issues:
         self._unused = _UNUSED[plan.settings.strategy]
         self._prompts = {kind: plan.templates.prompts[kind] for kind in _KINDS[plan.settings.strategy]}
         sections = ((kind, s) for kind, p in self._prompts.items() for s in p.sections)
-        self.choices = CHOICES
         self.default = Prompt(
             tuple(replace(s, name=f"{kind}.{s.name}") for kind, s in sections if s.name not in self._unused),
             tuple((f"{k}.{name}", v) for k in ("plan", "edit") for name, v in self._prompts[k].settings),
         )
+        self.genome = Genome(self.default, CHOICES, rule_parts=("plan", "edit"))
         lines = (set(solved.fix.split("\n")) - set(solved.bug.program.split("\n")) for solved in training)
         fixes = {"".join(line.split()) for own in lines for line in own}
         self._fixes = {f for f in fixes if len(f) >= _SHORTEST_FIX and not _holds(self.default, f)}
@@ -82,7 +83,7 @@ class Issues:
             with suppress(AllowanceSpent):
                 self._settings.plugins()["strategy"](search)
             if not (ranked := search.ranked()):
-                return Trial(wrong="No edit could be used.")
+                return Trial(wrong="No edit could be used.", cause="no edit")
             patch = environment.encoded(ranked[0].files)
 
         def judge() -> tuple[str, int]:
@@ -95,7 +96,9 @@ class Issues:
         if status == "plausible":
             return Trial(solved=True, progress=1.0)
         progress = patch_progress(status, mended, self._failing[item])
-        return Trial(progress=progress, wrong=f"{ranked[0].diff[:400]}\nThis did not fix the bug.")
+        return Trial(
+            progress=progress, wrong=f"{ranked[0].diff[:400]}\nThis did not fix the bug.", cause=status
+        )
 
     def accepts(self, template: Prompt) -> bool:
         try:

@@ -1,16 +1,20 @@
 """The job of `epic tune`: one long search for a template."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 from epic.core.errors import Paused
 from epic.datasets.bugs.made import by_origin
+from epic.engine.individual import Individual
+from epic.models.prices import Price
+from epic.operators.reflecting import Reflector
+from epic.operators.structure import differences
 from epic.runs.ending import Files, require_free
 from epic.runs.job import FirstCalls, Job, Record, TaskScore
-from epic.runs.operators import recorded_rewording
+from epic.runs.lineage import record_of
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run, default_folder
 from epic.runs.sent import sent_settings
@@ -19,15 +23,20 @@ from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune import costs
 from epic.tune.labelled.plan import LabelledPlan
+from epic.tune.model_evaluator import ModelEvaluator
 from epic.tune.plan import TunePlan
+from epic.tune.race import FIRST_ITEMS
 from epic.tune.settings import JUDGE, TuneSettings
+from epic.tune.sizing import search_size
 from epic.tune.sources import with_bugs
 from epic.tune.trials import Trials
-from epic.tune.tuner import SCOPE, Tuner
-from epic.tune.workload import genome_of
+from epic.tune.tuner import Tuner
+from epic.tune.workload import Sequenced, Workload
 
 TUNING = "tuning"
 """The job's one item."""
+SCOPE = "templates"
+"""Where a run keeps the individuals."""
 _ROLES = {"winner": "templates.toml", "cheapest": "cheapest.toml", "most_accurate": "most-accurate.toml"}
 
 
@@ -67,16 +76,45 @@ class TuneJob(Job[TunePlan]):
         return [TUNING]
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
-        settings = self.plan.settings
-        judge = run.gateway_for(JUDGE if settings.judge else MAIN).account
+        judge = run.gateway_for(JUDGE if self.plan.settings.judge else MAIN).account
         with self.plan.workload(run.gateway.account("traits"), run.store, self.pool, judge) as workload:
-            reword = recorded_rewording(settings.words(), run.store, genome_of(workload).protected)
-            trials = Trials(workload, run, settings)
-            return self.search(Tuner(trials, self.plan.splits, reword, partial(watcher.noted, "")))
+            tuner = self.tuner(workload, run, watcher)
+            outcome = tuner.run()
+            if tuner.chosen[1:] and isinstance(workload, Sequenced):
+                changes = [differences(workload.default, prompt) for prompt in tuner.chosen[1:]]
+                outcome["sequence"] = {"changes": changes, "toml": workload.sequence_toml(tuner.chosen)}
+            return outcome
 
-    def search(self, tuner: Tuner) -> Record:
-        """The search itself, which benchmarks replace with a rival's."""
-        return tuner.run()
+    def tuner(self, workload: Workload, run: Run, watcher: Watcher) -> Tuner:
+        """Return a tuner whose trials, reflections and individuals are all recorded in the run."""
+        settings, splits = self.plan.settings, self.plan.splits
+        evaluator = ModelEvaluator(workload, run, settings.workers)
+        reflection = run.gateway_for(settings.reflecting_role).account("rewrites")
+        allowance = search_size(workload, splits.training, evaluator.counter, settings.allowance).allowance
+        longest = max(evaluator.longest(workload.default, item) for item in splits.training[:FIRST_ITEMS])
+
+        def record(individuals: Sequence[Individual]) -> None:
+            rows = (record_of(one, changes=differences(workload.default, one.prompt)) for one in individuals)
+            run.store.add_individuals(SCOPE, rows)
+
+        return Tuner(
+            Trials(
+                evaluator,
+                settings.plugins()["fitness"],
+                price=_price(settings, run.store),
+                reflection=reflection,
+            ),
+            splits,
+            settings,
+            settings.allowance or max(allowance, 8 * longest),
+            Reflector.of(reflection),
+            run.store.memo,
+            partial(watcher.noted, ""),
+            record,
+            cross_validates=self.plan.cross_validates,
+            learns_a_sequence=isinstance(workload, Sequenced) and "sequence" not in settings.without,
+            stretches=settings.allowance is None,
+        )
 
     def work(self, item: str, run: Run, watcher: Watcher) -> None:
         run.store.put("run", "outcome", self.run(item, run, watcher))
@@ -138,6 +176,17 @@ class TuneJob(Job[TunePlan]):
         return [
             TaskScore(r["task_id"], r["solved"], r["tokens"], r["error"], counts(r["default"])) for r in rows
         ]
+
+
+def _price(settings: TuneSettings, store: RunStore) -> Price | None:
+    """Return the price that the run began with, since a search that is run again must decide as it did."""
+
+    def rates() -> list[float]:
+        price = settings.price()
+        return [price.input_per_million, price.output_per_million] if price else []
+
+    found = store.memo("run", "price", rates)
+    return Price(found[0], found[1]) if any(found) else None
 
 
 def _file(template: Record) -> str:

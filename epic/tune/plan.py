@@ -33,7 +33,7 @@ from epic.tune.repairs import Repairs, WholeRepairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
 from epic.tune.sources import holds_bugs
-from epic.tune.splits import Splits, by_function
+from epic.tune.splits import FEWEST_TO_VALIDATE, Splits, by_function
 from epic.tune.workload import Workload
 
 _SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
@@ -96,6 +96,12 @@ class TunePlan:
         return checkout.origins if checkout else {}
 
     @property
+    def cross_validates(self) -> bool:
+        """Whether the user's rows are too few for a validation split to show anything."""
+        own_split = self.settings.validation_data
+        return bool(self.settings.data) and not own_split and len(self.splits.validation) < FEWEST_TO_VALIDATE
+
+    @property
     def name(self) -> str:
         return self.job.name
 
@@ -153,5 +159,4 @@ def _for_reports(settings: TuneSettings) -> IssueSettings:
 
 
 def _for_solve(settings: TuneSettings) -> SolveSettings:
-    released = {"method": "epic"} if settings.method == "halving" else {}
-    return SolveSettings.parse(settings.model_dump(include={*_SHARED, "tests"}) | released)
+    return SolveSettings.parse(settings.model_dump(include={*_SHARED, "tests"}))

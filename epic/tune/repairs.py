@@ -80,7 +80,6 @@ class Repairs:
         self._settings = plan.settings.model_copy(update={"patches": 1, "allowance": _UNLIMITED})
         self._examples = _smallest_examples(training)
         prompts = {kind: plan.templates.prompts[kind] for kind in self._kinds}
-        self.choices: Mapping[str, Sequence[Value]] = CHOICES
         self.default = Prompt(
             tuple(
                 replace(s, name=f"{k}.{s.name}")
@@ -92,6 +91,7 @@ class Repairs:
                 ("examples", "given"),
             ),
         )
+        self.genome = Genome(self.default, CHOICES, rule_parts=kinds[:1])
         lines = {_squeezed(line) for solved in training for line in _fixed_lines(solved)}
         self._fixes = {
             line for line in lines if len(line) >= _SHORTEST_FIX and line not in _squeezed(self.default.text)
@@ -154,16 +154,15 @@ class WholeRepairs(Repairs):
     ) -> None:
         kinds = ["initiation", "improvement", "multiplication"]
         if plan.settings.strategy == EXPLORE:  # Only a small model is likely to need the holes.
-            kinds = [EXPLORE, *(kinds[:2] if counter.can_prefill else ())]
+            kinds = [EXPLORE, *(kinds[:2] if counter.is_small else ())]
         super().__init__(plan, settings, training, bug, kinds)
         self.trial_allowance = settings.bug_allowance
         self._settings = plan.settings.model_copy(update={"allowance": self.trial_allowance, "mode": "auto"})
-        self.choices = {**CHOICES, **_EXPLORING}
         if "initiation" not in kinds:
             self.default = replace(self.default, settings=self.default.settings[:-1])
         names = {base_name(name) for name, _ in self.default.settings}
-        choices = {name: values for name, values in self.choices.items() if name in names}
-        self.genome = Genome(self.default, choices, forms=list(_leaner(self.default)))
+        choices = {name: values for name, values in {**CHOICES, **_EXPLORING}.items() if name in names}
+        self.genome = Genome(self.default, choices, forms=list(_leaner(self.default)), rule_parts=kinds[:1])
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
         client = Rehearsal(counter, 1)
@@ -195,12 +194,18 @@ def _leaner(default: Prompt) -> Iterator[Prompt]:
 
 
 def _trial(search: RepairSearch, attempts: Sequence[Attempt]) -> Trial:
-    if search.plausible or not attempts:
-        return Trial(solved=bool(search.plausible), progress=float(bool(search.plausible)))
+    if search.plausible:
+        return Trial(solved=True, progress=1.0)
+    if not attempts:
+        return Trial(wrong="No reply held an edit that could be applied.", cause="no edit")
     progress = bug_progress([patch_progress(one.status, one.fixed, search.case.failing) for one in attempts])
     shown = search.closest or attempts[0]
     why = "".join(failure.message[:200] for failure in shown.failures) or shown.complaint
-    return Trial(progress=progress, wrong=f"{dedent(shown.code).strip()[:400]}\n{why}")
+    return Trial(
+        progress=progress,
+        wrong=f"Patch:\n{dedent(shown.code).strip()[:400]}\nResult: {why}",
+        cause=shown.status,
+    )
 
 
 def _squeezed(text: str) -> str:

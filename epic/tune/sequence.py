@@ -6,46 +6,62 @@ from contextlib import suppress
 from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Prompt
 from epic.solve.template import LONGEST_SEQUENCE
-from epic.tune.racing import RacingRule, paired_race
 from epic.tune.trials import Trials
+from epic.tune.tuning import Tuning
 from epic.tune.workload import Trial, in_turn
 
-_CANDIDATES = 5
+_CANDIDATES = 4
+_OPEN_ITEMS = 12
+"""The most open training items on which the candidates for the next place are compared."""
 
 
-def learn_sequence(
-    trials: Trials, first: Prompt, raced: Sequence[Prompt], training: Sequence[str], validation: Sequence[str]
-) -> list[Prompt]:
-    """Greedy set cover: the next prompt is the fittest on the training items that are still open.
+def learn_sequence(tuning: Tuning, first: Prompt, validation: Sequence[str]) -> list[Prompt]:
+    """Extend the sequence greedily, each time by the prompt that solves most training items still open.
 
-    It stays only if it also solves a validation item that is still open.
+    A prompt stays only if it also solves a validation item that is still open.
+
+    Returns:
+        The sequence, which starts with `first`.
     """
-    sequence, candidates = [first], [prompt for prompt in raced if prompt != first]
+    trials, sequence = tuning.trials, [first]
+    candidates = [prompt for prompt in tuning.results if prompt != first]
+    candidates.sort(key=tuning.estimates().fitness, reverse=True)
     with suppress(AllowanceSpent):
-        while len(sequence) < LONGEST_SEQUENCE and (left := _still_open(trials, sequence, training)):
+        while candidates and len(sequence) < LONGEST_SEQUENCE:
+            left = _still_open(trials, sequence, list(tuning.results[first]))
             candidates.sort(key=lambda prompt: -_solved(trials, prompt, left))
-            met = paired_race(candidates[:_CANDIDATES], None, left, trials.by_item, RacingRule())
-            finished = [p for p in met if met[p] == len(left) and _solved(trials, p, left)]
-            if not finished:
+            left = sorted(left, key=lambda item: -sum(_solved(trials, p, [item]) for p in candidates))
+            trials.results(candidates[:_CANDIDATES], left[:_OPEN_ITEMS])
+            best = max(
+                candidates[:_CANDIDATES], key=lambda prompt: _solved(trials, prompt, left[:_OPEN_ITEMS])
+            )
+            if not _solved(trials, best, left) or not _solves_an_open_item(
+                trials, sequence, best, validation
+            ):
                 break
-            best = max(finished, key=lambda prompt: trials.score([prompt], left)[0].fitness)
-            unseen = _still_open(trials, sequence, validation)
-            trials.run([(best, item) for item in unseen])
-            if not _solved(trials, best, unseen):
-                break
-            sequence.append(candidates.pop(candidates.index(best)))
+            candidates.remove(best)
+            sequence.append(best)
     return sequence
 
 
 def run_sequence(trials: Trials, sequence: Sequence[Prompt], items: Sequence[str]) -> list[Trial]:
-    """What a run would get for each item, trying the prompts in turn until its own tests pass."""
+    """Return what a run would get for each item, trying the prompts in turn until its own tests pass."""
     tried: dict[str, list[Trial]] = {item: [] for item in items}
     for prompt in sequence:
         left = [item for item, own in tried.items() if not (own and own[-1].ends_a_run)]
-        trials.run([(prompt, item) for item in left])
-        for item in left:
-            tried[item].append(trials.known[prompt, item])
+        for item, trial in zip(left, trials.results([prompt], left)[0], strict=True):
+            tried[item].append(trial)
     return [in_turn(own) for own in tried.values()]
+
+
+def _solves_an_open_item(
+    trials: Trials, sequence: Sequence[Prompt], prompt: Prompt, items: Sequence[str]
+) -> bool:
+    for start in range(0, len(items), _OPEN_ITEMS):
+        left = _still_open(trials, sequence, items[start : start + _OPEN_ITEMS])
+        if any(trial.solved for trial in trials.results([prompt], left)[0]):
+            return True
+    return False
 
 
 def _still_open(trials: Trials, sequence: Sequence[Prompt], items: Sequence[str]) -> list[str]:

@@ -10,15 +10,35 @@ from epic.core.settings import Count, Name, Share, flag, option
 from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
 from epic.repair.settings import ProjectSettings
-from epic.runs.settings import SEARCH, TASKS, ReplyTokens, RunSettings
+from epic.runs.settings import MAIN, SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
 REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "bug_allowance", "strategy")
-DATA_ONLY = ("label", "user", "metric", "rubric", "judge", "validation_data", "test_data")
+DATA_ONLY = (
+    "label",
+    "user",
+    "metric",
+    "rubric",
+    "judge",
+    "validation_data",
+    "test_data",
+    "retrieve_examples",
+)
 JUDGE = "judge"
 """The role of the model that grades replies."""
 Part = Literal[
-    "forms", "examples", "layout", "settings", "shorten", "words", "reflect", "leap", "crossover", "sequence"
+    "forms",
+    "reflect",
+    "examples",
+    "words",
+    "layout",
+    "settings",
+    "shorten",
+    "leap",
+    "crossover",
+    "undo",
+    "inheritance",
+    "sequence",
 ]
 _search = partial(option, group=SEARCH)
 _bugs = partial(option, group="For bugs")
@@ -42,12 +62,7 @@ class TuneSettings(ProjectSettings, RunSettings):
     token_weight: Annotated[float, Field(ge=0, le=4)] = option(
         0.33, "0: only what is solved counts. 1: solved per token.", "W", shown="0.33; 0.05 with --data"
     )
-    margin: Share | None = option(
-        None,
-        "The most that the winner's share solved may be below the default's.",
-        "SHARE",
-        shown="0.05, or more for a small validation split",
-    )
+    margin: Share = option(0.05, "The most that a cheaper winner may score below the default.", "SHARE")
     data: str | None = _table("Your rows, as CSV, TSV, .xlsx, JSON or JSON Lines.")
     label: Name | None = _own(None, "The column with the right answers.", "COLUMN")
     user: Name | None = _own(
@@ -58,12 +73,14 @@ class TuneSettings(ProjectSettings, RunSettings):
     judge: Name | None = _own(None, "For --metric judge: the model that grades.", "NAME", shown="--model")
     validation_data: str | None = _table("Your own validation split.")
     test_data: str | None = _table("Your own test split.")
-    method: Literal["racing", "halving"] = _search(
-        "racing", "How to search. halving is the first release's way."
+    retrieve_examples: bool = _own(
+        False, "Let examples be chosen for each input. The saved prompt then holds all training rows."
     )
+    method: Name = _search("racing", "How to search.", plugin="search")
     without: tuple[Part, ...] = _search((), "Leave out an operator, or another part of the search.", "PART")
-    selection: Name = _search("items", "What chooses the parents.", plugin="selection")
+    selection: Name = _search("weighted", "What chooses the parents.", plugin="selection")
     mutator: Name | None = _search(None, "What changes a template.", shown="a mix of edits", plugin="mutator")
+    add_mutator: Name | None = _search(None, "Add this one to the mix of edits.", plugin="mutator")
     crossover: Name = _search("sections", "What joins two templates.", plugin="crossover")
     fitness: Name = _search("blend", "What a template is judged by.", plugin="fitness")
     population_size: Annotated[int, Field(ge=2, le=1000)] = _search(8, "Templates in a generation.")
@@ -88,6 +105,10 @@ class TuneSettings(ProjectSettings, RunSettings):
     def for_reports(self) -> bool:
         return self.strategy in ("patchpilot", "tot")
 
+    @property
+    def reflecting_role(self) -> str:
+        return REWRITER if self.rewriter else MAIN
+
     def words(self) -> WordMutator:
         return WordMutator(self.mutation_probability)
 
@@ -102,7 +123,6 @@ class TuneSettings(ProjectSettings, RunSettings):
         rules = (
             (self.for_reports, {"mode", "calls", "bug_allowance"}),
             (self.calls is not None, {"bug_allowance"}),
-            (self.method == "halving", {"margin", "without"}),
         )
         unused = super().unused() - (set() if self.mutator else {"mutation_probability", "rewriter"})
         return unused.union(*(names for applies, names in rules if applies))
@@ -117,19 +137,17 @@ class TuneSettings(ProjectSettings, RunSettings):
         if not self.data and (given := [n for n in DATA_ONLY if getattr(self, n) != self.defaults()[n]]):
             raise ValueError(f"{flag(given[0])} is for tuning your own prompt, which needs --data FILE.")
         if self.calls and self.strategy == "explore":
-            raise ValueError(
-                "--calls and --method halving tune CigaR's prompts. Leave out --strategy explore."
-            )
-        if self.data and self.method == "halving":
-            raise ValueError("--method halving cannot tune your own prompt. Leave it out.")
-        if self.method == "racing" and {*get_args(Part)} - {"forms", "sequence"} <= {*self.without}:
+            raise ValueError("--calls tunes CigaR's prompts. Leave out --strategy explore.")
+        own = self.mutator or self.add_mutator
+        if not own and {*get_args(Part)} - {"forms", "undo", "inheritance", "sequence"} <= {*self.without}:
             raise ValueError("--without leaves no operator.")
         return self
 
 
 def _defaults_given(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Worked examples multiply a prompt's tokens, so the usual weight would keep them out."""
-    released = {"selection": "weighted", "generations": 5, "calls": 2, "strategy": "cigar"}
+    """Return the defaults that depend on other settings.
+
+    Worked examples multiply the tokens of a user's short prompt, so the usual weight would keep them out.
+    """
     defaults: dict[str, Any] = {"strategy": "cigar"} if values.get("calls") else {}
-    defaults |= released if values.get("method") == "halving" else {}
     return defaults | ({"token_weight": 0.05} if values.get("data") else {})

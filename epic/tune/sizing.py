@@ -1,4 +1,4 @@
-"""How large a racing search is, worked out before any call."""
+"""How large a search is, worked out before any call."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +12,14 @@ from epic.models.account import SHORTEST_REPLY
 from epic.tune.workload import WholeSearches, Workload, genome_of
 
 PASSES = 20
-"""An allowance is about this many passes of a typical template over the items of a race."""
-FEWEST_ITEMS, USUAL_ITEMS, MOST_ITEMS = 24, 100, 400
+"""The default allowance is this many passes of a typical template over the training items."""
+USUAL_ITEMS = 100
+"""More training items than this do not raise the default allowance."""
 _SAMPLED = 16
 
 
 @dataclass(frozen=True)
 class SearchSize:
-    items: int
-    """How many of the training items a race has."""
     allowance: int
     default: Usage
     """What a trial of the default template is expected to use."""
@@ -31,22 +30,21 @@ class SearchSize:
 def search_size(
     workload: Workload, training: Sequence[str], counter: TokenCounter, allowance: int | None
 ) -> SearchSize:
+    """Return the allowance, which is the given one or else a default, and what a trial is expected to use."""
     templates = [workload.default, *genome_of(workload).forms]
     # A label needs far less room than code does.
-    shortest = min([SHORTEST_REPLY, *map(int, workload.choices.get("max_tokens", ()))])
+    shortest = min([SHORTEST_REPLY, *map(int, workload.genome.choices.get("max_tokens", ()))])
     each = [_expected(sample_requests(workload, t, training, counter), counter, shortest) for t in templates]
     if isinstance(workload, WholeSearches):  # About half of the searches use all that they may.
         each = [each[0] + Usage(workload.trial_allowance // 3, workload.trial_allowance // 6)]
     typical = _mean(each)
-    wanted = max(FEWEST_ITEMS, allowance // (PASSES * typical.total)) if allowance else USUAL_ITEMS
-    items = min(len(training), wanted, MOST_ITEMS)
-    return SearchSize(items, allowance or PASSES * items * typical.total, each[0], typical)
+    return SearchSize(allowance or PASSES * min(len(training), USUAL_ITEMS) * typical.total, each[0], typical)
 
 
 def sample_requests(
     workload: Workload, template: Prompt, training: Sequence[str], counter: TokenCounter
 ) -> list[list[Request]]:
-    """The calls that a few of the template's trials may make."""
+    """Return the calls that a few of the template's trials may make."""
     found, problem = [], ""
     for item in training[:: max(1, len(training) // _SAMPLED)]:
         try:
@@ -59,7 +57,10 @@ def sample_requests(
 
 
 def _expected(trials: Sequence[Sequence[Request]], counter: TokenCounter, shortest: int) -> Usage:
-    """Each call is made half as often as the one before. A reply lies midway, by ratio, to its limit."""
+    """Estimate a trial's usage, taking each call to be made half as often as the one before.
+
+    A reply's length is estimated as the geometric mean of the shortest reply and `max_tokens`.
+    """
 
     def usage(requests: Sequence[Request]) -> Usage:
         calls = [(request, 0.5**number) for number, request in enumerate(requests)]

@@ -1,14 +1,14 @@
 """Tuning the prompt that asks for code. A trial is one greedy call, scored on the task's own tests."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from epic.core.calls import ModelClient, Request, TokenCounter
 from epic.core.errors import InputError
-from epic.core.prompt import Prompt, Value
+from epic.core.prompt import Prompt
 from epic.core.task import Suite
 from epic.core.verdict import Verdict
 from epic.datasets import mbpp
@@ -56,10 +56,6 @@ class Solutions:
         self._shows_example = plan.settings.tests == "examples"
         self._whole = plan.template.prompt
         self.default = self._as_used(self._whole)
-        self.choices: Mapping[str, Sequence[Value]] = {
-            "show_examples": (False, True),
-            "reply_share": (0.25, 0.4, 0.55, 0.75, 1.0),
-        }
         forms = (*plan.template.then, *Template.load(BUNDLED_FORMS).forms, Template.load().prompt)
         self.genome = solve_genome(self.default, [self._as_used(form) for form in forms])
 
@@ -84,9 +80,22 @@ class Solutions:
             return Trial(solved=True, progress=1.0, **example)
         passed = sum(outcome.status == "passed" for outcome in verdict.outcomes)
         cases = (task.example,) if self._shows_example and task.example else docstring_examples(task)
-        misleads = bool(cases) and run(Suite(task.entry_point, cases, task.test_setup), "visible").passed
-        progress = PARTIAL_CREDIT * passed / len(suite.cases)
-        return Trial(progress=progress, wrong=code.program[-800:], misleads=misleads)
+        visible = run(Suite(task.entry_point, cases, task.test_setup), "visible") if cases else None
+        # Reflection reads a failing visible test. Of a hidden one it learns only that there is one.
+        result, cause = "It fails on an input that the task does not show.", "hidden"
+        for case, outcome in zip(cases, visible.outcomes if visible else (), strict=False):
+            if outcome.status != "passed":
+                result, cause = (
+                    f"It fails this test: {case[:200]}\n{outcome.detail[:200]}",
+                    outcome.status,
+                )
+                break
+        return Trial(
+            progress=PARTIAL_CREDIT * passed / len(suite.cases),
+            wrong=f"Task and program:\n{code.program.strip()[-800:]}\n{result}",
+            cause=cause,
+            misleads=bool(visible and visible.passed),
+        )
 
     def accepts(self, template: Prompt) -> bool:
         try:

@@ -1,7 +1,7 @@
 """Training, validation and test splits that share no function."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from random import Random
@@ -10,8 +10,12 @@ from epic.core.errors import InputError
 from epic.core.seeds import derive_seed
 
 SHARES = (0.2, 0.2, 0.6)
-"""Only two templates ever meet the test split, so its size costs least."""
+"""For bugs and tasks. Only two templates ever meet the test split, so its size costs least."""
+ROW_SHARES = (0.4, 0.3, 0.3)
+"""For a user's own items. With less for validation, 200 rows could not show a gain of 20 points reliably."""
 FEWEST = 4
+FEWEST_TO_VALIDATE = 20
+"""With fewer validation items than this, a tuning of a user's own items is cross-validated."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +36,9 @@ class Splits:
         return Splits(mixed(self.training), mixed(self.validation), self.test, self.groups)
 
 
-def by_function(groups: Mapping[str, str], seed: int, noun: str, advice: str) -> Splits:
+def by_function(
+    groups: Mapping[str, str], seed: int, noun: str, advice: str, shares: Sequence[float] = SHARES
+) -> Splits:
     """Each function in turn goes, whole, to the split that is furthest below its share."""
     members: dict[str, list[str]] = {}
     for item, group in groups.items():
@@ -42,8 +48,14 @@ def by_function(groups: Mapping[str, str], seed: int, noun: str, advice: str) ->
     parts: tuple[list[str], ...] = ([], [], [])
     # The largest go first, or one could not be balanced any more.
     for items in sorted(functions, key=lambda items: len(items) < len(groups) / 10):
-        parts[min(range(3), key=lambda index: len(parts[index]) / SHARES[index])].extend(items)
+        parts[min(range(3), key=lambda index: len(parts[index]) / shares[index])].extend(items)
     return checked(Splits(parts[0], parts[1], parts[2], dict(groups)), noun, advice)
+
+
+def folds(items: Sequence[str], groups: Mapping[str, str], number: int) -> list[list[str]]:
+    """Deal the items' groups, each whole, into this many folds for cross-validation."""
+    order = {group: place for place, group in enumerate(dict.fromkeys(groups[item] for item in items))}
+    return [[item for item in items if order[groups[item]] % number == fold] for fold in range(number)]
 
 
 def checked(splits: Splits, noun: str, advice: str) -> Splits:

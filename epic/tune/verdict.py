@@ -8,19 +8,22 @@ NOUNS = {"repair": "bug", "solve": "task", "prompt": "row"}
 
 
 def verdict(outcome: Mapping[str, Any], noun: str) -> str:
-    """Empty if there is nothing to say."""
-    rivals = [one for one in outcome["templates"][1:] if one["validation"]]
+    """Return the reason for the choice, or "" if there is nothing to say."""
+    if outcome.get("withdrawn"):
+        return f"the default stands: {outcome['withdrawn']}"
+    rivals = {one["number"]: one["validation"] for one in outcome["templates"][1:] if one["validation"]}
     if outcome["margin"] is None or not rivals:
         kept = not outcome["improved"] and (rivals or not outcome.get("unvalidated"))
         return "nothing beat the default, so the default stands" if kept else ""
-    split = f"{rivals[0]['validation']['tasks']} validation {noun}s"
-    claim = (
-        f"is no worse than the default, within {100 * outcome['margin']:.3g} points "
-        f"and with {outcome['confidence']:.0%} confidence"
-    )
+    judged = rivals.get(outcome["winner"]) or max(rivals.values(), key=lambda one: one["fitness"])
+    split = f"{judged['tasks']} {'cross-validated' if outcome.get('folds') else 'validation'} {noun}s"
+    claim = "better than the default"
+    if judged.get("least_gain", 0) <= 0 and judged.get("cheaper", True):
+        claim = f"no worse than the default, within {100 * outcome['margin']:.3g} points"
+    claim += f", with {outcome['confidence']:.0%} confidence"
     if outcome["improved"]:
-        return f"{split} show that #{outcome['winner']} {claim}"
-    default = outcome["templates"][0]["validation"]
-    if any(one["validation"]["fitness"] > default["fitness"] for one in rivals):
-        return f"the default stands: {split} do not show that any fitter template {claim}"
+        subject = "the search finds prompts that are" if outcome.get("folds") else f"#{outcome['winner']} is"
+        return f"{split} show that {subject} {claim}"
+    if judged["fitness"] > outcome["templates"][0]["validation"]["fitness"]:
+        return f"the default stands: {split} do not show that the best finalist is {claim}"
     return f"the default stands: nothing beat it on {split}"

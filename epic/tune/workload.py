@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, runtime_checkable
 
 from epic.core.calls import ModelClient, Request, TokenCounter, Usage
-from epic.core.prompt import Prompt, Value
+from epic.core.prompt import Prompt
 from epic.models.prices import Price
 from epic.operators.genome import Genome
 
@@ -20,17 +20,18 @@ class Trial:
     wrong: str = ""
     """A failed attempt, for the model to learn from. It holds no true fix and no hidden test."""
     error: str = ""
-    # Format 1's first records lack the rest, so a replay does not compare it.
-    values: Mapping[str, str] = field(default_factory=dict, compare=False)
+    cause: str = ""
+    """The kind of failure. Reflection reads failures of one kind together."""
+    values: Mapping[str, str] = field(default_factory=dict)
     """With `answer`, a success as a worked example: the placeholders' values, and the model's reply."""
-    answer: str = field(default="", compare=False)
-    misleads: bool = field(default=False, compare=False)
+    answer: str = ""
+    misleads: bool = False
     """It is unsolved, yet passes every check that a real run has, so that no further prompt is tried."""
-    output_tokens: int = field(default=0, compare=False)
-    reasoning_tokens: int = field(default=0, compare=False)
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
     cut_thinking: bool = field(default=False, compare=False)
-    """It ran out of room while the model thought, which says nothing of the template."""
-    graded: bool = field(default=False, compare=False)
+    """It ran out of tokens while the model thought. That says nothing of the template, so it runs again."""
+    graded: bool = False
     """Its progress is a metric's score, which is what the user wants more of."""
 
     @property
@@ -47,27 +48,27 @@ class Trial:
 
 
 def in_turn(tried: Sequence[Trial]) -> Trial:
-    """Several prompts on one item, as one trial: the last one's result, at the cost of all."""
+    """Return several prompts' trials on one item as one: the last one's result, at the cost of all."""
     tokens, output = sum(one.tokens for one in tried), sum(one.output_tokens for one in tried)
     return replace(tried[-1], tokens=tokens, output_tokens=output)
 
 
 class Workload(Protocol):
-    """Runs a template on an item. With a `genome`, more than its wording and `choices` may vary."""
+    """Turns a template and an item into calls to a model, and scores the replies."""
 
     @property
     def default(self) -> Prompt:
         """The template to beat, with only the parts that a trial uses."""
 
     @property
-    def choices(self) -> Mapping[str, Sequence[Value]]:
-        """The values that each setting may be given. Numbers ascend."""
+    def genome(self) -> Genome:
+        """What may vary in the template."""
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
-        """The calls that a trial may make, without what they learn from each other. May raise TaskError."""
+        """Return the calls that a trial may make, without what later ones repeat. May raise TaskError."""
 
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
-        """Its sampling seeds depend on the item, and not on the template."""
+        """Run one trial. Its sampling seeds depend on the item alone, which pairs the templates."""
 
     def accepts(self, template: Prompt) -> bool: ...
 
@@ -90,10 +91,10 @@ class Sequenced(Protocol):
 
 
 def genome_of(workload: Workload) -> Genome:
-    """Without the word vectors, examples cannot be chosen by similarity."""
+    """Return the workload's genome. Without the word vectors, examples cannot be chosen by similarity."""
     from epic.operators.words import retrieval  # NumPy is slow to import.
 
-    genome: Genome = getattr(workload, "genome", None) or Genome(workload.default, workload.choices)
+    genome = workload.genome
     if "example_choice" not in genome.choices or retrieval.has_vectors():
         return genome
     forms = [one for one in genome.forms if ("example_choice", "nearest") not in one.settings]

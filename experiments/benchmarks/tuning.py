@@ -8,7 +8,6 @@ added to --json when it ends. GEPA and DSPy are no dependencies, and DSPy's conf
 import argparse
 import json
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -16,35 +15,27 @@ from typing import Any, Self
 
 from joblib import Parallel, delayed
 
-from epic.core.registry import built_ins
 from epic.experiments.benchmarks.labelled_data import SETS, write_set
 from epic.experiments.benchmarks.tuning_figures import RANKED, Cell, applies, table
 from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.experiments.benchmarks.tuning_mipro import mipro
+from epic.experiments.benchmarks.tuning_rival import Contest, Rival
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.pool import ResourcePool
+from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.tune.job import TuneJob
-from epic.tune.tuner import Tuner
 
-RIVALS: dict[str, Callable[[Tuner], dict[str, Any]]] = {"gepa": gepa, "mipro": mipro}
-_MUTATORS = [name for name, one in built_ins("mutator").items() if "prior" in one.traits]
+RIVALS: dict[str, Rival] = {"gepa": gepa, "mipro": mipro}
 METHODS: dict[str, dict[str, Any]] = {
     "epic": {},
-    "random": {"mutator": "epic.experiments.benchmarks.tuning_random:draw", "without": ["crossover"]},
+    "random": {"method": "random"},
     "gepa": {},
     "mipro": {},
-    "epic-half": {},
-    **{f"only-{name}": {"mutator": name, "without": ["crossover"]} for name in _MUTATORS},
-    "only-forms": {"generations": 1, "population_size": 7},
-    "layout-crossover": {"mutator": "layout"},
+    **{f"without-{part}": {"without": [part]} for part in ("inheritance", "words", "reflect", "examples")},
 }
-"""Each method's own settings. `epic-half` gets half the allowance.
-
-The ablation gives one operator the whole search. Leaving one out would show little, since most make one
-child or none in a short search. Crossover needs another operator to make its parents.
-"""
+"""Each method's own settings."""
 _KEPT = (
     "splits",
     "tuning_tokens",
@@ -52,6 +43,7 @@ _KEPT = (
     "winner",
     "operators",
     "rewrites",
+    "effects",
     "test",
     "by_origin",
     "rival",
@@ -75,11 +67,13 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
         def read(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None = None) -> Self:
             return super().read(source, settings, shared, out)
 
-        def search(self, tuner: Tuner) -> dict[str, Any]:
-            return RIVALS.get(method, Tuner.run)(tuner)
+        def run(self, item: str, run: Run, watcher: Watcher) -> dict[str, Any]:
+            if method not in RIVALS:
+                return super().run(item, run, watcher)
+            with self.plan.workload(run.gateway.account("traits"), run.store, self.pool) as workload:
+                return RIVALS[method](Contest(self.tuner(workload, run, watcher), workload, run))
 
-    allowance = settings["allowance"] // (2 if method == "epic-half" else 1)
-    invocation = Invocation(source, settings | METHODS[method] | {"allowance": allowance}, folder)
+    invocation = Invocation(source, settings | METHODS[method], folder)
     summary = runner.start(Job, invocation, _Printing(folder.name)).whole()
     rows = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
     return {name: summary[name] for name in _KEPT if name in summary} | {

@@ -15,10 +15,9 @@ from epic.core.calls import Message, Request
 from epic.core.errors import AllowanceSpent, TaskError
 from epic.core.prompt import Prompt, Value
 from epic.core.seeds import derive_seed
+from epic.experiments.benchmarks.tuning_rival import Contest
 from epic.operators.structure import base_name, differences
 from epic.runs.rendering import PLACEHOLDER
-from epic.tune.sizing import search_size
-from epic.tune.tuner import Tuner
 from epic.tune.workload import Workload
 
 _OBJECTIVE = (
@@ -29,22 +28,15 @@ _REPLY_TOKENS = 400
 _REFUSED = -1.0
 
 
-def rival_validation(tuner: Tuner) -> list[str]:
-    """As many items as one of EPiC's races has. Scoring on more would use up a small allowance at once."""
-    trials, splits = tuner.trials, tuner.splits.interleaved()
-    return splits.validation[
-        : search_size(trials.workload, splits.training, trials.counter, trials.allowance).items
-    ]
-
-
-def gepa(tuner: Tuner) -> dict[str, Any]:
+def gepa(contest: Contest) -> dict[str, Any]:
     api = import_module("gepa.optimize_anything")
-    trials, splits, workload = tuner.trials, tuner.splits, tuner.trials.workload
-    validation = rival_validation(tuner)
-    [default] = trials.score([workload.default], validation)
+    tuner, workload, validation = contest.tuner, contest.workload, contest.validation
+    trials, splits = tuner.trials, tuner.splits
+    trials.allowance = tuner.allowance
+    default = trials.score(trials.results([workload.default], validation)[0])
     # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
     token_price = (
-        trials.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
+        tuner.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
     )
     reflections, refused = itertools.count(), False
 
@@ -66,9 +58,11 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
 
     def reflect(prompt: str) -> str:
         nonlocal refused
-        account = trials.rewriting_account()
+        trials.limit_reflection()
+        account = trials.reflection
+        assert account
         start, stop = ("```\n", ("```",)) if account.can_prefill else ("", ())
-        seed = derive_seed(trials.settings.seed, next(reflections))
+        seed = derive_seed(tuner.settings.seed, next(reflections))
         try:
             reply = account.ask(
                 Request((Message("user", prompt),), _REPLY_TOKENS, 0.8, 1, seed, start, stop), "rewrite"
@@ -83,7 +77,7 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
 
     # It takes the parts in turn, so one that has no words or cannot matter would waste its reflections.
     worded = (s for s in workload.default.sections if PLACEHOLDER.sub("", s.text).strip())
-    settings = {n: str(v) for n, v in workload.default.settings if base_name(n) in workload.choices}
+    settings = {n: str(v) for n, v in workload.default.settings if base_name(n) in workload.genome.choices}
     settings.pop("max_tokens", None)
     result = api.optimize_anything(
         {section.name: section.text for section in worded} | settings,
@@ -93,7 +87,7 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
         objective=_OBJECTIVE,
         background=_BACKGROUND,
         config=api.GEPAConfig(
-            engine=api.EngineConfig(seed=trials.settings.seed, max_candidate_proposals=10_000),
+            engine=api.EngineConfig(seed=tuner.settings.seed, max_candidate_proposals=10_000),
             reflection=api.ReflectionConfig(reflection_lm=reflect),
             stop_callbacks=spent,
         ),
@@ -104,7 +98,7 @@ def gepa(tuner: Tuner) -> dict[str, Any]:
         "winner": result.best_idx,
         "templates": [{"number": result.best_idx, "changes": changes, "toml": workload.to_toml(chosen)}],
         "rival": {"reflections": next(reflections), "validation_scores": result.val_aggregate_scores},
-        **tuner.examine(chosen),
+        **tuner.examine([chosen]),
     }
 
 
@@ -117,7 +111,11 @@ def _template(candidate: Mapping[str, str], workload: Workload) -> Prompt:
         )
         template = changed if workload.accepts(changed) else template
     for name, old in template.settings:
-        new = _value(candidate[name], old, workload.choices[base_name(name)]) if name in candidate else old
+        new = (
+            _value(candidate[name], old, workload.genome.choices[base_name(name)])
+            if name in candidate
+            else old
+        )
         changed = replace(template, settings=tuple((dict(template.settings) | {name: new}).items()))
         template = changed if workload.accepts(changed) else template
     return template

@@ -15,14 +15,12 @@ from typing import Any
 from epic.core.calls import Message, Request
 from epic.core.errors import TaskError
 from epic.core.seeds import derive_seed, digest
-from epic.experiments.benchmarks.tuning_gepa import rival_validation
+from epic.experiments.benchmarks.tuning_rival import Contest
 from epic.runs.rendering import COLUMN, slots
 from epic.runs.settings import MAIN
 from epic.tune import evidence
 from epic.tune.labelled.rows import LabelledRow
 from epic.tune.labelled.workload import LabelledWorkload
-from epic.tune.trials import Trials
-from epic.tune.tuner import Tuner, trial_row
 from epic.tune.workload import Trial
 
 _PROPOSAL_TOKENS = 400
@@ -33,20 +31,16 @@ _MARKS = 16
 class _Meter:
     """Sends DSPy's calls through the run's gateway. A call that it repeats is counted once."""
 
-    def __init__(self, trials: Trials) -> None:
-        self.trials, self.allowance = trials, trials.allowance
+    def __init__(self, contest: Contest) -> None:
+        self.contest, self.allowance = contest, contest.tuner.allowance
         self.spent: dict[str, int] = {}
         self._lock = threading.Lock()
 
     def ask(self, role: str, request: Request) -> str:
-        account = self.trials.account(role, scope := f"dspy {digest(role, request)[:16]}")
+        account = self.contest.account(role, scope := f"dspy {digest(role, request)[:16]}")
         with self._lock:
             most = self.spent.get(scope, account.count(request) + request.max_tokens)
-            if (
-                scope not in self.spent
-                and self.allowance
-                and sum(self.spent.values()) + most > self.allowance
-            ):
+            if scope not in self.spent and sum(self.spent.values()) + most > self.allowance:
                 return ""
             self.spent[scope] = most
         try:
@@ -58,12 +52,12 @@ class _Meter:
         return text
 
 
-def mipro(tuner: Tuner) -> dict[str, Any]:
+def mipro(contest: Contest) -> dict[str, Any]:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # Or importing it would fetch a price list.
     dspy = import_module("dspy")
-    trials, splits, workload = tuner.trials, tuner.splits, tuner.trials.workload
+    tuner, splits, workload = contest.tuner, contest.tuner.splits, contest.workload
     assert isinstance(workload, LabelledWorkload)
-    meter, label, default = _Meter(trials), str(trials.settings.label), workload.default
+    meter, label, default = _Meter(contest), str(tuner.settings.label), workload.default
     names = list(workload.rows[splits.test[0]].values)
     instruction = " ".join(section.text for section in default.sections if not slots(section, COLUMN))
     program = dspy.Predict(dspy.Signature(f"{', '.join(names)} -> {label}", instruction))
@@ -80,29 +74,29 @@ def mipro(tuner: Tuner) -> dict[str, Any]:
     with dspy.context(lm=answering, adapter=_forgiving_adapter(dspy)):
         optimizer = dspy.MIPROv2(
             metric,
-            prompt_model=_model(dspy, meter, trials.rewriter, _PROPOSAL_TOKENS),
+            prompt_model=_model(dspy, meter, tuner.settings.reflecting_role, _PROPOSAL_TOKENS),
             task_model=answering,
-            num_threads=trials.settings.workers,
-            seed=trials.settings.seed + 1,  # It takes 0 for no seed.
+            num_threads=tuner.settings.workers,
+            seed=tuner.settings.seed + 1,  # It takes 0 for no seed.
         )
         best = optimizer.compile(
-            program, trainset=examples(splits.training), valset=examples(rival_validation(tuner))
+            program, trainset=examples(splits.training), valset=examples(contest.validation)
         )
-        tuning_tokens, meter.allowance = sum(meter.spent.values()), None
+        tuning_tokens, meter.allowance = sum(meter.spent.values()), float("inf")
         scored = dspy.Evaluate(
-            devset=examples(splits.test), metric=metric, num_threads=trials.settings.workers
+            devset=examples(splits.test), metric=metric, num_threads=tuner.settings.workers
         )
         found = scored(best).results
     tokens = round((sum(meter.spent.values()) - tuning_tokens) / len(found))
     new = [Trial(score == 1, score, tokens, answer=reply[label], graded=True) for _, reply, score in found]
-    outcome = tuner.examine(default)
+    outcome = tuner.examine([default])
     changes = [f"{len(best.demos)} examples", best.signature.instructions]
     return {
         "winner": 1,
         "templates": [{"number": 1, "changes": changes, "toml": ""}],
         "tuning_tokens": tuning_tokens,
         "test": {"default": outcome["test"]["default"], "winner": evidence.totals(new)},
-        "rows": [row | trial_row(trial) for row, trial in zip(outcome["rows"], new, strict=True)],
+        "rows": [row | evidence.trial_row(trial) for row, trial in zip(outcome["rows"], new, strict=True)],
     }
 
 
@@ -113,7 +107,7 @@ def _model(dspy: Any, meter: _Meter, role: str, limit: int) -> Any:
             chat = tuple(
                 Message(m["role"], m["content"]) for m in messages or [{"role": "user", "content": prompt}]
             )
-            seed = derive_seed(meter.trials.settings.seed, options.get("rollout_id"))
+            seed = derive_seed(meter.contest.tuner.settings.seed, options.get("rollout_id"))
             text = meter.ask(role, Request(chat, limit, options["temperature"] or 0.0, 1, seed))
             choice = SimpleNamespace(message=SimpleNamespace(content=text or "-"), finish_reason="stop")
             return SimpleNamespace(choices=[choice], usage={}, model=role)

@@ -27,7 +27,34 @@ def by_similarity(pool: tuple[Demonstration, ...], values: Mapping[str, str]) ->
     return [pool[n] for n in np.argsort(-(index.vectors @ query).round(_DIGITS), kind="stable")]
 
 
+def typical_words(own: Sequence[str], everything: Sequence[str]) -> list[str]:
+    """Return the words of some texts whose embeddings best tell those texts from all the others.
+
+    Args:
+        own: The texts to describe, such as the training rows of one label.
+        everything: All training texts, these included.
+
+    Returns:
+        Up to twelve words, the most typical first. A word of only one text comes after those of several.
+    """
+    table = _table()
+    if table is None:
+        return []
+    counts = Counter(word for text in own for word in set(_words(text)) if word.isalpha() and word in table)
+    overall = Counter(word for text in everything for word in set(_words(text)))
+    index = _Index(everything)
+    direction = _unit(np.mean([index.embed(text) for text in own], axis=0) - index.vectors.mean(axis=0))
+
+    def rank(word: str) -> tuple[bool, float, str]:
+        return counts[word] == 1, -round(float(_vector(word) @ direction), _DIGITS), word
+
+    # A word that is no commoner in these texts than elsewhere cannot tell them apart.
+    telling = [w for w in counts if len(w) > 2 and counts[w] / len(own) > 1.5 * overall[w] / len(everything)]
+    return sorted(telling, key=rank)[: 2 * _NEIGHBOURS]
+
+
 def has_vectors() -> bool:
+    """Return whether MiniLM's vectors are at hand or could be downloaded."""
     return _table() is not None
 
 

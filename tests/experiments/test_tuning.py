@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from epic.experiments.benchmarks import tuning
 from tests.endpoint import serve
 from tests.tune.labelled_kit import said
@@ -32,9 +30,8 @@ def test_a_labelled_cell_names_its_test_rows_and_is_not_run_twice(tmp_path, caps
     assert capsys.readouterr().out.count("agnews   random") == 2
 
 
-@pytest.mark.parametrize("name", ["forms", "layout", "examples"])
-def test_in_an_ablation_one_operator_makes_every_child(tmp_path, name):
+def test_an_ablation_leaves_its_part_out(tmp_path):
     with serve(sports_or_business) as server:
-        tuning.main([*command_for(tmp_path, server, f"only-{name}"), "--out", str(tmp_path / "runs")])
+        tuning.main([*command_for(tmp_path, server, "without-examples"), "--out", str(tmp_path / "runs")])
     [cell] = json.loads((tmp_path / "cells.json").read_text()).values()
-    assert [one["name"] for one in cell["operators"] if one["children"]] == [name]
+    assert cell["operators"] and not any(len(body["messages"]) > 2 for body in server.requests)

@@ -1,4 +1,4 @@
-"""The first release's search, `--method halving`."""
+"""What every tuning needs, tried on the prompts for repairs and for code."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from tests.endpoint import serve
 from tests.repair import kit
 from tests.solve import kit as solve_kit
 
-SMALL = {"method": "halving", "model": "scripted", "cache": False, "generations": 2, "population_size": 4}
+SMALL = {"model": "scripted", "cache": False, "generations": 2, "population_size": 4}
 
 
 def fixer(body, rewrite="Mind the sign."):
@@ -28,7 +28,8 @@ def fixer(body, rewrite="Mind the sign."):
 
 
 def tune(source, out, server, **settings):
-    return epic.tune_templates(source, out, **SMALL | {"base_url": server.url} | settings)
+    """So few items can vouch only for a wide margin."""
+    return epic.tune_templates(source, out, **SMALL | {"margin": 0.6, "base_url": server.url} | settings)
 
 
 def outputs(run):
@@ -41,7 +42,7 @@ def tuned(tmp_path_factory):
     bugs = kit.write_bugs(folder, 20)
     with pytest.MonkeyPatch.context() as patch, serve(fixer) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
-        yield bugs, folder / "run", tune(bugs, folder / "run", server), server
+        yield bugs, folder / "run", tune(bugs, folder / "run", server, calls=2), server
 
 
 def test_the_winner_is_cheaper_on_unseen_bugs_and_repairs_take_it(tuned, tmp_path):
@@ -82,7 +83,7 @@ def test_the_test_split_meets_two_templates_after_the_search_and_no_fix_is_sent(
 def test_a_paused_tuning_resumes_and_replays_to_the_same_files(tuned, tmp_path):
     bugs, run, summary, server = tuned
     with pytest.raises(epic.Paused):
-        tune(bugs, tmp_path, server, workers=1, budget_tokens=summary["billed_tokens"] // 2 + 20_000)
+        tune(bugs, tmp_path, server, calls=2, workers=1, budget_tokens=summary["billed_tokens"] // 2 + 20_000)
     resumed = epic.resume(tmp_path, budget_tokens=10**8, workers=3)
     assert outputs(tmp_path) == outputs(run) and resumed["billed_tokens"] == summary["billed_tokens"]
     asked = len(server.requests)
@@ -93,7 +94,9 @@ def test_a_paused_tuning_resumes_and_replays_to_the_same_files(tuned, tmp_path):
 
 def test_the_default_is_kept_if_nothing_beats_it(tuned, tmp_path):
     with serve(lambda body: kit.block("y = x")) as server:
-        summary = tune(tuned[0], tmp_path, server, selection="nsga2", calls=1, mode="function")
+        summary = tune(
+            tuned[0], tmp_path, server, selection="nsga2", calls=1, mode="function", without="reflect"
+        )
     assert not summary["improved"] and summary["test"]["payback"] is None
     assert Templates.load(tmp_path / "templates.toml") == Templates.load()
     assert "nothing beat the default" in kit.invoke("resume", tmp_path).stdout
@@ -145,7 +148,7 @@ def test_a_template_for_writing_code_is_tuned_without_showing_tests(tmp_path):
         return kit.block(f"def add_{n}(x):\n    return x + {n if int(n) % 2 else -1}")
 
     with serve(writer) as server:
-        tuning = tune(tasks, tmp_path / "tune", server)
+        tuning = tune(tasks, tmp_path / "tune", server, mutator="shorten")
         assert not re.search("MARKER|7001", json.dumps(server.requests))
         template = tmp_path / "tune" / "templates.toml"
         before, after = (

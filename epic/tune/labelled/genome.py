@@ -52,7 +52,7 @@ def labelled_genome(
     shots = min(8, max(4, 2 * len(names)))
 
     def form(*sections: Section, style: str = "", choice: str = "fixed", count: int = shots) -> Prompt:
-        prompt = Prompt(sections, settings)
+        prompt = replace(default, sections=sections, settings=settings, demonstrations=())
         return with_examples(prompt, pool, count, style, choice, rng) if style else prompt
 
     system, answered = _placed(instructions, "system"), (*_placed(inputs, reply), cue)
@@ -64,9 +64,10 @@ def labelled_genome(
         form(*system, *inputs, style="turns"),
         form(*instructions, terse, *answered),
         form(*instructions, *inputs, cue, style="turns", choice="nearest", count=4),
+        form(*instructions, *inputs, cue, style="turns"),
     ]
     places: Sequence[Place] = ("system", "user", "reply") if prefill else ("system", "user")
-    return Genome(default, choices, places, spare, forms, pool, names)
+    return Genome(default, choices, places, spare, forms, pool, names, owned=True)
 
 
 def _placed(sections: Sequence[Section], place: Place) -> list[Section]:

@@ -12,9 +12,9 @@ from epic.fitness.metrics import plain
 from epic.tune.labelled.prompts import UserPrompt
 from epic.tune.labelled.rows import LabelledRow, classes
 from epic.tune.labelled.similarity import Inputs, exact_hash, exact_hashes
-from epic.tune.splits import FEWEST, Splits
+from epic.tune.splits import FEWEST, ROW_SHARES, Splits
 
-SHARES = {"training": 0.5, "validation": 0.2, "test": 0.3}
+SHARES = dict(zip(("training", "validation", "test"), ROW_SHARES, strict=True))
 """Training gets the most, since the worked examples come from it."""
 _QUOTED = 30
 """An input of this many characters that stands in the prompt's own text is one of its examples."""

@@ -40,7 +40,7 @@ class LabelledWorkload:
         seed: int,
     ) -> None:
         """`example_groups` has the cluster of near-duplicates of each example that the default came with."""
-        self.genome, self.default, self.choices = genome, genome.default, genome.choices
+        self.genome, self.default = genome, genome.default
         self.rows, self.scorer = {row.id: row for row in rows}, scorer
         self._frame, self._seed = frame, seed
         self._groups, self._example_groups, self._tested = splits.groups, example_groups, set(splits.test)
@@ -72,7 +72,9 @@ class LabelledWorkload:
         wrong = "\n".join(filter(None, [*lines, cut_off, feedback]))
         # In the search a cut is one more way to fail. In the test it would skew the result unseen.
         error = f"{cut_off} Raise --max-tokens." if cut_off and item in self._tested else ""
-        return Trial(progress=score, wrong=wrong, error=error, answer=reply, graded=True)
+        return Trial(
+            progress=score, wrong=wrong, error=error, cause=self.class_of(item), answer=reply, graded=True
+        )
 
     def accepts(self, template: Prompt) -> bool:
         """It must show every column, ask something as the user, and hold no training row in its wording."""

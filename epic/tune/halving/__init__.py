@@ -1,1 +1,0 @@
-"""`--method halving`: the first release's search, which its stored runs need."""

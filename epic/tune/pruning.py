@@ -1,0 +1,78 @@
+"""Works out what each change in a prompt is worth, and undoes those that earn nothing."""
+
+from contextlib import suppress
+from typing import Any
+
+from epic.core.errors import AllowanceSpent
+from epic.core.prompt import Prompt
+from epic.operators.genes import Change, changes
+from epic.tune.tuning import Tuning
+
+_ITEMS = 12
+"""The most items on which a prompt without one change is measured, besides what the race gave it."""
+_LEAST_WORTH = 0.002
+"""The share of fitness that a change must add."""
+_SHOWN_GAIN = 1.0
+"""The standard errors by which the replacement of a user's sentence must raise the score."""
+
+
+def pruned(prompt: Prompt, tuning: Tuning) -> Prompt:
+    """Return the prompt without the changes that do not pay, undoing the least useful first.
+
+    While the allowance lasts, the prompt is measured without each change. After that the estimates decide.
+    """
+    visited = {prompt}
+    while True:
+        found = [one for one in _undoable(prompt, tuning) if one.undone not in visited]
+        with suppress(AllowanceSpent):
+            _measure(prompt, found, tuning)
+        idle = [one for one in found if not _pays(one, prompt, tuning)]
+        if not idle:
+            return prompt
+        prompt = max((one.undone for one in idle), key=tuning.estimates().fitness)
+        visited.add(prompt)
+
+
+def effects(prompt: Prompt, tuning: Tuning) -> list[dict[str, Any]]:
+    """Return each change with its estimated effect in points and in tokens a trial, the largest first."""
+    found = _undoable(prompt, tuning)
+    estimates, rows = tuning.estimates(), []
+    for change in found:
+        gain, error = estimates.gain(prompt, change.undone)
+        tokens = estimates.cost(prompt) - estimates.cost(change.undone)
+        points = {"points": round(100 * gain, 1), "error": round(100 * error, 1)}
+        rows.append({"change": change.description, **points, "tokens": round(tokens)})
+    return sorted(rows, key=lambda row: -row["points"])
+
+
+def _undoable(prompt: Prompt, tuning: Tuning) -> list[Change]:
+    found = [one for one in changes(prompt, tuning.breeder.genome) if tuning.breeder.allows(one.undone)]
+    for change in found:
+        tuning.adopt(change.undone, "undo", prompt)
+    return found
+
+
+def _measure(prompt: Prompt, found: list[Change], tuning: Tuning) -> None:
+    """Measure the prompt without each change whose worth is in doubt, on items that the prompt has met."""
+    own, evaluator = tuning.evidence(prompt), tuning.trials.evaluator
+    for change in found:
+        if own and evaluator.repeats(change.undone, prompt, own):
+            # No trial exercised this change, so the prompt without it has the very same results.
+            tuning.trials.known |= {(change.undone, item): trial for item, trial in own.items()}
+            tuning.measure([(change.undone, item) for item in own])
+    for change in found:
+        gain, error = tuning.estimates().gain(prompt, change.undone)
+        wanted = (3 if change.replaces else 1) * _ITEMS - len(tuning.evidence(change.undone))
+        if wanted > 0 and gain < 2 * error:
+            items = [item for item in own if item not in tuning.results.get(change.undone, {})]
+            tuning.evaluate([change.undone], tuning.rng.sample(items, min(wanted, len(items))))
+
+
+def _pays(change: Change, prompt: Prompt, tuning: Tuning) -> bool:
+    estimates, own = tuning.estimates(), tuning.evidence(prompt)
+    if own and tuning.results.get(change.undone) == own:
+        return False
+    if change.replaces:
+        gain, error = estimates.gain(prompt, change.undone)
+        return bool(tuning.evidence(change.undone)) and gain > _SHOWN_GAIN * error
+    return estimates.fitness(prompt) > (1 + _LEAST_WORTH) * estimates.fitness(change.undone)

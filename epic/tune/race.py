@@ -1,0 +1,158 @@
+"""Chooses which prompt meets which item next.
+
+Each round draws a few prompts by their probability of being the fittest (Thompson sampling). No prompt is
+dropped for good, and one that nothing speaks for costs no trial.
+"""
+
+from collections.abc import Sequence
+
+from epic.core.prompt import Prompt
+from epic.engine.individual import Individual
+from epic.tune.rare_classes import lost_class
+from epic.tune.tuning import Tuning
+
+ROUNDS = 3
+"""The rounds in each generation."""
+_RUNNERS = 4
+"""The prompts in a round."""
+_BLOCKS = 160
+"""A block is the items that a prompt meets in one round. It is sized so that the allowance buys this many."""
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 2, 8
+FIRST_ITEMS = 8
+_CEILING_ITEMS = 40
+"""A default that solves this many items in a row has little room to gain."""
+_SCREENED_SUCCESSES = 3
+_MOST_WAITING = 32
+"""The most prompts that are kept although they were never measured."""
+_FRESH = 0.12
+"""The information that an item is taken to have before any prompt has met it."""
+_SETTLED = 0.004
+"""The lead is settled once knowing the best prompt is expected to add less than this share of fitness."""
+
+
+def generation_trials(affordable: float) -> int:
+    """Return the trials in one generation's rounds, where the whole search can afford this many."""
+    return ROUNDS * _RUNNERS * _block(affordable)
+
+
+def _block(affordable: float) -> int:
+    return int(max(_SMALLEST_BLOCK, min(_LARGEST_BLOCK, affordable / _BLOCKS)))
+
+
+class Race:
+    """The prompts that compete for trials. It starts by measuring the default."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        self._tuning = tuning
+        self._rejected: set[Prompt] = set()
+        """Children that failed their screening."""
+        self._owed: list[Prompt] = []
+        """Children that passed their screening. Each gets a place in the next round."""
+        self._measure_default()
+
+    def field(self) -> list[Prompt]:
+        """Return the prompts that may still get trials."""
+        return [prompt for prompt in self._tuning.individuals if prompt not in self._rejected]
+
+    def contenders(self) -> list[Prompt]:
+        """Return the prompts that could be recommended now, the fittest first."""
+        tuning = self._tuning
+        ranked = (prompt for prompt in tuning.ranked() if prompt not in self._rejected)
+        return [prompt for prompt in ranked if not lost_class(tuning.trials, prompt, tuning.items)]
+
+    def leader(self) -> Prompt:
+        return self.contenders()[0]
+
+    def enter(self, children: Sequence[Individual]) -> None:
+        """Add a generation's children. One that was made for certain failures is screened on them first."""
+        tuning = self._tuning
+        waiting = [prompt for prompt in tuning.individuals if prompt not in tuning.results]
+        waiting.sort(key=tuning.estimates().fitness, reverse=True)
+        for prompt in waiting[_MOST_WAITING:]:
+            tuning.forget(prompt)
+        for child in children:
+            tuning.add(child)
+        for child in (one for one in children if one.targets):
+            self._rejected.add(child.prompt)  # It stays out if the allowance ends during its screening.
+            if self._passes_screening(child):
+                self._rejected.remove(child.prompt)
+                self._owed.append(child.prompt)
+
+    def run_round(self) -> bool:
+        """Give a block of items to each of a few promising prompts. Return whether any had an item left."""
+        tuning = self._tuning
+        field = self.field()
+        chances = dict(zip(field, tuning.estimates().chances(field), strict=True))
+        chances = {p: c for p, c in chances.items() if len(tuning.results.get(p, ())) < len(tuning.items)}
+        runners, self._owed = self._owed[:_RUNNERS], self._owed[_RUNNERS:]
+        while len(runners) < _RUNNERS:
+            left = {prompt: chance for prompt, chance in chances.items() if chance and prompt not in runners}
+            if not left:
+                break
+            runners += tuning.rng.choices(list(left), list(left.values()))
+        affordable = tuning.trials_left() / max(tuning.share_left(), 0.01)
+        self._give_items(runners, _block(affordable))
+        return bool(runners)
+
+    def _give_items(self, prompts: Sequence[Prompt], count: int) -> None:
+        """Have each prompt meet `count` items that are new to it. As far as can be, all meet the same ones.
+
+        Items are drawn in proportion to how well they are expected to tell prompts apart. An item that no
+        prompt has met always has a good chance, so that the search cannot overfit a fixed few.
+        """
+        if not prompts:
+            return
+        tuning, estimates = self._tuning, self._tuning.estimates()
+
+        def priority(item: str) -> float:
+            information = estimates.information(item, prompts[0])
+            return tuning.rng.expovariate(_FRESH if information is None else information + 0.01)
+
+        order = sorted(tuning.items, key=priority)
+        pairs = []
+        for prompt in prompts:
+            met = tuning.results.get(prompt, {})
+            pairs += [(prompt, item) for item in order if item not in met][:count]
+        if pairs:
+            tuning.measure(pairs)
+
+    def is_settled(self) -> bool:
+        """Return whether more trials are unlikely to find a fitter prompt among those that are known."""
+        return self._tuning.estimates().regret(self.leader(), self.field()) < _SETTLED
+
+    def settle(self, keep: float) -> None:
+        """Run rounds until the lead is settled, or only the share `keep` of the allowance is left.
+
+        A user who limits the generations wants a short search, so that limit bounds these rounds too.
+        """
+        for _ in range(self._tuning.settings.generations):
+            if self._tuning.share_left() <= keep or self.is_settled() or not self.run_round():
+                return
+
+    def _measure_default(self) -> None:
+        """Measure the default until it has failed, since reflection needs failures to read."""
+        tuning = self._tuning
+        for end in range(FIRST_ITEMS, _CEILING_ITEMS + 1, FIRST_ITEMS):
+            [own] = tuning.evaluate([tuning.default], tuning.items[:end])
+            if not all(trial.solved for trial in own) or tuning.trials_left() < 4 * end:
+                return
+        tuning.note(
+            f"the default solves all of the first {len(own)} items, so there is little to gain but tokens",
+            False,
+        )
+
+    def _passes_screening(self, child: Individual) -> bool:
+        """Return whether the child gains more on its targets than it loses on its parent's successes."""
+        tuning = self._tuning
+        parent = next(
+            own for p, own in tuning.results.items() if tuning.individuals[p].number == child.parents[0]
+        )
+        successes = [item for item, trial in parent.items() if trial.solved]
+        gain = 0.0
+        for items in (child.targets, tuning.rng.sample(successes, min(_SCREENED_SUCCESSES, len(successes)))):
+            if items:
+                tuning.measure([(child.prompt, item) for item in items], screening=True)
+            gain += sum(tuning.results[child.prompt][item].progress - parent[item].progress for item in items)
+            if gain <= 0:
+                return False
+        return True

@@ -1,0 +1,1 @@
+"""The built-in searches. Each takes a `Tuning`, and returns its finalists with the most promising first."""
