@@ -31,7 +31,7 @@ def show_details(ended: Ended) -> None:
 def figures(ended: Ended, costs: Figures) -> Figures:
     yield from tune_findings.findings(ended.summary)
     yield from costs
-    if "test" in ended.summary:
+    if "improved" in ended.summary:
         yield from _use(ended)
 
 

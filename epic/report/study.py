@@ -101,7 +101,8 @@ def _figures(study: StudyView) -> Iterator[Figure]:
             for n, one in enumerate(settings[1:], 2)
         ]
         caption = f"Each setting less {study.summary['reference']}, with a 95% interval over "
-        caption += f"{study.paired_by}. It has no correction for many comparisons, so go by the verdicts."
+        caption += f"{study.paired_by}. It is uncorrected, and too narrow when few tasks differ, so go by "
+        caption += "the verdicts."
         chart = charts.intervals(rows, Axis("Difference in solved (points)", "points"), 0)
         yield Figure("paired-differences", "Paired differences", caption, chart)
 

@@ -20,7 +20,9 @@ def _sections(run: RunView) -> list[PageSection]:
     noun = tune_findings.words(summary).item
     if "test" not in summary:
         results: list[Block] = [Headline(common.cost_tiles(run)), *common.notes([run])]
-        return [PageSection("Results", results), *tune_search.sections(run, summary)]
+        results += tune_findings.findings(summary)
+        prompt = [_prompt_section(run, summary)] if "improved" in summary else []
+        return [PageSection("Results", results), *prompt, *tune_search.sections(run, summary)]
     rows, rival = _test_rows(run, outcome), tune_findings.sides(summary).get("winner")
     results = [_headline(run, summary), *common.notes([run]), *tune_findings.findings(summary)]
     return [
@@ -36,7 +38,7 @@ def _test_rows(run: RunView, outcome: Record) -> list[Record]:
     """Each test item's results, with its input and label if it has them."""
     if not outcome:
         return list(run.results.values())
-    data = {row["id"]: row for row in run.record("run", "plan").get("rows", ())}
+    data = {row["id"]: row for row in (run.record("run", "plan") or {}).get("rows", ())}
     if not data:
         return list(outcome["rows"])
     return [

@@ -1,10 +1,10 @@
 """Where a tuned prompt is right and wrong: each test item, each class, and which classes it confuses."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from epic.fitness.metrics import plain
+from epic.fitness.metrics.classes import named_class
 from epic.report import parts
 from epic.report.blocks import Block, Cell, Column, Status, Table
 from epic.report.parts import Part
@@ -57,7 +57,7 @@ def class_tables(rows: Sequence[Record], rival: str | None) -> list[Block]:
     classes, counts = sorted(spellings.values()), {}
     for name, side in {"default": "default", **({rival: None} if rival else {})}.items():
         trials = ((spellings[plain(row["label"])], row[side] if side else row) for row in rows)
-        counts[name] = Counter((label, _predicted(trial, label, spellings)) for label, trial in trials)
+        counts[name] = Counter((label, _predicted(trial, label, classes)) for label, trial in trials)
     draw = _matrix if len(classes) <= _WIDEST_MATRIX else _confusions
     return [_by_class(classes, counts), *(draw(name, classes, own) for name, own in counts.items())]
 
@@ -99,19 +99,16 @@ def _details(row: Record, trials: dict[str, Record]) -> list[Part]:
         text = "\n".join(filter(None, (trial.get("reply"), trial["error"] and f"error: {trial['error']}")))
         replies.append(parts.code(title, text))
     inputs = [parts.code(name, str(text)) for name, text in row["input"].items()]
-    return [*inputs, parts.code("Label", row["label"]), parts.side_by_side(replies)]
+    label = [parts.code("Label", row["label"])] if row["label"] else []
+    return [*inputs, *label, parts.side_by_side(replies)]
 
 
-def _predicted(trial: Record, label: str, spellings: dict[str, str]) -> str:
+def _predicted(trial: Record, label: str, classes: Sequence[str]) -> str:
     """The class that a reply chose. The metric alone decides whether it was the right one."""
     if trial["solved"]:
         return label
-    reply = plain(trial.get("reply") or "")
-    longest_first = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    named = {reply} if reply in spellings else set(re.findall(rf"(?<!\w)(?:{longest_first})(?!\w)", reply))
-    # In a sentence, a class of one letter cannot be told from the article "a" or the pronoun "I".
-    chosen = [spellings[one] for one in named if one == reply or len(one) > 1]
-    return chosen[0] if len(chosen) == 1 and chosen[0] != label else _OTHER
+    named = named_class(trial.get("reply") or "", classes)
+    return _OTHER if named is None or named == label else named
 
 
 def _by_class(classes: Sequence[str], counts: dict[str, Counter[tuple[str, str]]]) -> Table:
@@ -144,7 +141,7 @@ def _matrix(side: str, classes: Sequence[str], counts: Counter[tuple[str, str]])
         f"confusion-{side}",
         f"The {side}'s confusion matrix",
         f"A row for each label, and a column for the class that the reply chose. {_OTHER} counts the wrong "
-        "replies that name no class or several, or that name the label in a form that the metric rejects.",
+        "replies that name no class, or that name the label in a form that the metric rejects.",
         [Column("Label"), *(Column(name, ",") for name in chosen)],
         [[label, *(cell(label, predicted) for predicted in chosen)] for label in classes],
     )

@@ -67,8 +67,13 @@ def saving(summary: Record) -> list[float | None] | None:
 
 
 def findings(summary: Record) -> Iterator[Finding]:
-    """The score and the cost first, then the judgement, then how it was reached. Empty before the test."""
+    """The score and the cost first, then the judgement, then how it was reached. Empty until it has ended."""
+    if "improved" not in summary:
+        return
     if "test" not in summary:
+        yield Finding("test", "none, so nothing shows how the winner does on new items", warning=True)
+        yield from _choice(summary)
+        yield Finding("tuning", f"{summary['tuning_tokens']:,} tokens")
         return
     item, solved, unit = words(summary)
     yield Finding("test", f"{summary['tasks']} {item}s that the search never saw")

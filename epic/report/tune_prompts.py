@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from epic.core.errors import InputError
+from epic.models.spec import is_embedded
 from epic.report.tune_findings import is_winner
 from epic.tune.labelled.prompts import UserPrompt
 from epic.tune.labelled.saved import read_templates
@@ -54,6 +55,10 @@ def how_to_send(summary: Record, winner: UserPrompt) -> str:
     text = f"sent with {', '.join(fields)}"
     if own.get("stop") and "stop" not in sent:
         text += f". Cut each reply at {own['stop']!r} yourself"
-    if not summary["billed_tokens"] and not summary["settings"]["model"].startswith("local:"):
+    if is_embedded(summary["settings"]["model"]):
+        return text
+    if winner.unfilled()[-1]["role"] == "assistant":
+        text += ". The last message starts the reply; docs/endpoints.md has the fields that ask for that"
+    if not summary["billed_tokens"]:
         text += ". Every reply came from the cache, so this run did not learn what the server refuses"
     return text

@@ -24,8 +24,9 @@ def sent_settings(store: RunStore, spec: ModelSpec, prompt: Prompt) -> dict[str,
         prompt: A prompt that the run measured, with `max_tokens` among its settings.
 
     Returns:
-        The fields as the run last spelled them for its server, ready to pass to an OpenAI client. Where
-        the room for thinking varied, the limit is the highest that was sent.
+        The fields as the run last spelled them for its server. Where the room for thinking varied, the
+        limit is the highest that was sent. The fields that ask a server to continue a started reply are
+        left out, since the run does not record which kind of server it met.
     """
     # Each row has a seed of its own, so a seed is no setting of the prompt.
     request = request_for(prompt, Rendered((), ""), int(dict(prompt.settings)["max_tokens"]))

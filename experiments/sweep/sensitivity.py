@@ -1,7 +1,7 @@
 """Which factors of a Sobol study matter. Its levels are not balanced, so a regression separates them."""
 
 from collections.abc import Mapping, Sequence
-from math import sqrt
+from math import inf, sqrt
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -69,10 +69,10 @@ def _fit(layout: Layout, scores: Mapping[str, Scores], measure: str) -> dict[str
     if fitted is None:
         return {}
     by_task = [margins(part, measure)[1] for part in shared(own) if part]
-    return {name: _fields(response, by_task) for name, response in zip(factors, fitted, strict=True)}
+    return {name: _fields(response, by_task, measure) for name, response in zip(factors, fitted, strict=True)}
 
 
-def _fields(response: "Response", by_task: Sequence[Sequence[float]]) -> dict[str, Any]:
+def _fields(response: "Response", by_task: Sequence[Sequence[float]], measure: str) -> dict[str, Any]:
     """`by_task` has each setting's mean on each of the tasks that all settings share."""
     import numpy as np
     from scipy import stats
@@ -85,10 +85,11 @@ def _fields(response: "Response", by_task: Sequence[Sequence[float]]) -> dict[st
         if error:
             margin = max(margin, error * float(stats.t.ppf(1 - LEVEL / 2, freedom)))
             p = max(p, 2 * float(stats.t.sf(response.effect / error, freedom)))
-    effect = round(response.effect, 9) or 0.0
+    most = 1.0 if measure == "solved" else inf  # A fitted curve does not know that a share has bounds.
+    effect = min(most, round(response.effect, 9)) or 0.0
     return {
         "effect": effect,
-        "effect_interval": [round(effect - margin, 9), round(effect + margin, 9)],
+        "effect_interval": [round(max(-most, effect - margin), 9), round(min(most, effect + margin), 9)],
         "effect_p": p,
         "response": [point._asdict() for point in response.points],
     }

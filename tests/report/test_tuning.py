@@ -69,6 +69,11 @@ def test_effects_and_a_withdrawal_are_stated(monkeypatch):
     assert not {"winner", "effect"} & said.keys() and said["tuning"] == "5,000 tokens"
 
 
+def test_a_tuning_without_a_test_split_says_so(monkeypatch):
+    found = {"improved": True, "tuning_tokens": 9}
+    assert list(lines(found, monkeypatch)) == ["test", "tuning"] and not lines({}, monkeypatch)
+
+
 def row(label, reply, solved=False):
     trial = {"reply": reply, "solved": solved}
     return {"label": label, "default": trial}
@@ -77,7 +82,7 @@ def row(label, reply, solved=False):
 def test_the_confusion_matrix_never_calls_a_rejected_reply_right():
     rows = [
         *(row("spam", "spam", True), row("spam", "It is not spam."), row("Spam", "spam, I think")),
-        *(row("not spam", "SPAM."), row("not spam", "not spam", True), row("not spam", "spam or not spam")),
+        *(row("not spam", "SPAM."), row("not spam", "not spam", True), row("not spam", "Hard to say")),
         row("not spam", "not spam", True),
     ]
     classes, matrix = tune_errors.class_tables(rows, None)
