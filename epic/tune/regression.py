@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 _LEVEL_VARIANCE = 9.0
 """Of the level that all prompts share. It is large, so that the data decide the level."""
-_OWN_SHARE = 0.5
+_OWN_SHARE = 0.3
 """The variance that a prompt's genes leave unexplained, in units of one gene's variance."""
 _GENE_SPREADS = (0.1, 0.2, 0.4, 0.8)
 """The candidates for one gene's standard deviation in log odds. The data choose among them."""
 _ITEM_SPREAD = 2.0
 _STEPS = 5
-_COST_GENE_SPREAD, _COST_ITEM_SPREAD, _COST_NOISE = 0.3, 1.0, 0.25
+_COST_GENE_SPREAD, _COST_ITEM_SPREAD, _COST_NOISE = 0.25, 1.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,12 @@ def fit_costs(similarity: Floats, costs: Floats, seen: Floats) -> Fit:
     level = float((logs * seen).sum() / seen.sum())
     if not ((logs - level) * seen).round(9).any():
         return Fit(np.full(len(costs), level), np.zeros_like(similarity), np.zeros(costs.shape[1]))
-    problem = _Problem(seen / _COST_NOISE**2, logs - level, _COST_ITEM_SPREAD)
-    fit = problem.solve(_prior(similarity, _COST_GENE_SPREAD))
+    prior, noise = _prior(similarity, _COST_GENE_SPREAD), _COST_NOISE**2
+    for _ in range(2):  # The first fit shows how much a cost varies, beyond its prompt and its item.
+        fit = _Problem(seen / noise, logs - level, _COST_ITEM_SPREAD).solve(prior)
+        squares = (seen * (logs - level - fit.mean[:, None] - fit.items) ** 2).sum()
+        freedom = max(0, seen.sum() - seen.shape[1] - seen.any(1).sum() / 2)
+        noise = float((squares + _COST_NOISE**2 * 4) / (freedom + 4))
     return Fit(fit.mean + level, fit.covariance, fit.items)
 
 
