@@ -38,7 +38,9 @@ class RevisionValidator:
         if bug_id not in self._projects:
             revision = self._revisions[bug_id]
             at = tuple(revision.at) if self._settings.location == "given" else ()
-            settings = self._settings.model_copy(update={"test": revision.test, "at": at})
+            settings = self._settings.model_copy(
+                update={"test": revision.command(self._settings.test), "at": at}
+            )
             try:
                 with CORES:
                     root = self._stack.enter_context(revision.exported())

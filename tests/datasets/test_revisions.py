@@ -1,6 +1,7 @@
 import pytest
 
 from epic.core.errors import InputError
+from epic.core.redaction import Redacted
 from epic.core.suites import Baseline
 from epic.datasets.bugs import clones
 from epic.datasets.bugs.revisions import bug_numbers, read
@@ -45,7 +46,7 @@ def clone_with(folder, **files):
 
 
 def test_defects4j_excludes_the_listed_methods_and_keeps_their_classes(tmp_path):
-    source = "src/main/java/UTest.java"
+    source, command = "src/main/java/UTest.java", Redacted("build -ps3cret && run {classes}")
     commit = clone_with(tmp_path / "clone", **{source: "right\n", "test/shop/CartTest.java": JAVA_TESTS})
     files = {
         "active-bugs.csv": f"bug.id,revision.id.fixed\n1,{commit}\n",
@@ -56,11 +57,11 @@ def test_defects4j_excludes_the_listed_methods_and_keeps_their_classes(tmp_path)
         "random_tests": "A remark.\n--- shop.CartTest::flaky\n",
         "patches/1.src.patch": f"--- a/{source}\n+++ b/{source}\n@@ -1 +1 @@\n-right\n+wrong\n",
     }
-    bug = read(write(tmp_path / "bugs", **files), "1", tmp_path / "clone", "build && run {classes}")
-    private = read(tmp_path / "bugs", "1", tmp_path / "clone", "DB=swordfish java {classes}").test
-    assert private == "TZ=America/Los_Angeles DB=[hidden] java shop.CartTest"
-    assert private.revealed == private.replace("[hidden]", "swordfish")
-    assert bug.test == "export TZ=America/Los_Angeles; build && run shop.CartTest"
+    bug = read(write(tmp_path / "bugs", **files), "1", tmp_path / "clone", command)
+    assert (
+        bug.command(command).revealed == "export TZ=America/Los_Angeles; build -ps3cret && run shop.CartTest"
+    )
+    assert "s3cret" not in repr(bug)
     assert bug.at == [f"{source}:1-1"] and not is_protected(source, Baseline((), ()))
     with bug.exported() as root:
         assert (root / source).read_text() == "wrong\n"
@@ -81,4 +82,7 @@ def test_bugsinpy_s_pythonpath_leads_to_the_sources(tmp_path, pythonpath, comman
     commit = clone_with(tmp_path / "clone", **{"lib/shop.py": "\n"})
     info = f'pythonpath="{pythonpath}"\nbuggy_commit_id="{commit}"\nfixed_commit_id="{commit}"'
     files = {"bugs/1/bug.info": info, "bugs/1/run_test.sh": "pytest", "bugs/1/bug_patch.txt": ""}
-    assert read(write(tmp_path / "bugs", **files), "1", tmp_path / "clone", None).test == command
+    assert (
+        read(write(tmp_path / "bugs", **files), "1", tmp_path / "clone", None).command(None).revealed
+        == command
+    )

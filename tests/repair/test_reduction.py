@@ -121,7 +121,7 @@ def test_a_helper_stays_if_another_file_reaches_it(caller, kept):
 
 
 def test_a_package_keeps_the_name_that_it_now_offers():
-    new = f"from .cart import Cart\n\n{FIXED}"
+    new = f"from .cart import Cart\n\nBasket = Cart\nLIMIT = 3\n\n{FIXED}"
     assert reduced(BUGGY, new, path="shop/__init__.py") == new
 
 

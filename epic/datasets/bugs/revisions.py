@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from epic.core.errors import InputError
@@ -32,10 +32,27 @@ class Revision:
     patch: str
     """What turns the commit into the buggy project with its failing tests. Bytes, as Latin-1."""
     test: str
+    """The benchmark's own command. Empty if the user's replaces it, which may hold a secret."""
     at: list[str]
     """The lines that the true fix changes, as for `--at`."""
     fix: Mapping[str, str | None]
     """The digest of each fixed file's syntax tree."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """What `{tests}` and the like stand for in the command."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The environment variables that the tests need."""
+
+    def command(self, given: str | None) -> Redacted:
+        """Return the command that runs this bug's tests. `given` is the user's `--test`."""
+        command = Redacted(self.test or given or "").revealed
+        for name, words in self.placeholders.items():
+            command = command.replace(f"{{{name}}}", words)
+        for name, value in self.variables.items():
+            assignment = f"{name}={shlex.quote(value)}"
+            # A single command stays one, since the sandbox can run a lone call of Python faster.
+            is_script = re.search(r"[;&|(\n]", command)
+            command = f"export {assignment}; {command}" if is_script else f"{assignment} {command}"
+        return Redacted(command)
 
     def exported(self) -> AbstractContextManager[Path]:
         return clones.exported(Path(self.clone), self.commit, "project", self.patch.encode("latin-1"))
@@ -61,14 +78,10 @@ def read(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
     """`test` replaces the benchmark's own command, where it has one."""
     if not clones.is_clone(clone):
         raise InputError(f"--repository {clone} is no git clone. Clone the project that {folder} is about.")
-    reader = _defects4j if (folder / _ACTIVE).is_file() else _bugsinpy
-    command = Redacted(test or "")
     try:
-        revision = reader(folder, number, clone, command.revealed)
+        return (_defects4j if (folder / _ACTIVE).is_file() else _bugsinpy)(folder, number, clone, test)
     except InputError as error:
         raise InputError(f"Bug {number} of {folder.name}: {error}") from None
-    # The benchmark's own command and class names are public, so only the user's hidden parts need care.
-    return revision if command == command.revealed else replace(revision, test=Redacted(revision.test))
 
 
 def _bugsinpy(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
@@ -83,13 +96,14 @@ def _bugsinpy(folder: Path, number: str, clone: Path, test: str | None) -> Revis
         clone, buggy, fixed, *named, *filter(is_test, clones.changed_files(clone, buggy, fixed))
     )
     commands = (line.strip() for line in read_text(own / "run_test.sh").splitlines())
-    test = (test or " && ".join(line for line in commands if line and not line.startswith("#"))).replace(
-        "{tests}", shlex.join(named)
-    )
+    own_test = "" if test else " && ".join(line for line in commands if line and not line.startswith("#"))
     folders = _import_folders(clone, buggy, info.get("pythonpath", ""))
-    if folders:
-        test = _with_variable(test, "PYTHONPATH", ":".join(folders))
-    return _revision(number, clone, buggy, tests, test, _faulty(own / "bug_patch.txt"), fixed)
+    return replace(
+        _revision(number, clone, buggy, tests, _faulty(own / "bug_patch.txt"), fixed),
+        test=own_test,
+        placeholders={"tests": shlex.join(named)},
+        variables={"PYTHONPATH": ":".join(folders)} if folders else {},
+    )
 
 
 def _defects4j(folder: Path, number: str, clone: Path, test: str | None) -> Revision:
@@ -106,13 +120,19 @@ def _defects4j(folder: Path, number: str, clone: Path, test: str | None) -> Revi
     excluded = defects4j.excluded_tests(folder, fixed)
     relevant = read_text(folder / "relevant_tests" / number).split()
     classes = [name for name in relevant if "" not in excluded.get(name, ())]
-    for name, words in (("sources", layouts[fixed][:1]), ("tests", layouts[fixed][1:]), ("classes", classes)):
-        test = test.replace(f"{{{name}}}", shlex.join(words))
+    sources, tests = layouts[fixed]
     patch = folder / "patches" / f"{number}.src.patch"
-    set_up = defects4j.excluding_patch(clone, fixed, layouts[fixed][1], excluded) + _bytes(patch)
+    set_up = defects4j.excluding_patch(clone, fixed, tests, excluded) + _bytes(patch)
     defects4j.warn_of_other_java()
-    test = _with_variable(test, "TZ", defects4j.TIME_ZONE)
-    return _revision(number, clone, fixed, set_up, test, _faulty(patch, reverse=True), fixed)
+    return replace(
+        _revision(number, clone, fixed, set_up, _faulty(patch, reverse=True), fixed),
+        placeholders={
+            "sources": shlex.quote(sources),
+            "tests": shlex.quote(tests),
+            "classes": shlex.join(classes),
+        },
+        variables={"TZ": defects4j.TIME_ZONE},
+    )
 
 
 def _import_folders(clone: Path, commit: str, pythonpath: str) -> list[str]:
@@ -127,18 +147,11 @@ def _import_folders(clone: Path, commit: str, pythonpath: str) -> list[str]:
     return [sources if entry == "build/lib" else entry for entry in entries]
 
 
-def _with_variable(command: str, name: str, value: str) -> str:
-    """A single command stays one, since the sandbox can run a lone call of Python faster."""
-    assignment = f"{name}={shlex.quote(value)}"
-    return f"export {assignment}; {command}" if re.search(r"[;&|(\n]", command) else f"{assignment} {command}"
-
-
 def _revision(
     number: str,
     clone: Path,
     commit: str,
     patch: bytes,
-    test: str,
     faulty: Iterator[tuple[str, int, int]],
     fixed: str,
 ) -> Revision:
@@ -149,7 +162,7 @@ def _revision(
     }
     at = [f"{path}:{first}-{last}" for path, first, last in places]
     fix = {path: tree_digest(path, text) for path, text in texts.items()}
-    return Revision(number, str(clone), commit, patch.decode("latin-1"), test, at, fix)
+    return Revision(number, str(clone), commit, patch.decode("latin-1"), "", at, fix)
 
 
 def _faulty(patch: Path, *, reverse: bool = False) -> Iterator[tuple[str, int, int]]:

@@ -42,6 +42,8 @@ def without_unused_definitions(
         names = sorted(names_of([node]).binds)
         if not names or any((owner, name) in known for name in names):
             continue
+        if path.endswith("__init__.py") and not owner and not names[0].startswith("_"):
+            continue  # A package offers its public names to users, whose code is not here.
         first, last = regions.span(node)
         rest = "\n".join([wanted, *lines[: first - 1], *lines[last:]])
         if any(_is_named(name, rest) for name in names):
