@@ -1,7 +1,9 @@
 """Samples and token counts from a completion, in which any field may be missing or null."""
 
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -62,6 +64,7 @@ def read_choices(body: Any, *, stop_sent: bool = False) -> list[ReplyChoice]:
 
 def _choice(message: Any, finish: str, *, stop_sent: bool) -> ReplyChoice:
     inline, text = split_thoughts(_text(member(message, "content")))
+    text = _tool_calls(member(message, "tool_calls")) or text
     apart = _text(member(message, "reasoning_content") or member(message, "reasoning"))
     choice = ReplyChoice(text, apart + inline, _text(member(message, "refusal")), finish)
     if finish != "stop" or text.strip() or choice.refusal or not choice.thoughts.strip():
@@ -76,6 +79,17 @@ def _choice(message: Any, finish: str, *, stop_sent: bool) -> ReplyChoice:
     )
     thoughts, answer = split_thoughts(apart)
     return replace(choice, text=answer, thoughts=thoughts)
+
+
+def _tool_calls(listed: Any) -> str:
+    """A message's tool call as the JSON of its name and arguments, several as a list, and none as ""."""
+    calls = []
+    for call in listed if isinstance(listed, list) else []:
+        arguments: Any = member(call, "function", "arguments") or {}
+        with suppress(TypeError, ValueError, RecursionError):  # Arguments that were cut off stay text.
+            arguments = json.loads(arguments)
+        calls.append({"name": member(call, "function", "name"), "arguments": arguments})
+    return _text(json.dumps(calls if calls[1:] else calls[0], ensure_ascii=False)) if calls else ""
 
 
 def with_details(usage: Usage, body: Any, choices: list[ReplyChoice], count: Callable[[str], int]) -> Usage:

@@ -34,6 +34,7 @@ def as_chat(body: Any) -> Any:
     thought = [item for item in output if member(item, "type") == "reasoning"]
     message = {
         "content": parts,
+        "tool_calls": [{"function": item} for item in output if member(item, "type") == "function_call"],
         "refusal": [{"text": member(part, "refusal")} for part in parts],
         "reasoning": [part for item in thought for part in _listed(item.get("content"))],
     }
