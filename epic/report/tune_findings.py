@@ -41,7 +41,9 @@ def sides(summary: Record) -> dict[str, str]:
 def score(summary: Record, side: str) -> str:
     """Such as "55 right (92%)"."""
     solved = summary["test"][side]["solved"]
-    return f"{round(solved, 1):g} {words(summary).solved} ({solved / summary['tasks']:.0%})"
+    f1 = summary["test"][side].get("macro_f1")
+    counted = f"{round(solved, 1):g} {words(summary).solved} ({solved / summary['tasks']:.0%})"
+    return counted if f1 is None else f"macro-F1 {f1:.3f}, {counted}"
 
 
 def price(summary: Record, side: str) -> str:

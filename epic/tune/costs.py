@@ -10,9 +10,11 @@ from epic.core.errors import InputError
 from epic.models.account import SHORTEST_REPLY
 from epic.runs.job import FirstCalls
 from epic.runs.pool import ResourcePool
+from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.model_evaluator import most_tokens
 from epic.tune.plan import TunePlan
 from epic.tune.race import FIRST_ITEMS, generation_trials
+from epic.tune.settings import JUDGE
 from epic.tune.sizing import sample_requests, search_size
 
 _SPREAD = 2.9
@@ -51,11 +53,15 @@ def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]
     trials *= 3 if plan.cross_validates else 1
     search = min((trials + 2 * len(splits.validation)) * typical.total, _ALLOWANCE_USED * size.allowance)
     likeliest = search + len(splits.test) * (size.default.total + typical.total)
-    tokens = [round(likeliest / sqrt(_SPREAD)), round(likeliest * sqrt(_SPREAD))]
+    # A judge makes one more call for each trial, at its own price.
+    judging = plan.job.judging(typical, model) if isinstance(plan.job, LabelledPlan) else Usage()
+    counts = [likeliest / typical.total * factor for factor in (1 / sqrt(_SPREAD), sqrt(_SPREAD))]
+    judges_price = settings.budgets()[JUDGE].price if settings.judge else price
+    each = price.cost(typical) + judges_price.cost(judging) if price and judges_price else None
     return {
         "tasks": len(splits.groups),
-        "tokens": tokens,
-        "usd": [count / typical.total * price.cost(typical) for count in tokens] if price else None,
+        "tokens": [round(count * (typical + judging).total) for count in counts],
+        "usd": None if each is None else [count * each for count in counts],
         "basis": "That is the search and the test, with replies of a usual length. A model that reasons "
         "takes more. --allowance sets the size of the search.",
     }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epic.core.prompt import Prompt
+from epic.fitness.metrics.macro import macro_f1
 from epic.models.prices import Price
 from epic.stats.intervals import paired_gain
 from epic.tune.sequence import run_sequence
@@ -61,7 +62,10 @@ def totals(trials: Sequence[Trial], price: Price | None = None) -> dict[str, Any
     solved, tokens = sum(trial.worth for trial in trials), sum(trial.tokens for trial in trials)
     each, errors = tokens / solved if solved else None, sum(bool(trial.error) for trial in trials)
     dollars = {"usd": sum(trial.usd(price) for trial in trials)} if price else {}
-    return {"solved": solved, "errors": errors, "tokens": tokens, "tokens_per_solved": each, **dollars}
+    found = {"solved": solved, "errors": errors, "tokens": tokens, "tokens_per_solved": each, **dollars}
+    if any(trial.label for trial in trials):
+        found["macro_f1"] = macro_f1([trial.label for trial in trials], [trial.named for trial in trials])
+    return found
 
 
 def compare(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -117,6 +118,8 @@ class TuneJob(Job[TunePlan]):
         )
 
     def work(self, item: str, run: Run, watcher: Watcher) -> None:
+        if form := getattr(self.model, "prefill_form", None):  # prompt.json is written from the record alone.
+            run.store.put("run", "prefill form", asdict(form))
         run.store.put("run", "outcome", self.run(item, run, watcher))
 
     def result(self, store: RunStore, item: str) -> Record | None:

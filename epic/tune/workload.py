@@ -33,11 +33,19 @@ class Trial:
     """It ran out of tokens while the model thought. That says nothing of the template, so it runs again."""
     graded: bool = False
     """Its progress is a metric's score, which is what the user wants more of."""
+    label: str = ""
+    """Under macro-F1, the row's class. Its progress then only guides the search."""
+    named: str = ""
+    """Under macro-F1, the class that the reply names."""
 
     @property
     def worth(self) -> float:
         """What it adds to the number solved."""
-        return self.progress if self.graded and not self.progress.is_integer() else int(self.solved)
+        return (
+            self.progress
+            if self.graded and not self.label and not self.progress.is_integer()
+            else int(self.solved)
+        )
 
     def usd(self, price: Price) -> float:
         return price.cost(Usage(self.tokens - self.output_tokens, self.output_tokens))

@@ -2,10 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from statistics import fmean
 
 from epic.core.registry import register
 from epic.fitness.metrics.text import Grade, accepted_answers, plain, stated_answers, without_emphasis
@@ -56,22 +54,10 @@ def contains(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
     return Grade(0.0, f'The reply answers "{named}".' if named else "The reply does not name the answer.")
 
 
-@register("metric", "f1")
+@register("metric", "f1", by_class=True)
 def f1(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
-    """Whether the reply names the row's class. A tuning combines these into `macro_f1`."""
+    """Whether the reply names the row's class. `epic.fitness.metrics.macro` combines the rows' results."""
     return contains(reply, label, classes=classes)
-
-
-def macro_f1(labels: Sequence[str], named: Sequence[str | None]) -> float:
-    """Return the mean F1 over the classes that occur as a label or as an answer.
-
-    `named` has the class that each reply named. None is a miss for the row's class, and is no class itself.
-    """
-    wanted = [plain(label) for label in labels]
-    given = [None if name is None else plain(name) for name in named]
-    right = Counter(label for label, name in zip(wanted, given, strict=True) if label == name)
-    occurrences = Counter(name for name in (*wanted, *given) if name is not None)
-    return fmean(2 * right[name] / count for name, count in occurrences.items())
 
 
 def _mentions(text: str, classes: tuple[str, ...]) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """The built-in metrics, on replies as models write them."""
 
 import json
+from statistics import fmean
 
 import pytest
 
-from epic.fitness.metrics.classes import contains, macro_f1, named_class
+from epic.fitness.metrics.classes import contains, named_class
 from epic.fitness.metrics.exact import exact
 from epic.fitness.metrics.fields import json_fields
+from epic.fitness.metrics.macro import credit_for_mistake, macro_f1, pseudo_values
 from epic.fitness.metrics.numbers import number
 
 CALL = {"name": "refund", "arguments": {"order": 7, "full": True}}
@@ -165,3 +167,16 @@ def test_macro_f1_gives_a_rare_class_as_much_weight_as_a_common_one():
     labels = ["ok"] * 9 + ["fraud"]
     assert macro_f1(labels, ["OK"] * 10) == pytest.approx((18 / 19 + 0) / 2)
     assert macro_f1(labels, [None, *labels[1:]]) == pytest.approx((16 / 17 + 1) / 2)
+
+
+def test_pseudo_values_average_to_macro_f1_and_blame_the_rare_miss_most():
+    labels, named = ["ok"] * 17 + ["fraud"] * 3, [None] + ["ok"] * 17 + ["fraud"] * 2
+    values = pseudo_values(labels, named)
+    assert fmean(values) == pytest.approx(macro_f1(labels, named))
+    assert values[17] < values[0] < values[1] < values[19]
+
+
+def test_a_mistake_costs_the_more_the_rarer_its_classes_are():
+    counts = {"ok": 90, "fraud": 10}
+    assert credit_for_mistake("fraud", "ok", counts) == 0 < credit_for_mistake("ok", "fraud", counts) < 0.5
+    assert credit_for_mistake("a", "b", {"a": 5, "b": 5, "c": 5}) == 0

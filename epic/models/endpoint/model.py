@@ -83,6 +83,11 @@ class Endpoint:
         return self._given_context or self._listing.context
 
     @property
+    def prefill_form(self) -> prefill.PrefillForm | None:
+        """How this server is sent the start of a reply, if it takes one."""
+        return prefill.FORMS.get(self._listing.owner)
+
+    @property
     def can_prefill(self) -> bool:
         """Whether `check` found a server that offers it. The gateway tries it before a search uses it."""
         return self._listing.owner in prefill.FORMS and not (

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -76,7 +77,8 @@ def _named(metric: Callable[..., Any]) -> Any:
 
     The same call then continues its run, and a changed metric is not given the old one's scores.
     """
-    if "<" not in getattr(metric, "__qualname__", "<"):
+    module = sys.modules.get(getattr(metric, "__module__", ""))
+    if getattr(module, getattr(metric, "__qualname__", ""), None) is metric:
         return metric
     code = getattr(metric, "__code__", None)
     captured = [cell.cell_contents for cell in getattr(metric, "__closure__", None) or ()]

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, Self
 
-from epic.core.calls import TokenCounter
+from epic.core.calls import TokenCounter, Usage
 from epic.core.errors import InputError
 from epic.core.notices import warn_once
 from epic.core.seeds import derive_seed, digest
@@ -134,8 +134,13 @@ class LabelledPlan:
     def shipped(self, templates: str, sent: dict[str, Any], store: RunStore) -> dict[str, list[str]]:
         """Return prompt.json by its name, given the winner's templates.toml and its `sent` settings."""
         model = {} if self.settings.embedded else {"model": self.settings.model}
-        text = saved.prompt_json(templates, model | sent, store.get("run", "adaptations") or {})
+        adaptations, form = (store.get("run", name) or {} for name in ("adaptations", "prefill form"))
+        text = saved.prompt_json(templates, model | sent, adaptations, form)
         return {"prompt.json": [text]} if text else {}
+
+    def judging(self, trial: Usage, counter: TokenCounter) -> Usage:
+        """Return the expected usage of grading a trial with this usage, which is none without a judge."""
+        return Scorer(self.settings.plugins()["metric"], self.rows, self.rubric).usage(trial, counter)
 
     def workload(
         self,
@@ -163,12 +168,14 @@ class LabelledPlan:
                 f"This model cannot go on from a started reply, so the one in {self.name} is user text."
             )
             prompt = without_reply_start(prompt)
+        # A server does not start a tool call, or hold a reply to a schema, after text that it was given.
+        is_structured = bool({"tools", "response_format"} & settings.params.keys())
         genome = labelled_genome(
             prompt.with_settings(max_tokens=self._reply_limit(bool(classes(training)))),
             training,
             (settings.label or "answer").rpartition(".")[2],
             Random(derive_seed(settings.seed, "forms")),
-            prefill=counter.can_prefill and not (frame.system_only or frame.after),
+            prefill=counter.can_prefill and not (frame.system_only or frame.after or is_structured),
         )
         choices = dict(genome.choices)
         if settings.reasoning_effort:  # Only then is the model known to take one.

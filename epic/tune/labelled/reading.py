@@ -21,6 +21,7 @@ from epic.tune.labelled.turns import CONVERSATION, SYSTEM_ROLES, Turn, conversat
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _NOT_OF_THE_PROMPT = ("model", "n", "seed", "stream", "stream_options", "store")
+_FOR_A_STARTED_REPLY = ("continue_final_message", "add_generation_prompt")
 _SAVED_KEYS = ("placeholders", "keep", "optional", "shaped_by")
 _UNFILLED = "If the braces in the prompt are literal text, double them: {{text}}."
 
@@ -203,7 +204,7 @@ def _decoding(request: Mapping[str, Any], name: str) -> tuple[dict[str, Value], 
     nested = request.get("settings") or {}
     if not isinstance(nested, dict):
         raise InputError(f'{name}: "settings" must be an object of the request\'s fields.')
-    left_out = ("settings", *_SAVED_KEYS, *_NOT_OF_THE_PROMPT)
+    left_out = ("settings", *_SAVED_KEYS, *_NOT_OF_THE_PROMPT, *_FOR_A_STARTED_REPLY)
     given = {**request, **nested}
     given |= given.pop("extra_body", None) or {}
     fields = {key: value for key, value in given.items() if key not in left_out and value is not None}

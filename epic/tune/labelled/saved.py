@@ -39,10 +39,16 @@ def read_templates(path: str | Path) -> UserPrompt:
     return _parsed(read_toml(path), str(path))
 
 
-def prompt_json(templates: str, settings: Mapping[str, Any], adaptations: Collection[str] = ()) -> str | None:
+def prompt_json(
+    templates: str,
+    settings: Mapping[str, Any],
+    adaptations: Collection[str] = (),
+    prefill_form: Mapping[str, Any] | None = None,
+) -> str | None:
     """Return the text of a prompt.json, from that of a templates.toml and the request's other fields.
 
-    `adaptations` names what the server refused. Returns None for a prompt that retrieves its examples,
+    `adaptations` names what the server refused, and `prefill_form` has the fields by which it continues a
+    started reply. Returns None for a prompt that retrieves its examples,
     since its messages differ from row to row.
     """
     own = _parsed(tomllib.loads(templates), "templates.toml")
@@ -53,6 +59,9 @@ def prompt_json(templates: str, settings: Mapping[str, Any], adaptations: Collec
         from epic.models.endpoint.dialect import without_system  # The endpoint's client is slow to import.
 
         messages = without_system(messages)
+    if prefill_form and messages[-1]["role"] == "assistant":
+        messages[-1] |= prefill_form["message_fields"]
+        settings = {**prefill_form["request_fields"], **settings}
     unfilled = {name: f"{{{name}}}" for name in own.columns()}
     marked = {"keep": own.prompt.fixed, "optional": own.prompt.optional}
     document = {

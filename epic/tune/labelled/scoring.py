@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from reprlib import repr as shortened
+from statistics import fmean
 from typing import Any
 
-from epic.core.calls import ModelClient, Request
+from epic.core.calls import ModelClient, Request, TokenCounter, Usage
 from epic.core.errors import InputError
 from epic.core.registry import Plugin
 from epic.core.seeds import digest
@@ -20,6 +21,9 @@ from epic.tune.labelled.rows import LabelledRow, classes
 
 JudgeAccounts = Callable[[str], ModelClient]
 """Opens an account with the judging model, under a name that is the same on every resume."""
+_SAMPLED = 16
+_VERDICT_TOKENS = 70
+"""A judge's two sentences and its grade."""
 
 
 def takes_row(metric: Plugin) -> bool:
@@ -40,10 +44,6 @@ class Scorer:
         self.metric, self.classes = metric, classes(rows, most=None)
         self._rows, self._rubric, self._store, self._judge_accounts = rows, rubric, store, judge_accounts
 
-    @property
-    def is_judge(self) -> bool:
-        return "ask_judge" in self.metric.settings
-
     def grade(self, reply: str, row: LabelledRow, trial: str = "") -> Grade:
         """Return the reply's score and feedback. `trial` is a name that no other trial of the run has."""
         if self.metric.built_in or self._store is None:
@@ -52,9 +52,12 @@ class Scorer:
         key = digest(reply, row.label, *([row.id] if takes_row(self.metric) else []))
         return Grade(*self._store.memo("metric", key, lambda: self._computed(reply, row, trial)))
 
-    def judge_requests(self, row: LabelledRow) -> list[Request]:
-        """Return the calls that grading a reply to this row takes, without the reply's own text."""
-        return [judge_request("", row.label, self._rubric, _asked(row))] if self.is_judge else []
+    def usage(self, trial: Usage, counter: TokenCounter) -> Usage:
+        """Return the tokens that grading is expected to take, for a trial that takes these."""
+        if "ask_judge" not in self.metric.settings:
+            return Usage()
+        requests = [judge_request("", row.label, self._rubric, _asked(row)) for row in self._rows[:_SAMPLED]]
+        return Usage(round(fmean(map(counter.count, requests))) + trial.output_tokens, _VERDICT_TOKENS)
 
     def check(self) -> None:
         """Raise InputError if the labels do not suit the metric, so that this shows before any call."""

@@ -15,7 +15,6 @@ from epic.tune.labelled.similarity import Inputs, exact_hash, exact_hashes
 from epic.tune.splits import FEWEST, ROW_SHARES, Splits
 
 SHARES = dict(zip(("training", "validation", "test"), ROW_SHARES, strict=True))
-"""Training gets the most, since the worked examples come from it."""
 _QUOTED = 30
 """An input of this many characters that stands in the prompt's own text is one of its examples."""
 Parts = dict[str, list[LabelledRow]]

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from epic.core.calls import ModelClient, Request, TokenCounter
+from epic.core.errors import TaskError
 from epic.core.notices import warn_once
 from epic.core.prompt import Demonstration, Prompt
 from epic.core.seeds import derive_seed, digest
 from epic.datasets.fields import folded
 from epic.fitness.metrics.classes import named_class
+from epic.fitness.metrics.macro import credit_for_mistake
 from epic.fitness.metrics.text import accepted_answers, plain
 from epic.operators.genome import Genome
 from epic.runs.rendering import COLUMN, place_of, request_for, slots
@@ -45,6 +47,10 @@ class LabelledWorkload:
         self._frame, self._seed = frame, seed
         self._groups, self._example_groups, self._tested = splits.groups, example_groups, set(splits.test)
         training = [self.rows[item] for item in splits.training]
+        # The genome's own spelling of a class comes last, since the operators look it up by that.
+        names = scorer.classes and (*scorer.classes, *genome.protected)
+        self._classes = {plain(name): name for name in names}
+        self._class_sizes = Counter(map(self.class_of, splits.training))
         inputs = {folded(text)[:_COPIED] for row in training for text in row.values.values()}
         answers = {folded(one) for row in training if row.label for one in accepted_answers(row.label)}
         labels = answers - set(map(folded, genome.protected))
@@ -58,6 +64,19 @@ class LabelledWorkload:
         return [request_for(template, sent, self._limit, derive_seed(self._seed, item))]
 
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
+        if not self.scorer.metric.traits.get("by_class"):
+            return self._graded(template, item, client)
+        try:
+            trial = self._graded(template, item, client)
+        except TaskError as error:  # Under macro-F1 a row with no reply is still a miss for its class.
+            trial = Trial(error=str(error))
+        label, named = self.class_of(item), named_class(trial.answer, list(self._classes.values()))
+        progress = (
+            1.0 if trial.solved else credit_for_mistake(label, named, self._class_sizes) if named else 0.0
+        )
+        return replace(trial, progress=progress, label=label, named=named or "")
+
+    def _graded(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         row, [request] = self.rows[item], self.requests(template, item, client)
         sample = client.ask(request, "answer").samples[0]
         reply = clean(sample.text).strip()
@@ -95,7 +114,7 @@ class LabelledWorkload:
 
     def class_of(self, item: str) -> str:
         """Return the row's class in a classification, or else ""."""
-        return named_class(accepted_answers(self.rows[item].label)[0], self.scorer.classes) or ""
+        return self._classes.get(plain(accepted_answers(self.rows[item].label)[0]), "")
 
     def to_toml(self, template: Prompt) -> str:
         marked = replace(template, fixed=self.default.fixed, optional=self.default.optional)

@@ -103,7 +103,7 @@ def test_a_rows_conversation_is_sent_as_its_messages(tmp_path):
     rows = [{"chat": chat(row), "gold": row["gold"]} for row in ROWS]
     workload = planned(tmp_path, "Judge reviews.", rows)[1]
     assert sent(workload) == [("system", "Judge reviews."), *pairs(chat(ROWS[0])[1:])]
-    assert not workload.genome.examples and "shots" not in workload.choices
+    assert not workload.genome.examples and "shots" not in workload.genome.choices
     saved = json.loads(prompt_json(workload.to_toml(workload.default), {}))
     assert saved["messages"][1] == {"role": "placeholder", "content": "{chat}"}
     history = [row | {"chat": chat(row)[1:3]} for row in ROWS]

@@ -51,12 +51,12 @@ def test_near_duplicates_share_a_split_and_are_never_each_others_examples(tmp_pa
     bases = messages(20)
     splits, workload = planned(tmp_path, rows=rows_of(copy.format(one) for one in bases for copy in COPIES))
     parts = (splits.training, splits.validation, splits.test)
-    assert [len(originals(texts(workload, part), bases)) for part in parts] == [10, 4, 6]
+    assert [len(originals(texts(workload, part), bases)) for part in parts] == [8, 6, 6]
     assert len(set(splits.groups.values())) == 20
     every_example = replace(workload.default, demonstrations=tuple(workload.genome.examples))
     [base] = originals(texts(workload, splits.training[:1]), bases)
     said = sent(workload, splits.training[0], every_example)
-    assert len(said) == 2 * 36 + 1 and str(said).count(base) == 1
+    assert len(said) == 2 * 28 + 1 and str(said).count(base) == 1
 
 
 def test_rows_that_resemble_your_own_test_rows_are_left_out(tmp_path):

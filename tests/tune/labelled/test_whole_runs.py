@@ -9,7 +9,8 @@ import pytest
 
 import epic
 from epic.runs.runner import replay
-from tests.endpoint import Raw, completion, serve
+from tests.endpoint import Raw, completion, prompt_tokens, serve
+from tests.models.test_started_replies import continuing, owned_by
 from tests.repair.kit import invoke
 from tests.solve.kit import endpoint_options, rows
 from tests.tune.labelled.kit import ROWS, write_rows
@@ -75,12 +76,13 @@ def test_a_judge_is_billed_and_replayed_but_is_no_part_of_a_prompts_cost(run_exa
         return f"It promises a date.\nGrade {code[-1]}: 3" if code else "Sorry. It comes on Monday."
 
     with serve(answer) as server:
-        summary = run_example("A model as judge", server, judge="grader")["summary"]
+        summary = run_example("A model as judge", server, judge="dear")["summary"]
     judged = [body for body in server.requests if "by this rubric" in body["messages"][0]["content"]]
-    assert judged and judged == [body for body in server.requests if body["model"] == "grader"]
+    assert judged and judged == [body for body in server.requests if body["model"] == "dear"]
     assert summary["test"]["default"]["solved"] == summary["tasks"] / 2
     assert summary["test"]["default"]["tokens"] < 30 * summary["tasks"]
-    assert summary["calls"] == len(server.requests) == replay(Path("runs/late"), None).summary["calls"]
+    assert summary["billed_tokens"] > sum(map(prompt_tokens, server.requests))
+    assert replay(Path("runs/late"), None).checked
 
 
 def test_a_dry_run_counts_the_judge(tmp_path):
@@ -122,6 +124,16 @@ def test_a_tool_call_is_scored_with_the_files_own_tools(tmp_path):
     assert summary["test"]["default"]["solved"] == summary["tasks"]
     assert (server.requests[0]["tools"], server.requests[0]["temperature"]) == (tools, 1)
     assert json.loads((tmp_path / "run/prompt.json").read_text())["settings"]["tools"] == tools
+
+
+def test_prompt_json_starts_the_reply_as_the_server_was_asked_to(tmp_path):
+    prompt = [{"role": "user", "content": "Good or bad? {review}"}, {"role": "assistant", "content": "It is"}]
+    with serve(continuing, pages=owned_by("vllm")) as server:
+        given = SHORT | {"label": "gold", "base_url": server.url, "cache": False}
+        epic.tune_prompt(prompt, tmp_path / "run", data=ROWS, **given)
+    saved = json.loads((tmp_path / "run/prompt.json").read_text())
+    messages = epic.render_prompt(tmp_path / "run/prompt.json", rows(tmp_path / "run")[0]["input"])
+    assert saved["messages"] == prompt and saved["settings"] | {"messages": messages} in server.requests
 
 
 def test_a_budget_for_tune_in_the_folder_holds_for_ones_own_prompt(tmp_path, monkeypatch):
