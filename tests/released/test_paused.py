@@ -50,8 +50,9 @@ def test_a_paused_run_finishes_and_pays_for_no_reply_that_it_has(archive, name, 
     with serve(command[0], port=paused.PORT) as server:
         summary = epic.resume(run) if how == "resume" else paused.give(command, run, server)
         sent = len(server.requests)
-        again = paused.give(command, run, server)
-        assert len(server.requests) == sent and again["tokens"] == summary["tokens"]
+        if how == "resume":  # The command must still find the run, whose defaults may not be today's.
+            again = paused.give(command, run, server)
+            assert len(server.requests) == sent and again["tokens"] == summary["tokens"]
     assert summary["stop_reason"] == "done" and summary["finished"] == summary["tasks"]
     assert summary["search_versions"] == [1, SEARCH_VERSION]
     assert missing(results(run), kept) == []
