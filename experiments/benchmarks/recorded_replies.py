@@ -147,7 +147,7 @@ def measure(cases: Iterator[Case]) -> dict[str, Any]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for case in cases:
         outcome, complaint = case.outcome()
-        kind = re.sub(r"`.*`|\S+\.py|\d+|(?<=rewrites )[\w.]+|(?<=of )\w+$", "_", complaint).rstrip(".")
+        kind = re.sub(r"`.*|\S+\.py|\d+|(?<=rewrites )[\w.]+|(?<=of )\w+$", "_", complaint).rstrip(".")
         counts[case.model][f"{outcome}: {kind}" if kind else outcome] += 1
         if outcome != "same":
             print(case.name, outcome, complaint, sep=" | ", flush=True)

@@ -266,6 +266,7 @@ def test_examples_and_quotations_are_no_part_of_the_patch(after):
         (fenced(f"VAT = 0\n\n{SHOP_FIX}\n\nprint(total([1]))"), "`VAT = 0` is a part of the fix"),
         (fenced(f"{SHOP_FIX}\n\ngross.cache = None"), "where it goes"),
         (fenced(f"def gross(net):\n    return 1\n\n{SHOP_FIX}"), "gross, which exists and was not shown"),
+        (fenced(f"def VAT():\n    return 0\n\n{SHOP_FIX}"), "VAT is a constant already"),
         (block("", "def new():\n    return 1\n", "extra.py"), "extra.py is no file"),
         (block("VAT = 0.2\n", "VAT = 0\n", "tests/test_shop.py"), "no file that may be changed"),
         (block("    prices.sort()\n    return 0\n", "    return 1\n", "shop.py"), "no line `return 0`"),

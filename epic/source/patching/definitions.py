@@ -132,8 +132,7 @@ def _counterpart(copy: WorkingCopy, new: Definition, paths: Sequence[str]) -> De
         for path in paths
         if new.name and new.name in copy.text(path)
         for old in in_file(path, copy.text(path))
-        if (old.kind, old.name) == (new.kind, new.name)
-        and (not new.owner or f".{old.owner}".endswith(f".{new.owner}"))
+        if old.name == new.name and (not new.owner or f".{old.owner}".endswith(f".{new.owner}"))
     ]
     if repeated := [old for old in rivals if old.code.split() == new.code.split()]:
         return repeated[0]
@@ -147,6 +146,9 @@ def _counterpart(copy: WorkingCopy, new: Definition, paths: Sequence[str]) -> De
         rivals = [old for old in rivals if _may_be_written_alone(copy, old, new)]
     rivals = [old for old in rivals if old.is_method == new.is_method] or rivals
     rivals = [old for old in rivals if _is_shown(copy, old)] or rivals
+    if rivals and all(old.kind != new.kind for old in rivals):
+        raise EditFailed(f"{new.name} is a {rivals[0].kind} already. Use SEARCH and REPLACE to replace it.")
+    rivals = [old for old in rivals if old.kind == new.kind]
     if len(rivals) < 2:
         return rivals[0] if rivals else None
     best, second, *_ = sorted(rivals, key=lambda old: _similarity(old, new), reverse=True)

@@ -107,17 +107,19 @@ class Usage:
                     raise _in_doubt(new)
             return definitions
         variables = [new for new in unread if new.kind == "constant" and new not in overwrites]
-        quoted = [
-            new
-            for new in variables
-            if new.name in self._locals | new.names.reads or new.names.reads - available
-        ]
+        quoted = [new for new in variables if self._is_local(new, available)]
         if overwrites and any(new.name.islower() and new.names.calls & self._defined for new in variables):
             raise _in_doubt(overwrites[0])
         for new in unread:
             if definitions and (new.kind == "other" or new in quoted):
                 raise _in_doubt(new)
         return definitions + [new for new in loose if new.kind != "other" and new not in quoted]
+
+    def _is_local(self, new: Definition, available: set[str]) -> bool:
+        """Whether an assignment is a line from inside a function, since it makes no sense in the module."""
+        undefined = new.names.reads - available
+        reads_itself = new.name in new.names.reads and new.name not in self._bound | set(dir(builtins))
+        return new.name in self._locals or bool(undefined) or reads_itself
 
     def _demonstrates(self, new: Definition) -> bool:
         """Whether the statement prints, asserts, guards a script or calls the code under repair."""
