@@ -299,3 +299,12 @@ def test_stubs_that_stand_for_the_code_around_a_fix_change_nothing():
 def test_a_method_with_a_long_signature_is_indented_to_fit():
     text = "class A:\n    def f(self, a,\n          b):\n        return a\n"
     assert shop(fenced("def f(self, a,\n      b):\n    return b"), text, (2, 4)) == text.replace("n a", "n b")
+
+
+@pytest.mark.parametrize("mark", ["...", "# ..."])
+def test_code_is_not_lost_when_the_line_after_a_mark_has_a_twin(mark):
+    attempt = "    try:\n        {}()\n    finally:\n        {}()\n"
+    text = 'def f():\n    """Go."""\n' + attempt.format("a", "b") + attempt.format("c", "d")
+    reply = f'def f():\n    """Go."""\n    {mark}\n' + attempt.format("x", "d")
+    with pytest.raises(EditFailed, match="may leave code out"):
+        shop(fenced(reply), text, (1, 10))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from epic.source.diffs import changes
+from epic.source.diffs import Change, changes
 from epic.source.edits import EditFailed, split_lines
 from epic.source.margins import string_lines
 from epic.source.patching.marks import DOTS, comment_text, hints_at_omission, is_mark, speaks_of_code
@@ -65,6 +65,7 @@ def restored(old: str, new: str, *, rewritten: bool = False) -> str:
     kept_from = [0, *(added.stop for _, added in found)]
     kept_until = [*(added.start for _, added in found), len(news)]
     loses_its_end = False
+    _refuse_misplaced_marks(olds, news, found, rewritten=rewritten)
     for number, (removed, added) in reversed(list(enumerate(found))):
         gone, come = olds[removed.start : removed.stop], news[added.start : added.stop]
         marks = [news[n] for n in added if _stands_for_code(news, n, gone, rewritten=rewritten)]
@@ -100,6 +101,26 @@ def _written_lines(lines: Sequence[str]) -> list[_Line]:
     strings = string_lines(lines, docstrings=True)
     strings |= {n for n, line in enumerate(lines) if _DOCSTRING_START.match(line)}
     return [_Line(n, line.rstrip(), n in strings) for n, line in enumerate(lines) if line.strip()]
+
+
+def _refuse_misplaced_marks(
+    olds: Sequence[_Line], news: Sequence[_Line], found: Sequence[Change], *, rewritten: bool
+) -> None:
+    """Refuse a mark where no code is missing, if code is missing where no mark is.
+
+    That happens when the line after a mark, such as `try:`, is matched with an earlier line like it.
+    """
+    idle: list[_Line] = []
+    loses_code = False
+    for removed, added in found:
+        gone, come = olds[removed.start : removed.stop], news[added.start : added.stop]
+        marks = [line for line in come if not line.in_string and is_mark(line.text)]
+        # In a rewrite, lines that seem to be replaced may be the ones that the mark stands for.
+        loses_code |= not marks and _loss(gone, [] if rewritten else come) > 0
+        if not any(line.is_code for line in gone):
+            idle += [mark for mark in marks if rewritten or mark.text.strip() != "..."]
+    if idle and loses_code:
+        raise CodeLeftOut(idle[0].text)
 
 
 def _stands_for_code(lines: Sequence[_Line], at: int, gone: Sequence[_Line], *, rewritten: bool) -> bool:
