@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from epic.report.blocks import Tile
-from epic.solve.results import passes_generated
 from epic.stats.intervals import wilson
 
 Results = Sequence[dict[str, Any]]
@@ -15,6 +14,8 @@ Results = Sequence[dict[str, Any]]
 
 def solving(results: Results, tasks: int) -> Iterator[Tile]:
     """For `epic solve`. Easy tasks finish first, so an unfinished run has no pass@1."""
+    from epic.solve.results import passes_generated  # The other jobs need not wait for this import.
+
     graded = [result["solved"] for result in results if result["solved"] is not None]
     if len(results) < tasks or not results:
         yield Tile("Finished", f"{len(results):,} of {tasks:,}", f"tasks, {sum(graded):,} solved")
