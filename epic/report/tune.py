@@ -23,13 +23,13 @@ def _sections(run: RunView) -> list[PageSection]:
         results += tune_findings.findings(summary)
         prompt = [_prompt_section(run, summary)] if "improved" in summary else []
         return [PageSection("Results", results), *prompt, *tune_search.sections(run, summary)]
-    rows, rival = _test_rows(run, outcome), tune_findings.sides(summary).get("winner")
+    rows, compared = _test_rows(run, outcome), summary["improved"]
     results = [_headline(run, summary), *common.notes([run]), *tune_findings.findings(summary)]
     return [
         PageSection("Results", [*results, _test(summary)]),
         _prompt_section(run, summary),
-        PageSection("Classes", tune_errors.class_tables(rows, rival)),
-        PageSection("Test split", [tune_errors.item_table(rows, noun, rival)]),
+        PageSection("Classes", tune_errors.class_tables(rows, compared=compared)),
+        PageSection("Test split", [tune_errors.item_table(rows, noun, compared=compared)]),
         *tune_search.sections(run, summary),
     ]
 
@@ -89,7 +89,8 @@ def _test(summary: Record) -> Table:
         compared["Saving"] = test["saving"]
         caption += f" The saving is in the cost of each solved {noun}."
     rows: list[list[Cell]] = []
-    for side, name in tune_findings.sides(summary).items():
+    for side in tune_findings.sides(summary):
+        name = side
         if side == "sequence":
             name = f"a sequence of {1 + len(summary['sequence']['changes'])}, tried until one passes"
         gain, *saving = (

@@ -16,15 +16,15 @@ _WIDEST_MATRIX = 16
 """With more classes than this, the confusions are listed instead."""
 
 
-def item_table(rows: Sequence[Record], noun: str, rival: str | None) -> Table:
+def item_table(rows: Sequence[Record], noun: str, *, compared: bool) -> Table:
     """A row for each test item, which can be filtered by what became of it.
 
     Args:
         rows: The test's results. Those of a user's own prompt also have `input`, `label` and `reply`.
         noun: What an item is called.
-        rival: What the prompt that met the default is called, or None if the default was tested alone.
+        compared: Whether a winner met the default. If not, only the default's results are shown.
     """
-    names = ["Default", *([rival.title()] if rival else [])]
+    names = ["Default", "Winner"] if compared else ["Default"]
     labelled = all("input" in row for row in rows)
     columns = [Column(noun.title()), Column("Result")]
     if labelled:
@@ -34,7 +34,7 @@ def item_table(rows: Sequence[Record], noun: str, rival: str | None) -> Table:
     cells, details = [], []
     for row in rows:
         trials = dict(zip(names, (row["default"], row), strict=False))
-        own: list[Cell] = [row["task_id"], _result(row, compared=bool(rival))]
+        own: list[Cell] = [row["task_id"], _result(row, compared=compared)]
         if labelled:
             own += [_one_line(_input(row)), _one_line(row["label"]), *map(_reply, trials.values())]
             details.append(_details(row, trials))
@@ -45,7 +45,7 @@ def item_table(rows: Sequence[Record], noun: str, rival: str | None) -> Table:
     return Table(f"test-{noun}s", f"Each {noun} of the test", caption, columns, cells, details, filter_by=1)
 
 
-def class_tables(rows: Sequence[Record], rival: str | None) -> list[Block]:
+def class_tables(rows: Sequence[Record], *, compared: bool) -> list[Block]:
     """Results for each class, and each prompt's confusion matrix. None unless the labels are classes."""
     if not all("label" in row for row in rows):
         return []
@@ -55,9 +55,11 @@ def class_tables(rows: Sequence[Record], rival: str | None) -> list[Block]:
     if not 2 <= len(spellings) <= min(_MOST_CLASSES, len(rows) / 2):
         return []
     classes, counts = sorted(spellings.values()), {}
-    for name, side in {"default": "default", **({rival: None} if rival else {})}.items():
-        trials = ((spellings[plain(row["label"])], row[side] if side else row) for row in rows)
-        counts[name] = Counter((label, _predicted(trial, label, classes)) for label, trial in trials)
+    labels = [spellings[plain(row["label"])] for row in rows]
+    for side in ("default", "winner") if compared else ("default",):
+        trials = (row["default"] if side == "default" else row for row in rows)
+        pairs = zip(labels, trials, strict=True)
+        counts[side] = Counter((label, _predicted(trial, label, classes)) for label, trial in pairs)
     draw = _matrix if len(classes) <= _WIDEST_MATRIX else _confusions
     return [_by_class(classes, counts), *(draw(name, classes, own) for name, own in counts.items())]
 

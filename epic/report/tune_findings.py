@@ -26,16 +26,10 @@ def words(summary: Record) -> Words:
     return Words(item, _SOLVED.get(tunes, "solved"), "call" if tunes == "prompt" else item)
 
 
-def sides(summary: Record) -> dict[str, str]:
-    """The entries of `test` that are worth showing, and what each is called."""
-    names = {"default": "default"}
-    if summary["improved"]:
-        names["winner"] = "winner"
-    elif summary.get("withdrawn") and summary["test"]["winner"] != summary["test"]["default"]:
-        names["winner"] = "finalist"
-    if "sequence" in summary["test"]:
-        names["sequence"] = "sequence"
-    return names
+def sides(summary: Record) -> list[str]:
+    """The entries of `test` that are worth showing. Where the default stands, it is also the winner."""
+    winner = ["winner"] if summary["improved"] else []
+    return ["default", *winner, *summary["test"].keys() & {"sequence"}]
 
 
 def score(summary: Record, side: str) -> str:
@@ -79,11 +73,11 @@ def findings(summary: Record) -> Iterator[Finding]:
         return
     item, solved, unit = words(summary)
     yield Finding("test", f"{summary['tasks']} {item}s that the search never saw")
-    for side, name in sides(summary).items():
+    for side in sides(summary):
         each = summary["test"][side]["tokens_per_solved"]
         in_all = f", or {each:,.0f} for each {solved}" if each and unit != "call" else ""
-        yield Finding(name, f"{score(summary, side)}, at {price(summary, side)}{in_all}")
-    if "winner" in sides(summary):
+        yield Finding(side, f"{score(summary, side)}, at {price(summary, side)}{in_all}")
+    if summary["improved"]:
         yield from _comparison(summary)
     for origin, own in summary.get("by_origin", {}).items():
         counts = "of {bugs} such bugs the winner fixes {solved}, the default {default_solved}".format(**own)
@@ -144,8 +138,7 @@ def _comparison(summary: Record) -> Iterator[Finding]:
             value, low, high = ("unbounded" if share is None else f"{share:.0%}" for share in saved)
             text += f", and {value} for each {item} {solved} (paired 95% interval {low} to {high})"
         yield Finding("saving", text)
-    if summary["improved"]:
-        yield _judgement(summary)
+    yield _judgement(summary)
 
 
 def _judgement(summary: Record) -> Finding:
@@ -162,12 +155,10 @@ def _judgement(summary: Record) -> Finding:
 
 
 def _choice(summary: Record) -> Iterator[Finding]:
-    said, withdrawn = verdict(summary, words(summary).item), summary.get("withdrawn")
-    if said:
-        yield Finding("choice", said)
-    if withdrawn and withdrawn not in said:
-        yield Finding("withdrawn", withdrawn, warning=True)
-    for effect in summary.get("effects") or () if summary["improved"] else ():
+    if said := verdict(summary, words(summary).item):
+        yield Finding("choice", said, warning=bool(summary.get("withdrawn")))
+    effects = summary.get("effects", ()) if summary["improved"] else ()
+    for effect in effects:
         gain = f"{effect['points']:+.1f} points (standard error {effect['error']:.1f})"
         cost = f"{round(effect['tokens']):+,} tokens a {words(summary).unit}"
         yield Finding("effect", f"{gain}, {cost}: {effect['change']}")

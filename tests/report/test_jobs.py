@@ -81,6 +81,7 @@ def tuning(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, serve(fixer) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
         settings = {"model": "scripted", "base_url": server.url, "cache": False, "calls": 2}
+        settings["margin"] = 0.6  # Four validation bugs can vouch for no narrower one.
         epic.tune_templates(
             write_bugs(folder, 20), folder / "run", generations=2, population_size=4, **settings
         )

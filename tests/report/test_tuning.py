@@ -28,50 +28,56 @@ def summary(default, winner, gain, saving, tunes="prompt", **more):
         for name, (solved, tokens) in {"default": default, "winner": winner}.items()
     }
     test = sides | {"solved_gain": gain, "saving": saving, "payback": 77}
-    found = {"improved": True, "winner": 1, "templates": [], "tuning_tokens": 5000, "test": test}
+    found = {
+        "improved": True,
+        "winner": 1,
+        "templates": [],
+        "margin": None,
+        "tuning_tokens": 5000,
+        "test": test,
+    }
     return {"tunes": tunes, "tasks": 100, **found, **more}
 
 
-def lines(found, monkeypatch):
-    monkeypatch.setattr(tune_findings, "verdict", lambda *_: "")
+def lines(found):
     return {one.label: one.text for one in tune_findings.findings(found)}
 
 
 @pytest.mark.parametrize("tunes", ["prompt", "solve", "repair"])
-def test_no_saving_is_claimed_while_each_bill_rose(tunes, monkeypatch):
-    said = lines(summary((40, 50), (90, 100), [0.5, 0.4, 0.6], [0.11, 0.02, 0.2], tunes), monkeypatch)
+def test_no_saving_is_claimed_while_each_bill_rose(tunes):
+    said = lines(summary((40, 50), (90, 100), [0.5, 0.4, 0.6], [0.11, 0.02, 0.2], tunes))
     assert list(said)[:5] == ["test", "default", "winner", "gain", "dearer"]
     assert "(90%), at 100 tokens a" in said["winner"] and said["dearer"].startswith("2.00 times")
     assert not re.search("saving|pays for itself", str(said))
 
 
-def test_cheaper_calls_repay_a_tuning_whatever_they_get_right(monkeypatch):
-    said = lines(summary((40, 100), (80, 90), [0.4, 0.3, 0.5], [0.55, 0.4, 0.7]), monkeypatch)
+def test_cheaper_calls_repay_a_tuning_whatever_they_get_right():
+    said = lines(summary((40, 100), (80, 90), [0.4, 0.3, 0.5], [0.55, 0.4, 0.7]))
     assert said["saving"] == "10% of the tokens for each call"
     assert said["tuning"] == "5,000 tokens; it pays for itself after 500 calls"
 
 
-def test_with_prices_the_bill_is_in_dollars(monkeypatch):
+def test_with_prices_the_bill_is_in_dollars():
     found = summary((80, 100), (80, 90), [0, -0.1, 0.1], [0.1, 0.05, 0.15])
     found["test"]["default"]["usd"], found["test"]["winner"]["usd"] = 0.002, 0.003
-    said = lines(found, monkeypatch)
+    said = lines(found)
     assert "90 tokens ($0.0000300) a call" in said["winner"] and "saving" not in said
     assert said["result"] == "the test does not show that the winner is better than the default"
 
 
-def test_effects_and_a_withdrawal_are_stated(monkeypatch):
+def test_effects_and_a_withdrawal_are_stated():
     effects = [{"change": "added a rule", "points": 12.04, "error": 3.1, "tokens": 8.2}]
     found = summary((80, 50), (60, 40), [-0.2, -0.3, -0.1], [0.1, 0.05, 0.15], effects=effects)
-    effect = lines(found, monkeypatch)["effect"]
+    effect = lines(found)["effect"]
     assert effect == "+12.0 points (standard error 3.1), +8 tokens a call: added a rule"
-    said = lines(found | {"improved": False, "withdrawn": "it was worse"}, monkeypatch)
-    assert said["withdrawn"] == "it was worse" and said["finalist"].startswith("60 right")
+    said = lines(found | {"improved": False, "withdrawn": "it was worse"})
+    assert said["choice"] == "the default stands: it was worse"
     assert not {"winner", "effect"} & said.keys() and said["tuning"] == "5,000 tokens"
 
 
-def test_a_tuning_without_a_test_split_says_so(monkeypatch):
-    found = {"improved": True, "tuning_tokens": 9}
-    assert list(lines(found, monkeypatch)) == ["test", "tuning"] and not lines({}, monkeypatch)
+def test_a_tuning_without_a_test_split_says_so():
+    found = {"improved": True, "templates": [], "margin": None, "tuning_tokens": 9}
+    assert list(lines(found)) == ["test", "tuning"] and not lines({})
 
 
 def row(label, reply, solved=False):
@@ -85,10 +91,10 @@ def test_the_confusion_matrix_never_calls_a_rejected_reply_right():
         *(row("not spam", "SPAM."), row("not spam", "not spam", True), row("not spam", "Hard to say")),
         row("not spam", "not spam", True),
     ]
-    classes, matrix = tune_errors.class_tables(rows, None)
+    classes, matrix = tune_errors.class_tables(rows, compared=False)
     assert [[cell.text for cell in cells[1:]] for cells in matrix.rows] == [["2", "1", "1"], ["1", "1", "1"]]
     assert classes.rows[1] == ["spam", 3, pytest.approx(1 / 3), 0.5, 0.4]
-    assert tune_errors.class_tables([row(f"answer {n}", "") for n in range(9)], None) == []
+    assert tune_errors.class_tables([row(f"answer {n}", "") for n in range(9)], compared=False) == []
 
 
 def fussy(body):
