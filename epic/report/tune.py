@@ -23,7 +23,7 @@ def _sections(run: RunView) -> list[PageSection]:
         results += tune_findings.findings(summary)
         prompt = [_prompt_section(run, summary)] if "improved" in summary else []
         return [PageSection("Results", results), *prompt, *tune_search.sections(run, summary)]
-    rows, compared = _test_rows(run, outcome), summary["improved"]
+    rows, compared = _test_rows(run, outcome), bool(summary["improved"])
     results = [_headline(run, summary), *common.notes([run]), *tune_findings.findings(summary)]
     return [
         PageSection("Results", [*results, _test(summary)]),
