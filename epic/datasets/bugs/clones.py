@@ -27,7 +27,9 @@ def exported(clone: Path, commit: str, name: str, patch: bytes = b"") -> Iterato
         # A repository of our own, so that none of the clone's settings, such as a sparse checkout, apply.
         own = {"GIT_DIR": f"{folder}/git", "GIT_WORK_TREE": str(root), "GIT_CONFIG_GLOBAL": os.devnull}
         git(root, "init", "--quiet", settings=own)
-        Path(folder, "git/objects/info/alternates").write_bytes(os.fsencode(clone / objects) + b"\n")
+        Path(folder, "git/objects/info/alternates").write_bytes(
+            os.fsencode(clone.resolve() / objects) + b"\n"
+        )
         try:
             git(root, "read-tree", "--reset", "-u", commit, settings=own)
         except InputError as error:
