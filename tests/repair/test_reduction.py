@@ -33,6 +33,9 @@ BUGGY, FIXED = function(BUG), function(FIX)
     ("old", "new", "clean"),
     [
         (BUGGY, function(FIX, BUG), FIXED),
+        (BUGGY, function(f"# {BUG}", FIX), FIXED),
+        (function("spare = 1", BUG), function(FIX, "spare = 1", BUG), FIXED),
+        (BUGGY, function("import os", FIX).replace("os\n", "os\n\n"), FIXED),
         (
             function("rest = prices[1:]", "# Add up.", "return sum(rest)"),
             function("rest = prices[1:]", FIX, "# Add up.", "return sum(rest)"),
@@ -81,7 +84,7 @@ def test_dead_code_goes(old, new, clean):
             f"import os\n\n{function('spare = 1', FIX, 'print()')}",
         ),
         (function("yield 1"), function("return", "yield 1")),
-        (BUGGY, function("receipt = send(prices)", FIX)),
+        (BUGGY, function("receipt = send(prices)", "checked = int(prices[0])", FIX)),
         (BUGGY, function("try:", "    first = prices[0]", "except IndexError:", "    return None", FIX)),
         (BUGGY, function("global last", "last = prices", FIX)),
         (BUGGY, function("name = 1", "return locals()")),

@@ -10,9 +10,10 @@ from epic.source.names import own_nodes
 from epic.source.syntax import Function, parse
 
 _PURE_FUNCTIONS = {
-    *("abs", "all", "any", "bool", "dict", "divmod", "float", "frozenset", "int", "isinstance", "len"),
+    *("abs", "all", "any", "bool", "dict", "divmod", "frozenset", "isinstance", "len"),
     *("list", "max", "min", "range", "round", "set", "sorted", "str", "sum", "tuple"),
 }
+"""Not `int` or `float`, which code calls to check its input."""
 _READ_LOCALS = frozenset(("locals", "vars", "eval", "exec"))
 
 
@@ -21,9 +22,9 @@ def without_dead_code(old: str, new: str) -> Iterator[str]:
     before, after = parse(old), parse(new)
     if not before or not after:
         return
-    known = {(name, ast.dump(statement)) for name, statement, _ in _dead(before)}
+    known = {(name, ast.dump(statement), unreachable) for name, statement, unreachable in _dead(before)}
     for name, statement, unreachable in _dead(after):
-        if (name, ast.dump(statement)) not in known:
+        if (name, ast.dump(statement), unreachable) not in known:
             shorter = without_statement(new, statement, comments=unreachable)
             if shorter is not None:
                 yield shorter
@@ -62,6 +63,8 @@ def _leaves(block: Sequence[ast.stmt]) -> bool:
             case ast.Return() | ast.Raise() | ast.Continue() | ast.Break():
                 return True
             case ast.If(body=body, orelse=orelse) if _leaves(body) and _leaves(orelse):
+                return True
+            case ast.If(test=ast.Constant(value=True), body=body) if _leaves(body):
                 return True
             case ast.Try(body=body, handlers=handlers, orelse=orelse):
                 if _leaves([*body, *orelse]) and all(_leaves(handler.body) for handler in handlers):

@@ -39,6 +39,7 @@ def with_annotations(old: str, new: str) -> Iterator[str]:
 def with_comments_and_layout(path: str, old: str, new: str) -> Iterator[str]:
     """Yield `new` with lines back that it has only reformatted, or stripped of their comments.
 
+    Old code that the patch has turned into a comment goes.
     A comment returns only if the line that it describes is unchanged, and never if it notes a fault.
     """
     if not is_python(path) and not braced_language(path):
@@ -57,6 +58,8 @@ def _restorations(path: str, was: list[str], now: list[str]) -> Iterator[list[st
     """Yield what might replace a run of changed lines, the most complete restoration first."""
     if _may_return(was, now):
         yield was
+    removed = {line.strip() for line in was if _code(path, line)}
+    yield [line for line in now if _code(path, line) or line.strip().lstrip("#/ ") not in removed]
     codes = [[_code(path, line) for line in lines] for lines in (was, now)]
     alike = [(at, old_at) for at, old_at in kept_lines(*codes).items() if codes[1][at]]
     for at, old_at in alike:

@@ -53,9 +53,9 @@ def without_statement(text: str, statement: ast.stmt, *, comments: bool = False)
     while comments and first > 1 and lines[first - 2].lstrip().startswith("#"):
         first -= 1
     above, below = lines[: first - 1], lines[last:]
-    # Of the blank lines on its two sides, the longer run stays, unless the file begins or ends there.
+    # Of the blank lines on its two sides, the longer run stays, unless a block begins there.
     blank_above, blank_below = _blank_lines(above[::-1]), _blank_lines(below)
-    if not above:
+    if not above or above[-1].rstrip().endswith(":"):
         below = below[blank_below:]
     elif blank_below >= blank_above or blank_below == len(below):
         above = above[: len(above) - blank_above]
