@@ -10,6 +10,7 @@ from epic.core.errors import EpicError, InputError, Paused, PluginError
 
 if TYPE_CHECKING:
     from epic.api import (
+        optimize,
         render_prompt,
         repair_bugs,
         resume,
@@ -27,15 +28,19 @@ if TYPE_CHECKING:
     from epic.engine.individual import Individual
     from epic.operators.mutators import MutationContext
     from epic.solve.interface import Search
+    from epic.tune.system.job import Optimized
+    from epic.tune.system.parts import Choice
     from epic.tune.tuning import Tuning
 
 __all__ = [
+    "Choice",
     "EpicError",
     "Evaluation",
     "Evolved",
     "Individual",
     "InputError",
     "MutationContext",
+    "Optimized",
     "Paused",
     "PluginError",
     "Prompt",
@@ -43,6 +48,7 @@ __all__ = [
     "Section",
     "Tuning",
     "evolve",
+    "optimize",
     "register",
     "render_prompt",
     "repair_bugs",
@@ -55,10 +61,12 @@ __all__ = [
     "write_report",
 ]
 _MODULES = {
+    "Choice": "tune.system.parts",
     "Evaluation": "core.evaluation",
     "Evolved": "engine.evolve",
     "Individual": "engine.individual",
     "MutationContext": "operators.mutators",
+    "Optimized": "tune.system.job",
     "Prompt": "core.prompt",
     "Search": "solve.interface",
     "Section": "core.prompt",

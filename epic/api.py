@@ -1,17 +1,23 @@
 """The commands that make runs, as functions."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from epic.core.arguments import checked
+from epic.core.errors import InputError
 from epic.core.home import expanded
+from epic.core.notices import warn_once
 from epic.runs import runner
 from epic.runs.invocation import Invocation
 from epic.runs.job import job_named
 from epic.runs.project_settings import with_project_settings
 from epic.runs.watcher import Watcher
+
+if TYPE_CHECKING:
+    from epic.tune.system.job import Optimized
+    from epic.tune.system.parts import Choice
 
 PathLike = str | os.PathLike[str]
 
@@ -59,12 +65,62 @@ def tune_prompt(
         return _start("tune", source, out, given)
 
 
+def optimize(
+    parts: Mapping[str, "str | Choice"],
+    evaluate: Callable[[dict[str, Any], Any], Any],
+    items: Iterable[Any],
+    *,
+    validation: Iterable[Any] | None = None,
+    test: Iterable[Any] | None = None,
+    out: PathLike | None = None,
+    **settings: Any,
+) -> "Optimized":
+    """Tune the named texts and choices of any system, which your own function scores.
+
+    A budget covers only the calls that EPiC makes, and the tokens that `evaluate` reports.
+
+    Args:
+        parts: Each part's text, which evolves, or its `Choice`.
+        evaluate: Takes the parts as a plain dict, and an item. It returns a score from 0 to 1, or a dict of
+            `score`, `feedback` and `tokens`. It may be async.
+        items: Any values. They are split for training, validation and the test.
+        validation: Your own validation split.
+        test: Your own test split. An empty one skips the test.
+        out: A folder for the run and its report. The same call goes on with the run that it holds. Without
+            it nothing is written.
+        **settings: `trials` (500) or `allowance`, `workers` (1), the budgets, and the options of `epic tune`
+            for the search and for the model that reflects.
+
+    Returns:
+        The parts to use as `best`, whether they are `improved`, and the tuning's `summary`.
+
+    Raises:
+        InputError: An argument is wrong.
+        PluginError: `evaluate` raised an exception, which is the cause of this one, or returned no score.
+        Paused: The budget is spent, or the reflecting model cannot be reached.
+    """
+    from epic.tune.system.job import optimize_system
+    from epic.tune.system.plan import System
+
+    own_splits = {"validation": validation, "test": test}
+    given = {"items": items} | {name: split for name, split in own_splits.items() if split is not None}
+    folder = None if out is None else expanded(out)
+    result = optimize_system(System.of(parts, evaluate, given, settings), folder)
+    if folder:
+        try:
+            write_report(folder)
+        except InputError as error:  # The trials are paid for, so the caller must still get their result.
+            warn_once(f"No report was written. {error}")
+    return result
+
+
 @checked
 def tune_table(table: PathLike, **settings: Any) -> dict[str, Any]:
     """Run a whole tuning on a recorded table of prompts by items, with no model and no run folder.
 
     Args:
-        table: A JSON Lines file with a prompt's `genes`, `scores` and `tokens` on each line.
+        table: A JSON Lines file with a prompt's `genes`, `scores` and `tokens` on each line, or the name of
+            a table that comes with EPiC.
         **settings: The search's options of `epic tune`, such as `method`, `allowance` and `seed`.
 
     Returns:
@@ -72,7 +128,7 @@ def tune_table(table: PathLike, **settings: Any) -> dict[str, Any]:
     """
     from epic.tune.on_table import tune_on_table
 
-    return tune_on_table(expanded(table), settings)
+    return tune_on_table(os.fspath(table), settings)
 
 
 @checked

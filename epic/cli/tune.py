@@ -9,9 +9,10 @@ from epic.cli.running import run_job
 from epic.cli.settings import with_settings
 
 _SOURCE = options.argument(
-    "PROMPT|PROJECT|BUGS|TASKS",
+    "PROMPT|PROJECT|BUGS|TASKS|TABLE",
     "Your prompt, as text or JSON messages, where {Column} stands for a column of --data; "
-    "a project's folder; bugs, as for `epic repair`; or tasks with tests, as for `epic solve`.",
+    "a project's folder; bugs, as for `epic repair`; tasks with tests, "
+    "as for `epic solve`; or a recorded table.",
 )
 
 

@@ -45,6 +45,8 @@ def _use(ended: Ended) -> Iterator[Finding]:
         prompts = tune_prompts.saved_prompts(ended.folder, s)
         sent = tune_prompts.how_to_send(s, prompts.winner) if prompts else ""
         yield Finding("use", ", ".join(filter(None, (f"epic.render_prompt({str(file)!r}, row)", sent))))
+    elif s["tunes"] == "table":
+        yield Finding("best", ", ".join(f"{gene} {value}" for gene, value in s["best"].items()))
     else:
         # A trial of a few calls leaves out the search for further patches.
         first = " --patches 1" if s["tunes"] == "repair" and s["settings"]["calls"] else ""

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -99,9 +99,15 @@ class Job(ABC, Generic[P]):
         return cls
 
     @classmethod
+    def implied_by(cls, source: str) -> dict[str, Any]:
+        """Return the settings that follow from the kind of source, and that no option gives."""
+        return {}
+
+    @classmethod
     def parse(cls, invocation: Invocation) -> Any:
         """Return the checked settings that `read` takes."""
-        return invocation.settings(cls.SETTINGS[0])
+        values = {**invocation.values, **cls.implied_by(invocation.source)}
+        return replace(invocation, values=values).settings(cls.SETTINGS[0])
 
     @classmethod
     @abstractmethod

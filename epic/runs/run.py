@@ -37,7 +37,7 @@ class Run:
         gateways: Mapping[str, Gateway] | None = None,
     ) -> None:
         """`models` and `gateways` are keyed by role, such as the main model or the rewriter."""
-        self.store = store
+        self.store, self._is_live = store, models is not None
         self._models, self._gateways = models or {}, gateways or {}
         self.gateway = self._gateways.get(MAIN) or _replaying(store)
         self._earlier_seconds = store.get("run", "seconds") or 0.0
@@ -64,12 +64,18 @@ class Run:
         """
 
         def work_and_note(item: T) -> None:
-            try:
+            with self.timed():
                 work(item)
-            finally:
-                self._note_progress()
 
         return work_through(items, work_and_note, workers, wind_down=self.gateway.stop, abort=abort)
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """After the block, record the time taken so far and what the servers refused."""
+        try:
+            yield
+        finally:
+            self._note_progress()
 
     def summary(self, pause: Paused | None) -> dict[str, Any]:
         """The fields that every job's summary.json has."""
@@ -92,7 +98,7 @@ class Run:
         }
 
     def _note_progress(self) -> None:
-        if not self._models:
+        if not self._is_live:
             return
         self.store.put("run", "seconds", self._earlier_seconds + time.monotonic() - self._start)
         adaptations = {
@@ -124,10 +130,10 @@ def live_run(store: RunStore, settings: RunSettings, models: Mapping[str, Model]
     store.put("run", "settings", public_settings(settings, models))
     store.memo("run", "versions", _versions)
     with ExitStack() as stack:
-        cache = stack.enter_context(closing(ReplyCache())) if settings.cache else None
+        cache = stack.enter_context(closing(ReplyCache())) if settings.cache and models else None
         limits = ThinkingLimits.of(dict(settings))
-        gateways = {MAIN: Gateway(models[MAIN], store.ledger, cache, budgets[MAIN], limits=limits)}
-        for role in settings.helpers():
+        gateways = {MAIN: Gateway(models.get(MAIN), store.ledger, cache, budgets[MAIN], limits=limits)}
+        for role in models.keys() - {MAIN}:
             gateways[role] = gateways[MAIN].to_model(models[role], store.within(role).ledger, budgets[role])
         yield Run(store, models, gateways)
 

@@ -49,21 +49,26 @@ def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> End
         The run's folder and summary, and the pause if it did not finish.
     """
     with opened(kind, invocation, live=True) as job:
-        identity = job.plan.identity() | job.fingerprints()
-        folder = job.out or job.default_folder(identity)
-        job.check_folder(folder, apply=invocation.apply)
-        require_free(folder)
-        if not holds_run(folder):
-            _ = job.first_calls  # Refuse too small an allowance now, before it is in the run's identity.
-        with RunStore.start(folder, identity) as store:
-            if store.one_version:
-                job.plan.record(store)
-            else:
-                given = [name for name, value in invocation.values.items() if value is not None]
-                job = job.continuing(store, given)
-                _restart_if_outdated(job, store)
-            ended = _carry_on(job, store, watcher)
-            return job.apply(ended, store) if invocation.apply and not ended.pause else ended
+        return start_job(job, invocation, watcher)
+
+
+def start_job(job: Job[Any], invocation: Invocation, watcher: Watcher) -> Ended:
+    """As `start`, for a job that has its input already."""
+    identity = job.plan.identity() | job.fingerprints()
+    folder = job.out or job.default_folder(identity)
+    job.check_folder(folder, apply=invocation.apply)
+    require_free(folder)
+    if not holds_run(folder):
+        _ = job.first_calls  # Refuse too small an allowance now, before it is in the run's identity.
+    with RunStore.start(folder, identity) as store:
+        if store.one_version:
+            job.plan.record(store)
+        else:
+            given = [name for name, value in invocation.values.items() if value is not None]
+            job = job.continuing(store, given)
+            _restart_if_outdated(job, store)
+        ended = _carry_on(job, store, watcher)
+        return job.apply(ended, store) if invocation.apply and not ended.pause else ended
 
 
 def resume(folder: Path, changes: Mapping[str, Any], watcher: Watcher) -> Ended:

@@ -134,6 +134,6 @@ class RunSettings(ModelSpec):
     @model_validator(mode="after")
     def _address_is_used(self) -> Self:
         served = (one.base_url for one in self.roles().values() if not one.embedded)
-        if self.base_url and self.base_url not in served:
+        if self.base_url and self.roles() and self.base_url not in served:
             raise ValueError("--base-url needs --model with the name of a model on that server.")
         return self

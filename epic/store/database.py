@@ -51,10 +51,12 @@ class Database:
     """An SQLite file of the given schema. Opening it creates or migrates it.
 
     With `read_only`, a file that needs either is copied first, so that the original never changes. SQLite's
-    errors come out as InputError or Paused.
+    errors come out as InputError or Paused. With `in_memory`, no file is read or written.
     """
 
-    def __init__(self, path: Path, schema: Schema, *, read_only: bool = False) -> None:
+    def __init__(
+        self, path: Path, schema: Schema, *, read_only: bool = False, in_memory: bool = False
+    ) -> None:
         self.path = path
         self.read_only = read_only
         self._schema = schema
@@ -62,6 +64,9 @@ class Database:
         with ExitStack() as self._resources, self._guard():
             if read_only:
                 self._open_to_read()
+            elif in_memory:
+                self._connect(path, "memory")
+                self._migrate()
             else:
                 self._open_to_write(path)
             self._resources = self._resources.pop_all()

@@ -23,11 +23,12 @@ _ALLOWANCE_USED = 0.85
 _FEWEST_VALIDATED = 8
 
 
-def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
+def first_calls(plan: TunePlan, pool: ResourcePool) -> FirstCalls:
     """Return one generation's calls. An allowance with no room for them and their validation is refused."""
     settings, splits = plan.settings, plan.splits
-    if settings.allowance is None and not settings.budget().capped:
+    if settings.without_model or (settings.allowance is None and not settings.budget().capped):
         return FirstCalls()
+    model = pool.model(settings)
     with plan.workload(model, None, pool) as workload:
         trials = sample_requests(workload, workload.default, splits.training, model)
     shortest = _shortest(trials, model)
@@ -42,9 +43,13 @@ def first_calls(plan: TunePlan, model: Model, pool: ResourcePool) -> FirstCalls:
     return FirstCalls(trials[0][:1], [shortest] * (count - 1))
 
 
-def estimate(plan: TunePlan, model: Model, pool: ResourcePool) -> dict[str, Any]:
+def estimate(plan: TunePlan, pool: ResourcePool) -> dict[str, Any]:
     """Return a range around the likeliest cost of the search, validation and the test."""
     settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
+    if settings.without_model:
+        basis = "A recorded table needs no model."
+        return {"tasks": len(splits.groups), "tokens": [0, 0], "usd": None, "basis": basis}
+    model = pool.model(settings)
     with plan.workload(model, None, pool) as workload:
         size = search_size(workload, splits.training, model, settings.allowance)
     typical = size.typical

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +25,7 @@ from epic.store.run import RunStore
 from epic.tune import costs
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.model_evaluator import ModelEvaluator
+from epic.tune.on_table import TablePlan, table_at, with_best
 from epic.tune.plan import TunePlan
 from epic.tune.race import FIRST_ITEMS
 from epic.tune.settings import JUDGE, TuneSettings
@@ -46,7 +47,13 @@ class TuneJob(Job[TunePlan]):
     ONE_SEARCH = True
 
     @classmethod
+    def implied_by(cls, source: str) -> dict[str, Any]:
+        return {"without_model": True} if table_at(source) else {}
+
+    @classmethod
     def read(cls, source: str, settings: TuneSettings, pool: ResourcePool, out: Path | None = None) -> Self:
+        if settings.without_model:
+            return cls(TunePlan.read(source, settings), pool, out)
         if pool.live:  # Making a project's bugs takes minutes, so what else is missing is named first.
             pool.models(settings)
             settings.words().load()
@@ -64,19 +71,24 @@ class TuneJob(Job[TunePlan]):
         require_free(folder, "prompt.json")
 
     def fingerprints(self) -> dict[str, Any]:
+        if self.plan.settings.without_model:
+            return super().fingerprints()
         return super().fingerprints() | {"word data": self.plan.settings.words().sources()}
 
     @cached_property
     def first_calls(self) -> FirstCalls:
-        return costs.first_calls(self.plan, self.model, self.pool)
+        return costs.first_calls(self.plan, self.pool)
 
     def estimate(self) -> dict[str, Any]:
-        return costs.estimate(self.plan, self.model, self.pool)
+        return costs.estimate(self.plan, self.pool)
 
     def items(self) -> list[str]:
         return [TUNING]
 
     def run(self, item: str, run: Run, watcher: Watcher) -> Record:
+        if isinstance(self.plan.job, TablePlan):
+            tuner = self.plan.job.tuner(self.plan.splits, self.plan.settings)
+            return with_best(recorded_in(run.store, tuner, watcher))
         judge = run.gateway_for(JUDGE if self.plan.settings.judge else MAIN).account
         with self.plan.workload(run.gateway.account("traits"), run.store, self.pool, judge) as workload:
             tuner = self.tuner(workload, run, watcher)
@@ -93,12 +105,7 @@ class TuneJob(Job[TunePlan]):
         reflection = run.gateway_for(settings.reflecting_role).account("rewrites")
         allowance = search_size(workload, splits.training, evaluator.counter, settings.allowance).allowance
         longest = max(evaluator.longest(workload.default, item) for item in splits.training[:FIRST_ITEMS])
-
-        def record(individuals: Sequence[Individual]) -> None:
-            rows = (record_of(one, changes=differences(workload.default, one.prompt)) for one in individuals)
-            run.store.add_individuals(SCOPE, rows)
-
-        return Tuner(
+        tuner = Tuner(
             Trials(
                 evaluator,
                 settings.plugins()["fitness"],
@@ -109,16 +116,15 @@ class TuneJob(Job[TunePlan]):
             settings,
             settings.allowance or max(allowance, 8 * longest),
             Reflector.of(reflection),
-            run.store.memo,
-            partial(watcher.noted, ""),
-            record,
             cross_validates=self.plan.cross_validates,
             learns_a_sequence=isinstance(workload, Sequenced) and "sequence" not in settings.without,
             stretches=settings.allowance is None,
         )
+        return recorded_in(run.store, tuner, watcher)
 
     def work(self, item: str, run: Run, watcher: Watcher) -> None:
-        if form := getattr(self.model, "prefill_form", None):  # prompt.json is written from the record alone.
+        form = isinstance(self.plan.job, LabelledPlan) and getattr(self.model, "prefill_form", None)
+        if form:  # prompt.json is written from the record alone.
             run.store.put("run", "prefill form", asdict(form))
         run.store.put("run", "outcome", self.run(item, run, watcher))
 
@@ -179,6 +185,17 @@ class TuneJob(Job[TunePlan]):
         return [
             TaskScore(r["task_id"], r["solved"], r["tokens"], r["error"], counts(r["default"])) for r in rows
         ]
+
+
+def recorded_in(store: RunStore, tuner: Tuner, watcher: Watcher) -> Tuner:
+    """Return the tuner, with its individuals recorded in the run and its progress told to the watcher."""
+    default = tuner.trials.evaluator.genome.default
+
+    def record(individuals: Sequence[Individual]) -> None:
+        rows = (record_of(one, changes=differences(default, one.prompt)) for one in individuals)
+        store.add_individuals(SCOPE, rows)
+
+    return replace(tuner, memo=store.memo, note=partial(watcher.noted, ""), record=record)
 
 
 def _price(settings: TuneSettings, store: RunStore) -> Price | None:

@@ -29,11 +29,13 @@ from epic.store.run import RunStore
 from epic.tune.issues import Issues
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.labelled.scoring import JudgeAccounts
+from epic.tune.on_table import TablePlan, table_at
 from epic.tune.repairs import Repairs, WholeRepairs
 from epic.tune.settings import REPAIR_ONLY, TuneSettings
 from epic.tune.solutions import Solutions, split_tasks
 from epic.tune.sources import holds_bugs
 from epic.tune.splits import FEWEST_TO_VALIDATE, Splits, by_function
+from epic.tune.system.plan import System
 from epic.tune.workload import Workload
 
 _SHARED = {*ModelSpec.OPTIONS, "seed", "max_tokens", "templates", "task", "every", "split"}
@@ -43,11 +45,17 @@ _FOR_BUGS = {*_SHARED, *REPAIR_ONLY, "limit"} - {"calls", "bug_allowance"}
 @dataclass(frozen=True)
 class TunePlan:
     settings: TuneSettings
-    job: repair.RepairPlan | solve.SolvePlan | IssuePlan | LabelledPlan
+    job: repair.RepairPlan | solve.SolvePlan | IssuePlan | LabelledPlan | TablePlan | System
     splits: Splits
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
+        table = table_at(source)
+        if bool(table) != settings.without_model:
+            raise InputError("A study cannot mix recorded tables with other sources. Make two studies.")
+        if table:
+            recorded = TablePlan.read(table, settings)
+            return cls(settings, recorded, recorded.splits(settings.seed))
         if settings.data:
             labelled, splits = LabelledPlan.read(source, settings)
             return cls(labelled.settings, labelled, splits)
@@ -77,10 +85,17 @@ class TunePlan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
+        if store.identity["tunes"] == "system":
+            raise InputError(
+                f"The run in {store.folder} needs your own function. To go on with it, call epic.optimize "
+                "again with the same `out`."
+            )
         splits, settings = (
             store.opening("splits"),
             TuneSettings.recorded(store.opening("settings"), **changes),
         )
+        if settings.without_model:
+            return cls(settings, TablePlan.from_store(store), Splits(**splits))
         if settings.data:
             return cls(settings, LabelledPlan.from_store(store, settings), Splits(**splits))
         if settings.for_reports:
@@ -128,6 +143,7 @@ class TunePlan:
         judge: JudgeAccounts | None = None,
     ) -> Iterator[Workload]:
         """What runs a template on an item. With no store it can only tell its requests."""
+        assert not isinstance(self.job, TablePlan | System), "These call no model on an item."
         if isinstance(self.job, LabelledPlan):
             yield self.job.workload(self.splits, counter, store, judge)
             return

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from epic.core.settings import Count, Name, Share, flag, option
+from epic.models.budget import Budget
 from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
 from epic.repair.settings import ProjectSettings
@@ -24,6 +25,11 @@ DATA_ONLY = (
     "test_data",
     "retrieve_examples",
 )
+OF_THE_SEARCH = (
+    *("seed", "allowance", "token_weight", "margin", "method", "without", "selection", "mutator"),
+    *("add_mutator", "crossover", "fitness", "population_size", "generations"),
+)
+"""The settings that apply whatever is tuned."""
 JUDGE = "judge"
 """The role of the model that grades replies."""
 Part = Literal[
@@ -100,6 +106,8 @@ class TuneSettings(ProjectSettings, RunSettings):
     calls: Annotated[int, Field(ge=1, le=10)] | None = _bugs(
         None, "Make a trial just this many of CigaR's calls, at the bug's true place."
     )
+    without_model: bool = option(False, None, adjustable=True)
+    """True for a recorded table, and for a system of choices alone. It follows from what is tuned."""
 
     @property
     def for_reports(self) -> bool:
@@ -116,12 +124,19 @@ class TuneSettings(ProjectSettings, RunSettings):
         named = {REWRITER: self.rewriter, JUDGE: self.judge}
         return {role: self.model_named(name) for role, name in named.items() if name}
 
+    def roles(self) -> dict[str, ModelSpec]:
+        return {} if self.without_model else super().roles()
+
+    def budgets(self) -> dict[str, Budget]:
+        return {MAIN: Budget()} if self.without_model else super().budgets()
+
     def defaults(self) -> dict[str, Any]:
         return super().defaults() | _defaults_given(dict(self))
 
     def unused(self) -> set[str]:
         rules = (
             (self.for_reports, {"mode", "calls", "bug_allowance"}),
+            (self.without_model, {"model", "base_url", "rewriter"}),
             (self.calls is not None, {"bug_allowance"}),
         )
         unused = super().unused() - (set() if self.mutator else {"mutation_probability", "rewriter"})

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-NOUNS = {"repair": "bug", "solve": "task", "prompt": "row"}
+NOUNS = {"repair": "bug", "solve": "task", "prompt": "row", "system": "case", "table": "case"}
 """What the items are called, by what is tuned."""
 
 

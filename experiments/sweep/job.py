@@ -42,6 +42,7 @@ class SweepJob(Job[Cells]):
     @classmethod
     def read(cls, source: str, settings: Study, pool: ResourcePool, out: Path | None = None) -> Self:
         study, plans = settings, Plans(settings.job, pool)
+        study = replace(study, base=study.base | plans.kind.implied_by(study.tasks))
         design = Design(study, plans.settings_class)
         for note in design.notes():
             warn_once(note)
