@@ -53,7 +53,7 @@ class LabelledPlan:
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> tuple[Self, Splits]:
         """Read the prompt and the rows, and split these. Raises InputError for whatever is wrong in them."""
-        _check_options(settings)
+        check_options(settings)
         file, label, metric = PromptFile.read(source), settings.label or "", settings.plugins()["metric"]
         paths = {"data": settings.data, "validation": settings.validation_data, "test": settings.test_data}
         required = [label] if label else []
@@ -65,7 +65,7 @@ class LabelledPlan:
             name: read_rows(one, own, label, name, whole=takes_row(metric)) for name, one in tables.items()
         }
         every_row = [row for rows in read.values() for row in rows]
-        rubric = _rubric(settings.rubric or "")
+        rubric = read_rubric(settings.rubric or "")
         Scorer(metric, every_row, rubric).check()
         if metric.traits.get("accepts_lists") and (listed := next(filter(_is_list, every_row), None)):
             warn_once(
@@ -79,7 +79,7 @@ class LabelledPlan:
         split = split_rows(read.pop("data"), read, settings.limit or ROWS, settings.seed, own)
         framing = [] if own.frame == Frame(cells=own.frame.cells) else [own.frame]
         plan = cls(
-            _with_params(settings, own.frame.params, source),
+            with_params(settings, own.frame.params, source),
             Path(source).name,
             replace(own, frame=replace(own.frame, shaped_by=split.shaped_by)),
             split.rows,
@@ -200,7 +200,8 @@ class LabelledPlan:
         return max(usual, *(len(row.label.encode()) // 2 for row in self.rows))
 
 
-def _check_options(settings: TuneSettings) -> None:
+def check_options(settings: TuneSettings) -> None:
+    """Raise InputError if the options do not go with a prompt of the user's own, or with its metric."""
     defaults, metric = settings.defaults(), settings.plugins()["metric"]
     if given := [name for name in _FOR_OTHER_JOBS if getattr(settings, name) != defaults[name]]:
         raise InputError(f"{flag(given[0])} does not apply to your own prompt. Leave it out.")
@@ -215,7 +216,7 @@ def _check_options(settings: TuneSettings) -> None:
         raise InputError(f"{'--rubric' if settings.rubric else '--judge'} is for --metric judge. Add that.")
 
 
-def _rubric(given: str) -> str:
+def read_rubric(given: str) -> str:
     """The rubric's text, which may be given as a file."""
     is_file_name = given.lower().endswith((".txt", ".md")) and len(given.split()) == 1
     return read_text(given).strip() if is_file_name or os.path.isfile(given) else given  # noqa: PTH113 (never raises)
@@ -225,7 +226,7 @@ def _is_list(row: LabelledRow) -> bool:
     return isinstance(structure(row.label), list) and accepted_answers(row.label) != [row.label]
 
 
-def _with_params(settings: TuneSettings, params: Sequence[str], source: str) -> TuneSettings:
+def with_params(settings: TuneSettings, params: Sequence[str], source: str) -> TuneSettings:
     """The settings, with the request fields from the prompt's file. A --param of the same name wins."""
     if not params:
         return settings
