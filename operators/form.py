@@ -49,13 +49,13 @@ class Breeding:
 def words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     """Mutates words by their embeddings: those that describe the labels, or else those of one section."""
     if breeding.genome.protected and rng.random() < 3 / 4:
-        child = _label_words(parent, rng, breeding)
+        child = label_words(parent, rng, breeding)
         if child != parent:
             return child
     return _similar_words(parent, rng, breeding)
 
 
-def _label_words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
+def label_words(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     """Describe each label by its rows' typical words. Later, bring in words from a label's missed rows."""
     rows: dict[str, list[str]] = {label: [] for label in breeding.genome.protected}
     for example in breeding.examples:

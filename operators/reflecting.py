@@ -27,6 +27,8 @@ _LONGEST_RULE, _LONGEST_REWRITE = 320, 1500
 """In characters. With MOST_RULES, the first caps how much a prompt can grow."""
 _SHOWN = 4
 """The number of failures that the model reads."""
+_CASES, _CASE_LENGTH = 8, 200
+"""For a label, further rows fill up to this many cases, each cut to this many characters."""
 _REWRITING = 0.2
 """The share of reflections that rewrite an instruction instead of writing a rule."""
 _CONTEXT = """A language model was given this prompt:
@@ -40,6 +42,7 @@ It failed in these cases:
 </failures>
 
 """
+_MORE_CASES = "The correct reply is {label} in these cases too:\n<cases>\n{cases}\n</cases>\n\n"
 _FORMAT = " Copy nothing from the cases. Reply with it alone, between <instruction> and </instruction>."
 _WRITE = (
     "Work out what these cases have in common. Write one short, general rule to add to the prompt, so that "
@@ -118,6 +121,7 @@ class Reflector:
         else:
             cause = failures[items[0]].cause
             label = cause if cause in genome.protected else ""
+            context += _more_cases(label, items, genome, rng)
             child = self._write_rule(prompt, context, f"{blamed}.{RULES}".lstrip("."), label, rng)
         return Child(child, "reflect", tuple(items))
 
@@ -201,6 +205,14 @@ def _instruction(reply: str) -> str:
         text = reply if len(paragraphs) == 1 else introduced[-1].strip() if introduced else ""
     quoted = text.startswith('"') and text.endswith('"') and text.count('"') == 2
     return "" if "```" in text else text.strip('"') if quoted else text
+
+
+def _more_cases(label: str, shown: Sequence[str], genome: Genome, rng: Random) -> str:
+    """Return further training rows with this label. From a failure or two, a model overfits its rule."""
+    rows = [one for one in genome.examples if label and one.answer == label and one.item not in shown]
+    drawn = rng.sample(rows, min(len(rows), _CASES - len(shown)))
+    texts = (" ".join(" ".join(text for _, text in one.values).split())[:_CASE_LENGTH] for one in drawn)
+    return _MORE_CASES.format(label=label, cases="\n".join(texts)) if drawn else ""
 
 
 def _shown(prompt: Prompt, parts: Sequence[str]) -> str:
