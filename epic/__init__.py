@@ -10,6 +10,7 @@ from epic.core.errors import EpicError, InputError, Paused, PluginError
 
 if TYPE_CHECKING:
     from epic.api import (
+        evaluate,
         optimize,
         render_prompt,
         repair_bugs,
@@ -47,6 +48,7 @@ __all__ = [
     "Search",
     "Section",
     "Tuning",
+    "evaluate",
     "evolve",
     "optimize",
     "register",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,7 @@ def tune_prompt(
 
     Args:
         prompt: A file's path, the prompt's text, a list of chat messages, or a dict that is a whole request.
+            The folder of an earlier tuning goes on from its winner.
         out: The run's folder.
         data: A file's path, dicts, or a DataFrame. `validation_data` and `test_data` take the same.
         label: The column with the right answers. The judge, and a metric that takes the row, need none.
@@ -63,6 +65,33 @@ def tune_prompt(
 
     with as_files(prompt, settings | {"data": data, "label": label}) as (source, given):
         return _start("tune", source, out, given)
+
+
+@checked
+def evaluate(
+    prompts: Any, out: PathLike, *, data: Any, label: str | None = None, **settings: Any
+) -> dict[str, Any]:
+    """`epic eval`. Returns and raises as `solve_tasks` does. The summary's `prompts` has the scores.
+
+    Args:
+        prompts: One prompt, or a list of them. Each has one of the forms that `tune_prompt` takes.
+        out: The run's folder.
+        data: A file's path, dicts, or a DataFrame.
+        label: The column with the right answers.
+        **settings: The command's other options. `model` may be a list, and `metric` any function.
+    """
+    from epic.tune.labelled.in_memory import as_files
+
+    is_list = isinstance(prompts, list | tuple)
+    is_one_chat = is_list and all(isinstance(one, Mapping) and "role" in one for one in prompts)
+    with ExitStack() as files:
+        sources, names, given = [], list[str](), settings | {"data": data, "label": label}
+        for prompt in prompts if is_list and not is_one_chat else [prompts]:
+            source, given = files.enter_context(as_files(prompt, given))
+            sources.append(source)
+            is_file = isinstance(prompt, str | os.PathLike) and os.fspath(prompt) == source
+            names.append(source if is_file else f"prompt {len(sources)}")
+        return _start("eval", sources[0], out, given | {"prompts": sources, "prompt_names": names})
 
 
 def optimize(

@@ -105,8 +105,10 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
         typer.echo(f"The study has {size}. At the low end its cells share their calls; at the high end none.")
     if estimate.get("power"):
         typer.echo(_power(estimate["power"]))
+    for line in _forecast(estimate):
+        typer.echo(f"{line[0]:<9} {line[1]}")
     low, high = estimate["tokens"]
-    tasks = counted(estimate["tasks"], "task")
+    tasks = counted(estimate["tasks"], estimate.get("noun", "task"))
     dollars = ", or ${:,.4f} to ${:,.4f}".format(*estimate["usd"]) if estimate["usd"] else ""
     basis = (
         "The low end has every first answer pass; the high end has every search and reply reach its limit. "
@@ -116,6 +118,24 @@ def show_estimate(estimate: dict[str, Any], *, as_json: bool) -> None:
         f"{tasks} would take about {low:,} to {high:,} tokens{dollars}.\n{estimate.get('basis', basis)}\n"
         "Nothing was called. --budget-tokens or --budget-usd sets a hard cap."
     )
+
+
+def _forecast(estimate: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The figures that only some jobs' dry runs have."""
+    if "splits" in estimate:
+        sizes = "{training:,} for training, {validation:,} for validation and {test:,} for the test"
+        pooled = ". They are few, so the search is cross-validated" if estimate["cross_validates"] else ""
+        yield "splits", sizes.format(**estimate["splits"]) + pooled
+    if "allowance" in estimate:
+        yield "allowance", f"{estimate['allowance']:,} tokens for the search and validation"
+    if "calls" in estimate:
+        yield "calls", " to ".join(f"{count:,}" for count in dict.fromkeys(estimate["calls"]))
+        yield "time", " to ".join(str(timedelta(seconds=seconds)) for seconds in estimate["seconds"])
+        if any(estimate["reasoning_tokens"]):
+            yield (
+                "reasoning",
+                "{:,} to {:,} tokens, which the total includes".format(*estimate["reasoning_tokens"]),
+            )
 
 
 def _power(power: dict[str, Any]) -> str:

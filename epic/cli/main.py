@@ -21,6 +21,7 @@ COMMANDS = (
     "select",
     "repair",
     "tune",
+    "eval",
     "locate",
     "bugs",
     "grade",

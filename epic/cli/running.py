@@ -1,9 +1,10 @@
 """What the commands that make runs have in common."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -41,15 +42,21 @@ def test_settings(context: typer.Context, project: Path) -> "ProjectSettings":
     return ProjectSettings.parse(found.values, found.origins)
 
 
-def run_job(context: typer.Context, source: str, *, apply: bool = False) -> None:
-    """Run or estimate the job that the command is named for, by its `--dry-run`, `--verbose` and `--json`."""
+def run_job(
+    context: typer.Context, source: str, *, apply: bool = False, more: Mapping[str, Any] | None = None
+) -> None:
+    """Run or estimate the job that the command is named for, by its `--dry-run`, `--verbose` and `--json`.
+
+    `more` has settings that come from the command's arguments, and from no option.
+    """
     from epic.cli import closing_table
     from epic.cli.progress import Progress
     from epic.runs import runner
     from epic.runs.job import job_named
 
     job, as_json = job_named(str(context.command.name)), context.params["as_json"]
-    invocation = replace(invocation_of(context, source), apply=apply)
+    invocation = invocation_of(context, source)
+    invocation = replace(invocation, values={**invocation.values, **(more or {})}, apply=apply)
     if context.params["dry_run"]:
         return closing_table.show_estimate(runner.estimate(job, invocation), as_json=as_json)
     with closing(Progress(verbose=context.params["verbose"])) as progress:

@@ -16,7 +16,7 @@ from epic.store.database import write_error
 from epic.store.folder import write_atomically
 
 FILE_NAME = "report.html"
-_JOBS = {"solve": "solve", "repair": "repair", "tune": "tune", "sweep": "study"}
+_JOBS = {"solve": "solve", "repair": "repair", "tune": "tune", "eval": "evaluation", "sweep": "study"}
 """The module here that has each job's sections."""
 
 

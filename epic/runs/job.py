@@ -1,4 +1,4 @@
-"""What the runner needs of a job: solve, repair, repair from a report, tune or sweep."""
+"""What the runner needs of a job: solve, repair, repair from a report, tune, eval or sweep."""
 
 import json
 from abc import ABC, abstractmethod
@@ -28,6 +28,7 @@ _JOBS = {
     "solve": "epic.solve.job:SolveJob",
     "repair": "epic.repair.job:RepairJob",
     "tune": "epic.tune.job:TuneJob",
+    "eval": "epic.tune.evaluation.job:EvalJob",
     "sweep": "epic.experiments.sweep.job:SweepJob",
 }
 

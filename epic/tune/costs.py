@@ -1,7 +1,6 @@
 """What a tuning may cost, worked out without a call."""
 
 from collections.abc import Sequence
-from math import sqrt
 from statistics import fmean
 from typing import Any
 
@@ -10,15 +9,19 @@ from epic.core.errors import InputError
 from epic.models.account import SHORTEST_REPLY
 from epic.runs.job import FirstCalls
 from epic.runs.pool import ResourcePool
+from epic.runs.settings import MAIN
+from epic.tune.forecast import Calls, forecast, thinking_tokens
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.model_evaluator import most_tokens
 from epic.tune.plan import TunePlan
-from epic.tune.race import FIRST_ITEMS, generation_trials
+from epic.tune.race import FIRST_ITEMS, ROUNDS, generation_trials
 from epic.tune.settings import JUDGE
-from epic.tune.sizing import sample_requests, search_size
+from epic.tune.sizing import PASSES, USUAL_ITEMS, sample_requests, search_size
+from epic.tune.verdict import NOUNS
+from epic.tune.workload import WholeSearches, Workload
 
-_SPREAD = 2.9
-"""The high end of an estimate, over its low end."""
+_REFLECTIONS, _REFLECTION = 2, Usage(500, 50)
+"""The reflections in a usual generation, and the usage of one."""
 _ALLOWANCE_USED = 0.85
 _FEWEST_VALIDATED = 8
 
@@ -44,32 +47,59 @@ def first_calls(plan: TunePlan, pool: ResourcePool) -> FirstCalls:
 
 
 def estimate(plan: TunePlan, pool: ResourcePool) -> dict[str, Any]:
-    """Return a range around the likeliest cost of the search, validation and the test."""
-    settings, splits, price = plan.settings, plan.splits, plan.settings.budget().price
-    if settings.without_model:
-        basis = "A recorded table needs no model."
-        return {"tasks": len(splits.groups), "tokens": [0, 0], "usd": None, "basis": basis}
-    model = pool.model(settings)
-    with plan.workload(model, None, pool) as workload:
-        size = search_size(workload, splits.training, model, settings.allowance)
-    typical = size.typical
-    # Settling the lead and testing the winner's changes take about as much as four generations.
-    trials = (settings.generations + 4) * generation_trials(size.allowance / typical.total)
-    trials *= 3 if plan.cross_validates else 1
-    search = min((trials + 2 * len(splits.validation)) * typical.total, _ALLOWANCE_USED * size.allowance)
-    likeliest = search + len(splits.test) * (size.default.total + typical.total)
-    # A judge makes one more call for each trial, at its own price.
-    judging = plan.job.judging(typical, model) if isinstance(plan.job, LabelledPlan) else Usage()
-    counts = [likeliest / typical.total * factor for factor in (1 / sqrt(_SPREAD), sqrt(_SPREAD))]
-    judges_price = settings.budgets()[JUDGE].price if settings.judge else price
-    each = price.cost(typical) + judges_price.cost(judging) if price and judges_price else None
-    return {
+    """Return the splits, and ranges for the calls, cost and time of the search, validation and the test."""
+    settings, splits = plan.settings, plan.splits
+    shape = {
         "tasks": len(splits.groups),
-        "tokens": [round(count * (typical + judging).total) for count in counts],
-        "usd": None if each is None else [count * each for count in counts],
-        "basis": "That is the search and the test, with replies of a usual length. A model that reasons "
-        "takes more. --allowance sets the size of the search.",
+        "noun": NOUNS.get(plan.job.identity()["job"], "task"),
+        "splits": {name: len(getattr(splits, name)) for name in ("training", "validation", "test")},
+        "cross_validates": plan.cross_validates,
     }
+    if settings.without_model:
+        return shape | {"tokens": [0, 0], "usd": None, "basis": "A recorded table needs no model."}
+    specs, models = settings.roles(), pool.models(settings)
+    with plan.workload(models[MAIN], None, pool) as workload:
+        size = search_size(workload, splits.training, models[MAIN], settings.allowance)
+        per_trial = _calls_per_trial(workload, splits.training, models[MAIN], size.default)
+    trial_tokens = size.typical.total + per_trial * thinking_tokens(specs[MAIN], models[MAIN])
+    # As in the tuner, a default allowance grows if trials are much longer than their prompts suggest.
+    stretched = PASSES // 2 * min(len(splits.training), USUAL_ITEMS) * trial_tokens
+    allowance = settings.allowance or round(max(size.allowance, stretched))
+    generation = generation_trials(allowance / trial_tokens)
+    # Settling the lead and testing the winner's changes take about as much as four generations.
+    wanted = (settings.generations + 4) * generation * (3 if plan.cross_validates else 1)
+    searched = min(wanted + 2 * len(splits.validation), _ALLOWANCE_USED * allowance / trial_tokens)
+
+    def calls(role: str, count: float, usage: Usage, parts: float = 1) -> Calls:
+        each = Usage(round(usage.prompt_tokens / parts), round(usage.output_tokens / parts))
+        return Calls(specs[role], models[role], count * parts, each)
+
+    trials = [
+        calls(MAIN, searched + len(splits.test), size.typical, per_trial),
+        calls(MAIN, len(splits.test), size.default, per_trial),
+    ]
+    if isinstance(plan.job, LabelledPlan):  # A judge makes one more call for each trial.
+        judging = plan.job.judging(size.typical, models[MAIN])
+        trials.append(calls(JUDGE if settings.judge else MAIN, searched + 2 * len(splits.test), judging))
+    reflecting = "reflect" not in settings.without
+    reflections = calls(
+        settings.reflecting_role, reflecting * _REFLECTIONS * searched / generation, _REFLECTION
+    )
+    # A round's trials run side by side, and reflections one at a time.
+    at_once = min(settings.workers, generation // ROUNDS)
+    seconds = sum(one.seconds(at_once) for one in trials if one.each.total) + reflections.seconds(1)
+    found = forecast([*trials, reflections], seconds)
+    tests = "" if isinstance(plan.job, LabelledPlan) else " Running the tests takes further time."
+    basis = f"That is the search, which --allowance sizes, and the test. {found['basis']}{tests}"
+    return shape | found | {"allowance": allowance, "basis": basis}
+
+
+def _calls_per_trial(workload: Workload, training: Sequence[str], model: Model, trial: Usage) -> float:
+    """Each of a trial's calls is taken to be made half as often as the one before, as its size assumes."""
+    sampled = sample_requests(workload, workload.default, training, model)
+    if isinstance(workload, WholeSearches):
+        return max(1.0, trial.prompt_tokens / fmean(model.count(requests[0]) for requests in sampled))
+    return fmean(2 - 0.5 ** (len(requests) - 1) for requests in sampled)
 
 
 def _shortest(trials: Sequence[list[Request]], model: Model) -> Usage:

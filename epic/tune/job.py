@@ -14,6 +14,7 @@ from epic.models.prices import Price
 from epic.operators.reflecting import Reflector
 from epic.operators.structure import differences
 from epic.runs.ending import Files, require_free
+from epic.runs.invocation import Invocation
 from epic.runs.job import FirstCalls, Job, Record, TaskScore
 from epic.runs.lineage import record_of
 from epic.runs.pool import ResourcePool
@@ -23,6 +24,7 @@ from epic.runs.settings import MAIN
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune import costs
+from epic.tune.earlier import earlier_settings
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.model_evaluator import ModelEvaluator
 from epic.tune.on_table import TablePlan, table_at, with_best
@@ -49,6 +51,16 @@ class TuneJob(Job[TunePlan]):
     @classmethod
     def implied_by(cls, source: str) -> dict[str, Any]:
         return {"without_model": True} if table_at(source) else {}
+
+    @classmethod
+    def parse(cls, invocation: Invocation) -> Any:
+        earlier = earlier_settings(invocation.source, invocation.values)
+        given = {
+            name: value
+            for name, value in invocation.values.items()
+            if value is not None or name not in earlier
+        }
+        return super().parse(replace(invocation, values=earlier | given))
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings, pool: ResourcePool, out: Path | None = None) -> Self:

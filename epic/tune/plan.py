@@ -26,6 +26,7 @@ from epic.runs.pool import ResourcePool
 from epic.solve import plan as solve
 from epic.solve.settings import SolveSettings
 from epic.store.run import RunStore
+from epic.tune.earlier import saved_prompt
 from epic.tune.issues import Issues
 from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.labelled.scoring import JudgeAccounts
@@ -57,7 +58,7 @@ class TunePlan:
             recorded = TablePlan.read(table, settings)
             return cls(settings, recorded, recorded.splits(settings.seed))
         if settings.data:
-            labelled, splits = LabelledPlan.read(source, settings)
+            labelled, splits = LabelledPlan.read(saved_prompt(source), settings)
             return cls(labelled.settings, labelled, splits)
         if holds_bugs(source) and (benchmark := load_bugs(source)):
             bugs = (

@@ -17,6 +17,7 @@ from epic.datasets.tables import Table
 from epic.fitness.metrics import named_class
 from epic.fitness.metrics.text import accepted_answers, structure
 from epic.operators.genome import Genome
+from epic.operators.lists import with_learnt, without_learnt
 from epic.runs.rendering import without_reply_start
 from epic.store.codec import dump_value, load_prompt
 from epic.store.run import RunStore
@@ -170,13 +171,16 @@ class LabelledPlan:
             prompt = without_reply_start(prompt)
         # A server does not start a tool call, or hold a reply to a schema, after text that it was given.
         is_structured = bool({"tools", "response_format"} & settings.params.keys())
+        prompt = prompt.with_settings(max_tokens=self._reply_limit(bool(classes(training))))
+        # A form takes its rules from its parent, so an earlier tuning's must not become part of its text.
         genome = labelled_genome(
-            prompt.with_settings(max_tokens=self._reply_limit(bool(classes(training)))),
+            without_learnt(prompt),
             training,
             (settings.label or "answer").rpartition(".")[2],
             Random(derive_seed(settings.seed, "forms")),
             prefill=counter.can_prefill and not (frame.system_only or frame.after or is_structured),
         )
+        genome = replace(genome, default=prompt, forms=[with_learnt(one, prompt) for one in genome.forms])
         choices = dict(genome.choices)
         if settings.reasoning_effort:  # Only then is the model known to take one.
             efforts = ("low", "medium", "high")

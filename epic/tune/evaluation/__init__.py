@@ -1,0 +1,1 @@
+"""`epic eval`: scores prompts on models and labelled rows, with no search."""
