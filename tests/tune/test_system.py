@@ -154,6 +154,12 @@ def test_a_rule_cannot_break_a_template():
     assert parts.accepts(lists.with_entries(default, "plain.rules", ['Reply as {"a": 1}.']))
 
 
+def test_new_rules_join_the_list_that_a_text_ends_with():
+    parts = Parts({"ask": "Be brief.\n\nRules:\n- One."})
+    grown = lists.with_entries(parts.genome.default, "ask.rules", ["Two."])
+    assert parts.described(grown) == {"ask": "Be brief.\n\nRules:\n- One.\n- Two."}
+
+
 def test_near_duplicates_share_a_split_and_stay_out_of_training_if_held_out():
     texts = {f"items/{n}": f"w{n // 2}a w{n // 2}b w{n // 2}c w{n // 2}d end{n % 2}" for n in range(60)}
     splits = split_items(texts | {"test/0": texts["items/0"]}, ["items", "test"], 0)

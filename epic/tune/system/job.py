@@ -156,6 +156,7 @@ def _tune(
         outcome = tuner.run()
     return outcome | {
         "best": system.parts.described(tuner.chosen[0]),
+        "splits": {name: len(getattr(system.splits, name)) for name in ("training", "validation", "test")},
         "trials": len(tuner.trials.known),
         "reported_tokens": evaluator.reported,
     }

@@ -92,6 +92,10 @@ def _text(prompt: Prompt, gene: str) -> str:
     text = "\n\n".join(own.values())
     if not text or not rules:
         return text + rules
+    heading, _, entries = rules.partition("\n")
+    last = text.rpartition("\n\n")[2].splitlines()
+    if last[:1] == [heading] and all(line.startswith("- ") for line in last[1:]):  # An earlier tuning's list.
+        return f"{text.rstrip()}\n{entries}"
     return text + ("\n" if text.endswith("\n") else "\n\n") + rules
 
 
