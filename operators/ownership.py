@@ -67,7 +67,7 @@ def respects(prompt: Prompt, genome: Genome) -> bool:
             found = position >= 0 and squeezed.count(wanted) <= max(1, original.count(wanted))
         if not found:
             return False
-    return all(_squeezed(block) in squeezed for block in _verbatim(default))
+    return all(block in text for block in _verbatim(default))
 
 
 def replacements(prompt: Prompt, genome: Genome) -> dict[str, str]:

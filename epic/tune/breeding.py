@@ -24,7 +24,7 @@ from epic.tune.trials import Trials
 from epic.tune.workload import Trial
 
 FORMS = "forms"
-_TRIES = 12
+_TRIES = 8
 """The most operators that are tried for one child."""
 _OWN_PRIOR = 4
 _MOST_EDITS = 3
@@ -58,6 +58,7 @@ class Breeder:
         """The tokens that making a child took."""
         self._forms = [] if "mutator" in self._plugins else list(self.genome.forms)
         self._seen = {trials.evaluator.behaviour(self.genome.default, items)}
+        self._offered: set[Prompt] = set()
         self._idle_reflections = 0
 
     def first_population(self, default: Prompt, size: int, seed: int) -> list[Child]:
@@ -70,11 +71,12 @@ class Breeder:
             prompt = lists.with_learnt(self._forms.pop(0), parent)
             if self._admits(prompt):
                 return Child(prompt, FORMS)
-        for attempt in range(_TRIES if self._mutators else 0):
-            rng, before = Random(derive_seed(seed, attempt)), self._trials.usage.total
+        rng, breeding = Random(seed), self._breeding(parent)
+        for _ in range(_TRIES if self._mutators else 0):
+            before = self._trials.usage.total
             mutator, child = self._mutators[self.credit.draw(rng)], Child(parent)
             with suppress(AllowanceSpent):
-                child = self._apply(mutator, parent, rng)
+                child = self._apply(mutator, parent, rng, breeding)
             tokens = self._trials.usage.total - before
             if child.prompt != parent and self._admits(child.prompt, by_user=not mutator.built_in):
                 self.paid[child.prompt] = tokens
@@ -97,10 +99,11 @@ class Breeder:
         """Return a new prompt that owes nothing to any score: a form or the default, with a few changes."""
         free = [one for one in self._mutators.values() if "rewriter" not in one.settings or not one.built_in]
         free = [one for one in free if one.name != "undo"]
+        breeding = replace(self._breeding(self.genome.default), failures={})
         for _ in range(_TRIES):
             prompt = rng.choice([self.genome.default, *self.genome.forms])
             for mutator in rng.choices(free, k=rng.randint(0, _MOST_EDITS)) if free else ():
-                child = self._apply(mutator, prompt, rng, blind=True).prompt
+                child = self._apply(mutator, prompt, rng, breeding).prompt
                 prompt = child if self.allows(child, by_user=not mutator.built_in) else prompt
             if not prompt.sections:  # With settings alone, every combination is equally likely.
                 prompt = prompt.with_settings(**{n: rng.choice(v) for n, v in self.genome.choices.items()})
@@ -116,8 +119,9 @@ class Breeder:
 
     def _admits(self, prompt: Prompt, *, by_user: bool = False) -> bool:
         """Return whether the prompt is valid and behaves as no earlier one does, and remember it."""
-        if not self.allows(prompt, by_user=by_user):
+        if prompt in self._offered or not self.allows(prompt, by_user=by_user):
             return False
+        self._offered.add(prompt)
         known = len(self._seen)
         self._seen.add(self._trials.evaluator.behaviour(prompt, self._items))
         return len(self._seen) > known
@@ -129,9 +133,7 @@ class Breeder:
         mix += [self._plugins["add_mutator"]] if "add_mutator" in self._plugins else []
         return {one.name: one for one in mix if one.name not in self._settings.without}
 
-    def _apply(self, mutator: Plugin, parent: Prompt, rng: Random, *, blind: bool = False) -> Child:
-        breeding = replace(self._breeding(parent), failures={}) if blind else self._breeding(parent)
-
+    def _apply(self, mutator: Plugin, parent: Prompt, rng: Random, breeding: Breeding) -> Child:
         def rewrite(text: str, seed: int) -> str:
             self._trials.limit_reflection()
             return self._reflector.reword(text, Random(seed)) if self._reflector else text

@@ -106,10 +106,11 @@ class Estimates:
     def _tables(self, trials: Trials, results: Mapping[Prompt, Mapping[str, Trial]]) -> tuple[Floats, ...]:
         """Return where trials have run, their scores and their costs, as tables of prompts by items."""
         seen, scores, costs = np.zeros((3, len(self._rows), len(self._columns)))
-        for prompt, own in results.items():
-            cells = self._rows[prompt], [self._columns[item] for item in own]
-            seen[cells], costs[cells] = 1, [trials.cost(trial) for trial in own.values()]
-            scores[cells] = [_response(trials, trial) for trial in own.values()]
+        rows = np.repeat([self._rows[prompt] for prompt in results], [len(own) for own in results.values()])
+        cells = rows, [self._columns[item] for own in results.values() for item in own]
+        done = [trial for own in results.values() for trial in own.values()]
+        seen[cells], costs[cells] = 1, [trials.cost(trial) for trial in done]
+        scores[cells] = [_response(trials, trial) for trial in done]
         if not trials.fitness.built_in:  # A user's fitness has any scale.
             values = scores[seen > 0]
             scores = (scores - values.min()) / (float(np.ptp(values)) or 1.0)

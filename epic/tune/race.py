@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from epic.core.prompt import Prompt
 from epic.engine.individual import Individual
-from epic.tune.rare_classes import lost_class
+from epic.tune.rare_classes import lost_class, rare_items
 from epic.tune.tuning import Tuning
 
 ROUNDS = 3
@@ -48,6 +48,7 @@ class Race:
         """Children that failed their screening."""
         self._owed: list[Prompt] = []
         """Children that passed their screening. Each gets a place in the next round."""
+        self._rare = rare_items(tuning.trials.evaluator, tuning.items)
         self._measure_default()
 
     def field(self) -> list[Prompt]:
@@ -58,7 +59,7 @@ class Race:
         """Return the prompts that could be recommended now, the fittest first."""
         tuning = self._tuning
         ranked = (prompt for prompt in tuning.ranked() if prompt not in self._rejected)
-        return [prompt for prompt in ranked if not lost_class(tuning.trials, prompt, tuning.items)]
+        return [prompt for prompt in ranked if not lost_class(tuning.trials, prompt, self._rare)]
 
     def leader(self) -> Prompt:
         return self.contenders()[0]

@@ -1,7 +1,7 @@
 """Notices a prompt that gives up a rare class, which a mean score hides."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from epic.core.prompt import Prompt
 from epic.tune.evaluator import Evaluator
@@ -22,13 +22,13 @@ def rare_items(evaluator: Evaluator, items: Sequence[str]) -> dict[str, list[str
     return {name: [item for item in classes if classes[item] == name] for name in rare}
 
 
-def lost_class(trials: Trials, prompt: Prompt, items: Sequence[str]) -> str:
+def lost_class(trials: Trials, prompt: Prompt, rare: Mapping[str, Sequence[str]]) -> str:
     """Return how the prompt collapses on a rare class, or "" if it does not.
 
-    Only the items that both it and the default have met count.
+    Of the `rare` classes' items, only those that both it and the default have met count.
     """
     default = trials.evaluator.genome.default
-    for name, own in rare_items(trials.evaluator, items).items():
+    for name, own in rare.items():
         met = [item for item in own if (prompt, item) in trials.known and (default, item) in trials.known]
         before, after = (sum(trials.known[one, item].solved for item in met) for one in (default, prompt))
         if before >= _FEWEST_RIGHT and after <= _KEPT * before:

@@ -17,7 +17,7 @@ _OWN_SHARE = 0.3
 _GENE_SPREADS = (0.1, 0.2, 0.4, 0.8)
 """The candidates for one gene's standard deviation in log odds. The data choose among them."""
 _ITEM_SPREAD = 2.0
-_STEPS = 5
+_STEPS = 4
 _COST_GENE_SPREAD, _COST_ITEM_SPREAD, _COST_NOISE = 0.25, 1.0, 0.3
 
 
@@ -60,7 +60,7 @@ def fit_scores(similarity: Floats, scores: Floats, seen: Floats) -> Fit:
         chance = sigmoid(linear).clip(0.01, 0.99)
         variance = chance * (1 - chance)
         problem = _Problem(seen * variance / dispersion, linear + (scores - chance) / variance, _ITEM_SPREAD)
-        if step == 2:
+        if step == 1:
             spread = problem.likely_spread(similarity)
         fit = problem.solve(_prior(similarity, spread))
         prompts, items = fit.mean, fit.items

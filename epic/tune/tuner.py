@@ -219,10 +219,11 @@ class Tuner:
                 f"validation: {result_of('the default' if prompt == default else 'a finalist', score)}", False
             )
         passed = [prompt for prompt, score in validated.items() if score.evidence.get("passes")]
-        rare = [item for own in rare_items(trials.evaluator, items).values() for item in own[:_RARE_ITEMS]]
+        rare = rare_items(trials.evaluator, items)
+        checked = [item for own in rare.values() for item in own[:_RARE_ITEMS]]
         for prompt in sorted(passed, key=lambda one: -validated[one].fitness):
-            validation.affordable_items(trials, [default, prompt], rare)
-            loss = lost_class(trials, prompt, items)
+            validation.affordable_items(trials, [default, prompt], checked)
+            loss = lost_class(trials, prompt, rare)
             if not loss:
                 return prompt, ""
             refused = f"the best finalist {loss}"
@@ -238,7 +239,7 @@ class Tuner:
                 f"the test shows that the best finalist is worse, with {now:g} of {len(old)} against {was:g}"
             )
         everything = splits.training + splits.validation + splits.test
-        loss = lost_class(self.trials, winner, everything)
+        loss = lost_class(self.trials, winner, rare_items(self.trials.evaluator, everything))
         return loss and f"the best finalist {loss}"
 
     def _require_a_result(self, tuning: Tuning) -> None:

@@ -6,10 +6,12 @@ from random import Random
 import pytest
 
 from epic.core.prompt import Demonstration, Prompt, Section
-from epic.operators import form
+from epic.operators import form, lists
 from epic.operators.credit import OperatorCredit
 from epic.operators.examples import with_examples
 from epic.operators.genome import Genome
+from epic.operators.reflecting import Failure
+from epic.operators.words.retrieval import typical_words
 
 POOL = [Demonstration(str(n), (("text", f"row {n}"),), "ab"[n % 4 == 0]) for n in range(12)]
 DEFAULT = Prompt(
@@ -41,7 +43,7 @@ def test_examples_are_drawn_evenly_from_uneven_labels():
 
 def test_every_gene_of_the_examples_can_change_and_a_failed_item_comes_in():
     failed = next(example for example in POOL if example not in SHOWING.demonstrations)
-    found = children(form.examples, SHOWING, replace(BREEDING, failures={failed.item: "wrong"}))
+    found = children(form.examples, SHOWING, replace(BREEDING, failures={failed.item: Failure("wrong", "")}))
     assert {len(child.demonstrations) for child in found} == {0, 2, 4} and DEFAULT in found
     assert all(dict(child.settings).get("shots", 0) == len(child.demonstrations) for child in found)
     assert any(("example_style", "inline") in child.settings for child in found)
@@ -74,3 +76,29 @@ def test_effort_shifts_to_the_operator_whose_children_survive():
     credit.record("useful").survived = 4
     draws = [credit.draw(Random(seed)) for seed in range(300)]
     assert 0 < draws.count("idle") < draws.count("useful") / 3
+
+
+def test_crossover_joins_both_parents_rules_before_the_input():
+    one, other = (lists.with_entries(DEFAULT, "rules", ["Shared.", own]) for own in ("Mine.", "Yours."))
+    [child] = children(form.crossover, one, replace(BREEDING, partner=other))
+    assert [section.name for section in child.sections] == ["ask", "rules", "text"]
+    assert lists.entries(child, "rules") == ["Shared.", "Mine.", "Yours."]
+    assert {len(lists.entries(less, "rules")) for less in children(form.undo, child)} == {2}
+
+
+def test_labels_are_described_by_the_words_of_their_rows_and_then_by_those_of_missed_rows():
+    texts = ["the striker scored a goal", "a late goal won the match", "the match ended in a draw"]
+    texts += ["the bank raised its rates", "shares fell at the bank", "rates and shares both rose"]
+    pool = [Demonstration(str(n), (("text", text),), "ab"[n // 3]) for n, text in enumerate(texts)]
+    breeding = form.Breeding(
+        replace(GENOME, protected=["a", "b"]),
+        lambda text, seed: text,
+        pool,
+        typical_words=lambda items: typical_words([texts[int(item)] for item in items], texts),
+    )
+    described = form.label_words(DEFAULT, Random(0), breeding)
+    sport, money = (set(entry[3:].split(", ")) for entry in lists.entries(described, "hints"))
+    assert {"goal", "match"} <= sport and {"bank", "rates", "shares"} <= money and "the" not in sport | money
+    vague = lists.with_entries(DEFAULT, "hints", ["a: thing", "b: thing"])
+    mended = form.label_words(vague, Random(0), replace(breeding, failures={"0": Failure("wrong", "a")}))
+    assert "striker" in mended.text and lists.entries(mended, "hints")[1] == "b: thing"
