@@ -176,5 +176,7 @@ def test_the_number_of_rules_is_capped():
 
     evaluator = Scripted(judge, Genome(ASK, places=(), owned=True))
     reflector = teacher(lambda request: f"Mind case {request.seed}.")
-    tuner(evaluator, allowance=100_000, generations=12, more={"reflector": reflector}, without=["words"]).run()
+    tuner(
+        evaluator, allowance=100_000, generations=12, more={"reflector": reflector}, without=["words"]
+    ).run()
     assert 3 < max(len(lists.entries(prompt, "rules")) for prompt, _ in evaluator.asked) <= MOST_RULES
