@@ -9,14 +9,13 @@ from functools import cache
 from epic.core.calls import ModelClient, Request, Sample, TokenCounter
 from epic.core.errors import EpicError
 from epic.core.seeds import derive_seed
-from epic.core.suites import Failure, PatchVerdict
+from epic.core.suites import Failure
 from epic.repair.attempts import Attempt, Patch
 from epic.repair.codebase import Codebase
-from epic.repair.failing_test import source_of
+from epic.repair.examining import Examiner, Judge
 from epic.repair.locating import Suspect
 from epic.repair.prompt_builder import RepairPromptBuilder, TooLong
 from epic.repair.reading import INFILL
-from epic.repair.reduction import Reducer
 from epic.repair.settings import RepairSettings
 from epic.repair.sites import Site
 from epic.repair.sources import Sources, Texts
@@ -27,9 +26,6 @@ from epic.source.patching.elisions import CodeLeftOut, restored
 from epic.source.patching.reply import read_edits
 from epic.source.textfile import TextFile
 
-Judge = Callable[[Mapping[str, bytes]], PatchVerdict]
-"""Runs the tests with new contents for some files."""
-_TEST_CHARACTERS = 20_000
 _MORE_THAN_A_HOLE = re.compile(r"^\s*(?:<{5}|@@ |(?:async )?def )", re.MULTILINE)
 
 
@@ -109,10 +105,7 @@ class RepairSearch:
         """Each distinct patch that was run, by its files' syntax trees."""
         self.sources = Sources(self._contents, self.codebase.mentions if self.codebase else lambda *_: False)
         self._read = cache(self.codebase.read if self.codebase else lambda path: None)
-        self._failures = {self.case.failure: None}
-        """Every failure that a prompt may have shown."""
-        self._verdicts: dict[object, PatchVerdict] = {}
-        self._test_source = cache(lambda failure: source_of(failure, self.test_text, _TEST_CHARACTERS))
+        self.examiner = Examiner(self.sources, self.judge, self.case.failure, self.test_text)
 
     def text(self, path: str) -> str:
         """Of a source file with the bug, or of a test. Empty if there is no such file."""
@@ -125,13 +118,6 @@ class RepairSearch:
     def test_text(self, path: str) -> str | None:
         found = None if path in self.case.sources else self._read(path)
         return TextFile.of(found.contents).text if found and found.protected else None
-
-    @property
-    def reducer(self) -> Reducer:
-        texts = (
-            f"{self._test_source(f)}\n{f.assertion}\n{f.parameters}\n{f.message}" for f in self._failures
-        )
-        return Reducer(self.sources, "\n".join(texts))
 
     def find(self, name: str) -> list[Location]:
         return self.codebase.find(name) if self.codebase else []
@@ -195,7 +181,7 @@ class RepairSearch:
             self.counts["repeated"] += 1
             return replace(seen, code=code)
         try:
-            attempt = self.tried[key] = self._judged(self.sources.changed(files), code, earlier)
+            attempt = self.tried[key] = self.examiner.examine(self.sources.changed(files), code, earlier)
         except EditFailed:
             return self.count(Attempt(code, "invalid"))
         if any(attempt.patch == other.patch for other in self.plausible):  # Both reduce to the same.
@@ -227,52 +213,13 @@ class RepairSearch:
             raise
         except EditFailed:
             return None
-        return self.reducer.without_unused(files)
+        return self.examiner.reducer.without_unused(files)
 
     def _contents(self, path: str) -> bytes | None:
         if path in self.case.sources:
             return self.case.sources[path]
         found = self._read(path)
         return found.contents if found and not found.protected else None
-
-    def _judged(self, files: Texts, code: str, earlier: Sequence[Texts]) -> Attempt:
-        verdict, reducer = self._verdict(files), self.reducer
-        overfit = reducer.overfit(files) if verdict.status == "plausible" or verdict.fixed else ""
-        # A true fix may lie beside a special case, or beside the unused import of a missing module.
-        if overfit or verdict.status != "plausible":
-            rest = (
-                reducer.without_special_cases(files)
-                if overfit
-                else reducer.without_unused(files, imports=True)
-            )
-            if (
-                rest
-                and rest != files
-                and not reducer.overfit(rest)
-                and self._verdict(rest).status == "plausible"
-            ):
-                files, verdict, overfit = rest, self._verdict(rest), ""
-        if overfit:
-            return Attempt(
-                code, "overfitted", self._patch(files), (Failure(self.case.failure.test, overfit),)
-            )
-        if verdict.status == "plausible":
-            files = reducer.reduced(files, self._outcome, earlier)
-        self._failures |= dict.fromkeys(verdict.failures[:1])
-        return Attempt(code, verdict.status, self._patch(files), verdict.failures[:1], verdict.fixed)
-
-    def _verdict(self, files: Texts) -> PatchVerdict:
-        key = tuple(sorted(files.items()))
-        if key not in self._verdicts:
-            self._verdicts[key] = self.judge(self.sources.encoded(files))
-        return self._verdicts[key]
-
-    def _outcome(self, files: Texts) -> tuple[str, int]:
-        verdict = self._verdict(files)
-        return verdict.status, 0 if verdict.status == "plausible" else verdict.fixed
-
-    def _patch(self, files: Texts) -> Patch:
-        return Patch.of({path: (self.text(path), text) for path, text in files.items()})
 
     def _keep(self, attempt: Attempt) -> None:
         if attempt.status != "plausible":

@@ -23,7 +23,7 @@ def excluded_tests(folder: Path, commit: str) -> dict[str, set[str]]:
     """
     excluded: dict[str, set[str]] = {}
     for listing in (folder / "failing_tests" / commit, folder / "dependent_tests", folder / "random_tests"):
-        text = listing.read_text("latin-1") if listing.is_file() else ""
+        text = listing.read_text("utf-8-sig", "replace") if listing.is_file() else ""
         for name, method in re.findall(r"^--- ([\w.$]+)(?:::([\w$]+))?", text, re.M):
             excluded.setdefault(name, set()).add(method)
     return excluded

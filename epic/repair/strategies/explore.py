@@ -90,7 +90,7 @@ class Explorer:
         if sample.truncated:
             raise EditFailed("It was cut off. Quote only the lines that change.")
         files = pages.base | read_edits(sample.text, pages.editable, pages.places, pages.unseen)
-        files = self._search.reducer.without_unused(files)
+        files = self._search.examiner.reducer.without_unused(files)
         if not files:
             raise NoEdit
         return files
