@@ -43,6 +43,8 @@ def score(summary: Record, side: str) -> str:
 def price(summary: Record, side: str) -> str:
     """Such as "140 tokens ($0.00002) a call"."""
     totals, count = summary["test"][side], summary["tasks"]
+    if summary.get("tunes") == "system" and not totals["tokens"]:
+        return "a cost that was not reported"
     dollars = f" ({_dollars(totals['usd'] / count)})" if "usd" in totals else ""
     return f"{totals['tokens'] / count:,.0f} tokens{dollars} a {words(summary).unit}"
 

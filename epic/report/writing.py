@@ -79,7 +79,7 @@ def _page(runs: Sequence[RunView]) -> Page:
     facts = (
         _distinct(f"epic {job}" for job in by_job),
         _distinct(run.summary.get("dataset") for run in runs),
-        _distinct(run.identity.get("model") for run in runs),
+        _distinct(run.identity.get("model") for run in runs if not run.identity.get("without_model")),
     )
     return Page(_distinct(run.label for run in runs), " · ".join(filter(None, facts)), sections)
 

@@ -131,6 +131,7 @@ class TunePlan:
             "job": "tune",
             "tunes": job["job"],
             **settings_identity(self.settings),
+            **({"model": None} if self.settings.without_model else {}),
             **{name: value for name, value in job.items() if name.endswith("checksum")},
             "splits checksum": digest(self.splits)[:16],
         }

@@ -139,6 +139,7 @@ class SweepJob(Job[Cells]):
             "seeds": seeds,
             "tasks": seeds * sum(one["tasks"] for one in each),
             "tokens": span("tokens"),
+            **({} if self.plan.settings.roles() else {"basis": each[0]["basis"]}),
             "usd": span("usd") if all(one["usd"] for one in each) else None,
             "power": self._power(min(one.get("scored", one["tasks"]) for one in each)),
         }

@@ -50,6 +50,11 @@ def test_f1_is_the_macro_f1(tmp_path):
     assert result["score"] == pytest.approx((2 / 3 + 0) / 2)
 
 
+def test_a_judge_that_grades_nothing_is_an_error_and_no_score(tmp_path):
+    with serve(lambda body: "Hmm.") as server, pytest.raises(epic.InputError, match="Every row"):
+        evaluate(PROMPT, server, tmp_path, metric="judge", rubric="Be right.", limit=2)
+
+
 def test_a_prompts_request_fields_go_with_it_alone(tmp_path):
     own = {"messages": [{"role": "user", "content": GOOD}], "top_p": 0.5}
     with serve(picky) as server:

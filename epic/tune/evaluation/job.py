@@ -92,8 +92,8 @@ class EvalJob(Job[EvalPlan]):
         evaluator = ModelEvaluator(workload, Run(store, gateways={MAIN: gateway}), settings.workers)
         trials = Trials(evaluator, lookup("fitness", "blend"))
         [results] = trials.results([workload.default], list(self.plan.groups))
-        if all(trial.error and not trial.tokens for trial in results):
-            raise InputError(f"Every call for {prompt.name} ended in an error. The first: {results[0].error}")
+        if all(trial.error and not trial.answer for trial in results):
+            raise InputError(f"Every row for {prompt.name} ended in an error. The first: {results[0].error}")
         return {"rows": list(map(_row, results))}
 
     def work(self, item: str, run: Run, watcher: Watcher) -> None:
