@@ -8,6 +8,8 @@ ANSWERS = ("epic.core.hidden", "epic.datasets.bugs.solved", "epic.datasets.bugs.
 ABOVE_THE_SEARCH = (
     # These read, make or report the answers.
     *(f"epic.{package}.*" for package in ("cli", "report", "experiments", "datasets", "bugs")),
+    # These start jobs. Search code that imported one of them would itself be caught.
+    *("epic", "epic.api", "epic.__main__"),
     # A job's own parts hold them, and hand the search a task without them.
     *(f"epic.*.{part}" for part in ("job", "patch_job", "plan", "sources", "costs", "results", "grading")),
     "epic.solve.escalation",

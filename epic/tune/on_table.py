@@ -38,7 +38,7 @@ def table_at(source: str) -> Path | None:
     """Return the table that a command's source names, or None if it names something else."""
     path, name = expanded(source), source.removeprefix(_PREFIX)
     if path.is_file():
-        first = next(iter(read_records(path)), None) if ".jsonl" in path.suffixes else None
+        first = next(iter(read_records(path)), None) if ".jsonl" in path.name.lower() else None
         return path if first and first.has("genes") and first.has("scores") else None
     tables = bundled_tables()
     if source != name and name not in tables:
