@@ -141,9 +141,7 @@ class PromptFile:
                 "belongs. If it is a system prompt, give the user's message too, such as "
                 f"--user '{{{(inputs or ['text'])[0]}}}'. The data has: {', '.join(inputs[:20])}."
             )
-        warn_once(
-            f'{self.name} has no placeholder, so it is sent as it is, before each row\'s "{inputs[0]}".'
-        )
+        warn_once(f'The prompt has no placeholder, so it is sent as it is, before each row\'s "{inputs[0]}".')
         opening = [Turn("system", turns[0].content)] if self.is_text else turns
         return [*opening, Turn("user", braces.with_placeholders(f"{{{inputs[0]}}}", inputs, table.name))]
 

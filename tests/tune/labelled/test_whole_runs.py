@@ -9,7 +9,7 @@ import pytest
 
 import epic
 from epic.runs.runner import replay
-from tests.endpoint import Raw, completion, prompt_tokens, serve
+from tests.endpoint import Raw, completion, serve
 from tests.models.test_started_replies import continuing, owned_by
 from tests.repair.kit import invoke
 from tests.solve.kit import endpoint_options, rows
@@ -72,16 +72,16 @@ def test_macro_f1_is_reported_with_the_class_that_each_reply_names(run_example):
 
 def test_a_judge_is_billed_and_replayed_but_is_no_part_of_a_prompts_cost(run_example):
     def answer(body):
-        code = re.findall(r"Grade (\w+): N", body["messages"][-1]["content"])
+        code = re.findall(r"Grade (\w+):", body["messages"][-1]["content"])
         return f"It promises a date.\nGrade {code[-1]}: 3" if code else "Sorry. It comes on Monday."
 
     with serve(answer) as server:
         summary = run_example("A model as judge", server, judge="dear")["summary"]
-    judged = [body for body in server.requests if "by this rubric" in body["messages"][0]["content"]]
+    judged = [body for body in server.requests if "strict grader" in body["messages"][0]["content"]]
     assert judged and judged == [body for body in server.requests if body["model"] == "dear"]
     assert summary["test"]["default"]["solved"] == summary["tasks"] / 2
     assert summary["test"]["default"]["tokens"] < 30 * summary["tasks"]
-    assert summary["billed_tokens"] > sum(map(prompt_tokens, server.requests))
+    assert summary["billed_tokens"] == server.billed
     assert replay(Path("runs/late"), None).checked
 
 
