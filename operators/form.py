@@ -149,8 +149,11 @@ def reflect(parent: Prompt, rng: Random, breeding: Breeding) -> Child:
 
 def undo(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     """Takes back one change, such as a rule, which shows whether that change still pays."""
-    found = changes(parent, breeding.genome)
-    return rng.choice(found).undone if found else parent
+    found = [change.undone for change in changes(parent, breeding.genome)]
+    for name, inherited in lists.learnt(breeding.genome.default).items():  # An earlier tuning learnt these.
+        own = lists.entries(parent, name)
+        found += [lists.with_entries(parent, name, [e for e in own if e != old]) for old in inherited if old in own]
+    return rng.choice(found) if found else parent
 
 
 def crossover(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:

@@ -93,7 +93,7 @@ class Estimates:
         return float((best - own).mean() / max(own.mean(), 1e-9))
 
     def information(self, item: str, prompt: Prompt) -> float | None:
-        """Return the variance of the prompt's result on the item, or None if no prompt has met the item.
+        """Return the variance of the prompt's result on the item for each unit of cost, or None for a new item.
 
         An item that every prompt solves, or none does, has little variance and tells prompts apart poorly.
         """
@@ -101,7 +101,7 @@ class Estimates:
             return None
         linear = self._scores.mean[self._rows[prompt]] + self._scores.items[self._columns[item]]
         chance = 1 / (1 + np.exp(-linear))
-        return round(float(chance * (1 - chance)), _DIGITS)
+        return round(float(chance * (1 - chance) / np.exp(self._costs.items[self._columns[item]])), _DIGITS)
 
     def _tables(self, trials: Trials, results: Mapping[Prompt, Mapping[str, Trial]]) -> tuple[Floats, ...]:
         """Return where trials have run, their scores and their costs, as tables of prompts by items."""

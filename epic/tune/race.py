@@ -24,8 +24,9 @@ _CEILING_ITEMS = 40
 _SCREENED_SUCCESSES = 3
 _MOST_WAITING = 32
 """The most prompts that are kept although they were never measured."""
-_FRESH = 0.12
-"""The information that an item is taken to have before any prompt has met it."""
+_FRESH_SHARE = 0.6
+_GREED = 2
+"""An item that some prompt has met is drawn in proportion to this power of its information."""
 _SETTLED = 0.004
 """The lead is settled once knowing the best prompt is expected to add less than this share of fitness."""
 
@@ -98,18 +99,17 @@ class Race:
     def _give_items(self, prompts: Sequence[Prompt], count: int) -> None:
         """Have each prompt meet `count` items that are new to it. As far as can be, all meet the same ones.
 
-        Items are drawn in proportion to how well they are expected to tell prompts apart. An item that no
-        prompt has met always has a good chance, so that the search cannot overfit a fixed few.
+        Most are items that no prompt has met, so that the search cannot overfit a fixed few. The others are
+        drawn by how well they tell prompts apart for their cost.
         """
         if not prompts:
             return
-        tuning, estimates = self._tuning, self._tuning.estimates()
-
-        def priority(item: str) -> float:
-            information = estimates.information(item, prompts[0])
-            return tuning.rng.expovariate(_FRESH if information is None else information + 0.01)
-
-        order = sorted(tuning.items, key=priority)
+        tuning, estimates, rng = self._tuning, self._tuning.estimates(), self._tuning.rng
+        information = {item: estimates.information(item, prompts[0]) for item in tuning.items}
+        fresh = [item for item, value in information.items() if value is None]
+        weights = {item: value**_GREED + 1e-6 for item, value in information.items() if value is not None}
+        taken = sum(rng.random() < _FRESH_SHARE for _ in range(count))
+        order = [*fresh[:taken], *sorted(weights, key=lambda item: rng.expovariate(weights[item])), *fresh[taken:]]
         pairs = []
         for prompt in prompts:
             met = tuning.results.get(prompt, {})

@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 _LEVEL_VARIANCE = 9.0
 """Of the level that all prompts share. It is large, so that the data decide the level."""
-_OWN_SHARE = 0.3
+_OWN_SHARE = 0.15
 """The variance that a prompt's genes leave unexplained, in units of one gene's variance."""
-_GENE_SPREADS = (0.1, 0.2, 0.4, 0.8)
-"""The candidates for one gene's standard deviation in log odds. The data choose among them."""
+_GENE_SPREADS = (0.4, 0.7, 1.2)
+"""The candidates for one gene's standard deviation in log odds. The data choose among them.
+
+A smaller one would let the cost, which is measured far more precisely, outvote real gains in score.
+"""
 _ITEM_SPREAD = 2.0
 _STEPS = 4
 _COST_GENE_SPREAD, _COST_ITEM_SPREAD, _COST_NOISE = 0.25, 1.0, 0.3
@@ -54,7 +57,7 @@ def fit_scores(similarity: Floats, scores: Floats, seen: Floats) -> Fit:
     # Graded scores vary less than right and wrong do, so each says more (a quasi-binomial dispersion).
     dispersion = max(0.25, 1 - float((scores * (1 - scores) * seen).sum() / seen.sum()) / (mean * (1 - mean)))
     prompts, items = np.full(len(scores), np.log(mean / (1 - mean))), np.zeros(scores.shape[1])
-    spread = _GENE_SPREADS[2]
+    spread = _GENE_SPREADS[len(_GENE_SPREADS) // 2]
     for step in range(_STEPS):
         linear = prompts[:, None] + items
         chance = sigmoid(linear).clip(0.01, 0.99)

@@ -232,7 +232,7 @@ class Tuner:
     def _harm(self, winner: Prompt, old: Sequence[Trial], new: Sequence[Trial]) -> str:
         """Return why the test forbids recommending the winner, or "" if it does not."""
         splits = self.splits
-        losses = [before.worth - after.worth for before, after in zip(old, new, strict=True)]
+        losses = validation.paired_gains(old, new)
         if validation.least_gain(losses, [splits.groups[item] for item in splits.test]) > 0:
             was, now = (round(sum(trial.worth for trial in side), 1) for side in (old, new))
             return (

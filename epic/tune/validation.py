@@ -13,6 +13,7 @@ from math import sqrt
 from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Prompt
 from epic.engine.individual import Score
+from epic.fitness.metrics.macro import pseudo_values
 from epic.tune.splits import FEWEST
 from epic.tune.trials import Trials
 from epic.tune.workload import Trial
@@ -63,7 +64,7 @@ def judged(
     found = [default]
     for rank, (own, score) in enumerate(zip(results[1:], scores, strict=True)):
         share = 1.0 if finalists == 1 else _FIRST_SHARE if rank == 0 else (1 - _FIRST_SHARE) / (finalists - 1)
-        gains = [new.worth - old.worth for new, old in zip(own, results[0], strict=True)]
+        gains = paired_gains(own, results[0])
         least = least_gain(gains, groups, share * (1 - CONFIDENCE))
         cheaper = -score.objectives["neg_tokens"] < _CHEAPER * -default.objectives["neg_tokens"]
         useful = score.evidence["solved"] > 0 and score.evidence["progress"] > 0
@@ -76,6 +77,17 @@ def judged(
         }
         found.append(replace(score, evidence={**score.evidence, **verdict}))
     return found
+
+
+def paired_gains(trials: Sequence[Trial], baseline: Sequence[Trial]) -> list[float]:
+    """Return what each item adds to the lead of `trials` over `baseline`, in the metric's own terms."""
+
+    def values(own: Sequence[Trial]) -> list[float]:
+        if any(trial.label for trial in own):  # Macro-F1 is no mean of rows, so it needs pseudo-values.
+            return pseudo_values([trial.label for trial in own], [trial.named for trial in own])
+        return [trial.worth for trial in own]
+
+    return [new - old for new, old in zip(values(trials), values(baseline), strict=True)]
 
 
 def least_gain(gains: Sequence[float], groups: Sequence[str], error: float = 1 - CONFIDENCE) -> float:

@@ -55,13 +55,20 @@ def for_labels(genome: Genome) -> Variants:
     breeding = form.Breeding(genome, lambda text, seed: text, genome.examples, typical_words=typical)
     instruction, text = genome.default.sections
     terse, cue = genome.spare[:2]
-    shown = {"none": (0, ""), "4 inline": (4, "inline"), "8 inline": (8, "inline"), "8 turns": (8, "turns")}
+    shown = {"none": (0, ""), "inline": (4, "inline"), "turns": (4, "turns")}
+    inputs = {
+        "plain": (text,),
+        "system": (text,),
+        "cue": (text, cue),
+        "in reply": (replace(text, text=f"Text: {text.text}", place="reply"), cue),
+    }
     both = False, True
-    for genes in _combinations(examples=tuple(shown), words=both, system=both, format=both, cue=both):
+    for genes in _combinations(examples=tuple(shown), words=both, format=both, layout=tuple(inputs)):
         sections: list[Section] = [instruction, *([terse] if genes["format"] else [])]
-        sections = [replace(section, place="system") for section in sections] if genes["system"] else sections
-        prompt = replace(genome.default, sections=(*sections, text, *([cue] if genes["cue"] else [])))
-        prompt = prompt.with_settings(stop="\n") if genes["cue"] else prompt
+        if genes["layout"] == "system":
+            sections = [replace(section, place="system") for section in sections]
+        prompt = replace(genome.default, sections=(*sections, *inputs[genes["layout"]]))
+        prompt = prompt.with_settings(stop="\n") if cue in prompt.sections else prompt
         prompt = form.label_words(prompt, Random(0), breeding) if genes["words"] else prompt
         count, style = shown[genes["examples"]]
         yield genes, with_examples(prompt, genome.examples, count, style, "fixed", Random(0))
@@ -93,24 +100,24 @@ def record(
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=("trec", "mbpp"))
-    parser.add_argument("--evoprompt", type=Path, help="for trec, a checkout of beeevita/EvoPrompt")
+    parser.add_argument("name", choices=("agnews", "mbpp"))
+    parser.add_argument("--evoprompt", type=Path, help="for agnews, a checkout of beeevita/EvoPrompt")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the run")
     parser.add_argument("--table", type=Path, required=True)
     options = parser.parse_args(arguments)
     if options.name == "mbpp":
         record("mbpp+", {"tests": "examples"}, for_code, options.out / "mbpp", options.table)
     elif options.evoprompt:
-        prompt, settings = write_set(options.evoprompt, "trec", options.out / "data")
+        prompt, settings = write_set(options.evoprompt, "agnews", options.out / "data")
         record(
             str(prompt),
-            {**settings, "limit": 230, "max_tokens": 16},
+            {**settings, "limit": 140, "max_tokens": 12},
             for_labels,
-            options.out / "trec",
+            options.out / "agnews",
             options.table,
         )
     else:
-        parser.error("trec needs --evoprompt")
+        parser.error("agnews needs --evoprompt")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from epic.experiments.benchmarks.gate import recommends
-from epic.tune.validation import judged, least_gain
+from epic.tune.validation import judged, least_gain, paired_gains
 from epic.tune.verdict import verdict
 from tests.tune.kit import OFF, Scripted, outcome, tuner
 
@@ -108,3 +108,13 @@ def watches(tuning):
 def test_whole_tunings_seldom_crown_noise_and_do_find_a_large_gain():
     assert sum(recommends(40, 0.7, 0, seed) for seed in range(6)) <= 1
     assert recommends(200, 0.6, 0.35, 0)
+
+
+def test_under_macro_f1_a_gain_on_a_small_class_counts_although_accuracy_stays():
+    def rows(named):
+        labels = ["rare" if number % 8 == 0 else "common" for number in range(80)]
+        return [outcome(named(n) == label, label=label, named=named(n)) for n, label in enumerate(labels)]
+
+    blind, alert = rows(lambda n: "common"), rows(lambda n: "rare" if n % 4 == 0 else "common")
+    assert sum(trial.solved for trial in blind) == sum(trial.solved for trial in alert)
+    assert least_gain(paired_gains(alert, blind), list(map(str, range(80)))) > 0.1
