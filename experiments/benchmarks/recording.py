@@ -111,7 +111,7 @@ def main(arguments: list[str] | None = None) -> None:
         prompt, settings = write_set(options.evoprompt, "agnews", options.out / "data")
         record(
             str(prompt),
-            {**settings, "limit": 140, "max_tokens": 12},
+            {**settings, "limit": 140, "max_tokens": 16},
             for_labels,
             options.out / "agnews",
             options.table,
