@@ -123,6 +123,16 @@ def test_a_helper_stays_if_another_file_reaches_it(caller, kept):
     assert reduced(BUGGY, new, report=caller) == (new if kept else FIXED)
 
 
+def test_a_new_setting_stays_although_only_a_framework_reads_it():
+    assert reduced("A = 1\n", "A = 2\nUSE_TZ = True\n", path="site/settings.py") == "A = 2\nUSE_TZ = True\n"
+
+
+def test_a_sentence_that_the_fix_made_false_stays_out_of_the_docstring():
+    old = function('"""Add up.', "Skips one.", '"""', "print()", BUG)
+    new = function('"""Add up.', '"""', "print()", FIX)
+    assert reduced(old, new) == new
+
+
 def test_a_package_keeps_the_name_that_it_now_offers():
     new = f"from .cart import Cart\n\nBasket = Cart\nLIMIT = 3\n\n{FIXED}"
     assert reduced(BUGGY, new, path="shop/__init__.py") == new

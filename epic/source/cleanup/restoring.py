@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from epic.source import regions
-from epic.source.cleanup.statements import blocks, functions
+from epic.source.cleanup.statements import blocks, functions, scopes
 from epic.source.diffs import changes, kept_lines
 from epic.source.edits import split_lines
 from epic.source.functions import is_text
@@ -50,8 +50,14 @@ def with_comments_and_layout(path: str, old: str, new: str) -> Iterator[str]:
         was, now = before[removed.start : removed.stop], after[added.start : added.stop]
         for lines in _restorations(path, was, now):
             text = "\n".join([*after[: added.start], *lines, *after[added.stop :], ""])
-            if lines != now and tree_digest(path, text) == tree:
+            if lines != now and tree_digest(path, text) == tree and _docstrings(text) == _docstrings(new):
                 yield text
+
+
+def _docstrings(text: str) -> list[list[str]]:
+    """Return each docstring's words. An edit to them is meant, since it may follow the new behaviour."""
+    tree = parse(text)
+    return [(ast.get_docstring(scope) or "").split() for _, scope in scopes(tree)] if tree else []
 
 
 def _restorations(path: str, was: list[str], now: list[str]) -> Iterator[list[str]]:

@@ -18,6 +18,8 @@ Elsewhere = Callable[[str], bool]
 Import = ast.Import | ast.ImportFrom
 
 _PLAIN_DECORATORS = re.compile(r"\b(?:staticmethod|classmethod|property|cache|lru_cache)\b")
+_SETTINGS_FILE = re.compile(r"(?:^|[/_.])(?:conf|config|settings)(?:\.py$|/)")
+"""A framework, such as Django or Sphinx, reads the names in such a file."""
 _KEPT_ON_PURPOSE = re.compile(r"#.*(?:noqa|pylint|unused|side.effect|regist)", re.I)
 
 
@@ -34,7 +36,7 @@ def without_unused_definitions(
         elsewhere: Searches the project's other files.
     """
     before, after = parse(old), parse(new)
-    if not before or not after:
+    if not before or not after or _SETTINGS_FILE.search(path):
         return
     known = {(owner, name) for owner, node in _definitions(before) for name in names_of([node]).binds}
     lines = split_lines(new)
