@@ -94,7 +94,7 @@ def test_the_model_breaks_a_tie_and_no_test_can_be_edited(tmp_path):
     cheat = edit("total([]), 0", "total([]), 1", "test_shop.py")
     with serve(model(edit=[cheat, WRONG, FIX])) as server:
         _, result = run(tmp_path, server, planning=False, candidates=2, **UNCHECKED)
-    assert "could not be used: The search text matches nowhere" in prompts(server, "edit")[1]
+    assert "could not be used: test_shop.py is no file that may be changed" in prompts(server, "edit")[1]
     assert [kit.kind(body) for body in server.requests] == ["edit", "edit", "edit", "vote"]
     assert titles(result, "validation") == ["patch 1 wins the model's tie-break"]
 
