@@ -152,7 +152,9 @@ def undo(parent: Prompt, rng: Random, breeding: Breeding) -> Prompt:
     found = [change.undone for change in changes(parent, breeding.genome)]
     for name, inherited in lists.learnt(breeding.genome.default).items():  # An earlier tuning learnt these.
         own = lists.entries(parent, name)
-        found += [lists.with_entries(parent, name, [e for e in own if e != old]) for old in inherited if old in own]
+        found += [
+            lists.with_entries(parent, name, [e for e in own if e != old]) for old in inherited if old in own
+        ]
     return rng.choice(found) if found else parent
 
 

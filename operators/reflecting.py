@@ -97,7 +97,15 @@ class Reflector:
         """Return a reflector with a reply limit that suits the model. A slow, local one gets little room."""
         return cls(client, 96 if client.in_process else 512)
 
-    def improve(self, prompt: Prompt, failures: Mapping[str, Failure], genome: Genome, rng: Random) -> Child:
+    def improve(
+        self,
+        prompt: Prompt,
+        failures: Mapping[str, Failure],
+        genome: Genome,
+        rng: Random,
+        *,
+        rewrite: bool = False,
+    ) -> Child:
         """Have the model address one group of the prompt's failures.
 
         Args:
@@ -105,6 +113,7 @@ class Reflector:
             failures: The parent's failures, by item.
             genome: What may change.
             rng: The only source of chance.
+            rewrite: Whether to rewrite an instruction if one may change. Otherwise that is left to chance.
 
         Returns:
             The child, whose targets are the items that the model read. It is the parent if nothing changed.
@@ -116,7 +125,7 @@ class Reflector:
         context = _CONTEXT.format(prompt=_shown(prompt, genome.rule_parts), failures=reports)
         blamed = self._blame(context, genome.rule_parts, rng)
         passages = _rewritable(prompt, genome, blamed)
-        if passages and rng.random() < _REWRITING:
+        if passages and (rewrite or rng.random() < _REWRITING):
             child = self._rewrite(prompt, context, rng.choice(passages), genome, rng)
         else:
             cause = failures[items[0]].cause

@@ -160,7 +160,9 @@ class Breeder:
         if not self._reflector or self._idle_reflections >= _IDLE_REFLECTIONS:
             return Child(prompt)
         self._trials.limit_reflection()
-        return self._reflector.improve(prompt, failures, self.genome, rng)
+        # A model that has no new rule to offer may be up against an instruction that misleads.
+        stuck = self._idle_reflections % 2 == 1
+        return self._reflector.improve(prompt, failures, self.genome, rng, rewrite=stuck)
 
     def _neighbours(self, word: str) -> list[str]:
         from epic.operators.words.retrieval import neighbours  # Loading the vectors is slow.

@@ -93,7 +93,7 @@ class Estimates:
         return float((best - own).mean() / max(own.mean(), 1e-9))
 
     def information(self, item: str, prompt: Prompt) -> float | None:
-        """Return the variance of the prompt's result on the item for each unit of cost, or None for a new item.
+        """Return the variance of the prompt's result on the item per unit of cost, or None for a new item.
 
         An item that every prompt solves, or none does, has little variance and tells prompts apart poorly.
         """

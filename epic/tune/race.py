@@ -109,7 +109,11 @@ class Race:
         fresh = [item for item, value in information.items() if value is None]
         weights = {item: value**_GREED + 1e-6 for item, value in information.items() if value is not None}
         taken = sum(rng.random() < _FRESH_SHARE for _ in range(count))
-        order = [*fresh[:taken], *sorted(weights, key=lambda item: rng.expovariate(weights[item])), *fresh[taken:]]
+        order = [
+            *fresh[:taken],
+            *sorted(weights, key=lambda item: rng.expovariate(weights[item])),
+            *fresh[taken:],
+        ]
         pairs = []
         for prompt in prompts:
             met = tuning.results.get(prompt, {})

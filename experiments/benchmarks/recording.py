@@ -34,8 +34,8 @@ def _combinations(**genes: tuple[Value, ...]) -> Iterator[dict[str, Any]]:
 
 def for_code(genome: Genome) -> Variants:
     """Three of the bundled forms, with or without worked examples, a request for brevity and advice."""
-    by_name = {"docstring": genome.default, "description": genome.forms[0], "stub": genome.forms[3]}
-    examples = genome.forms[2].demonstrations
+    by_name = {"description": genome.default, "docstring": genome.forms[0], "stub": genome.forms[2]}
+    examples = genome.forms[1].demonstrations
     for genes in _combinations(advice=(False, True), shots=(0, 2), form=tuple(by_name), brief=(False, True)):
         prompt = by_name[genes["form"]].with_settings(brief=genes["brief"])
         prompt = form.with_spare(prompt, genome.spare[1]) if genes["advice"] else prompt
