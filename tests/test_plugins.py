@@ -97,7 +97,7 @@ def test_a_changed_plugin_stops_resume_and_replay_but_a_report_imports_nothing(f
         ("absent:shout", "absent:shout: no module absent"),
         ("mine:whisper", "mine.py has no function whisper"),
         ("mine.py:shout", "as mine:shout"),
-        ("shout", "shorten, words, or give MODULE:NAME"),
+        ("shout", "shorten, undo, words, or give MODULE:NAME"),
         (lambda text, rng: text, "top level of a module"),
     ],
 )
@@ -211,9 +211,12 @@ def test_tuning_takes_a_mutator_and_a_fitness_function(folder):
     (folder / "mine.py").write_text(SHOUT)
     with serve(lambda body: f"return x + {re.search(r'add_([0-9]+)', str(body))[1]}") as server:
         options = {"model": "scripted", "base_url": server.url, "cache": False, "generations": 1}
+        options["population_size"] = 2
         tasks = write_tasks(folder / "many.jsonl", 30)
-        epic.tune_templates(tasks, "run", mutator="mine:shout", fitness=longest, population_size=2, **options)
-    assert "LOUD" in (folder / "run" / "templates.toml").read_text()
+        summary = epic.tune_templates(tasks, "run", mutator="mine:shout", fitness=longest, **options)
+    default, *_, finalist = (one for one in summary["templates"] if one["validation"])
+    assert "LOUD" in (folder / "run" / finalist["file"]).read_text()
+    assert finalist["validation"]["fitness"] > default["validation"]["fitness"]
 
 
 def test_a_setting_declared_once_is_a_flag_a_keyword_and_part_of_a_runs_identity():

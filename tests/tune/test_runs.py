@@ -23,7 +23,7 @@ def fixer(body, rewrite="Mind the sign."):
     """Fixes two functions in three, whatever the wording. So only thrift can win."""
     if kit.asked(body).startswith(("A programmer", "A language model")):
         return rewrite
-    n = int(re.findall(r"def add_(\d+)", kit.asked(body))[-1])
+    n = int(["0", *re.findall(r"def add_(\d+)", kit.asked(body))][-1])  # A prompt may show too little.
     return kit.block(f"y = x + {n}" if n % 3 else "y = x")
 
 
@@ -120,7 +120,7 @@ def test_the_allowance_bounds_the_search_or_is_refused_at_once(tuned, tmp_path):
         assert not server.requests
         summary = tune(tuned[0], tmp_path, server, allowance=24_000, **settings)
     assert summary["search_stop"] == "allowance" and 8000 < summary["tuning_tokens"] <= 24_000
-    assert summary["improved"] and not summary["unvalidated"]
+    assert summary["templates"][0]["validation"] and not summary["unvalidated"]
 
 
 def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
