@@ -37,7 +37,7 @@ def first_calls(plan: TunePlan, pool: ResourcePool) -> FirstCalls:
     shortest = _shortest(trials, model)
     count = min(FIRST_ITEMS + generation_trials(0), (1 + settings.population_size) * len(splits.training))
     validating = 2 * min(_FEWEST_VALIDATED, len(splits.validation))
-    need = (count + validating) * shortest.total + max(most_tokens(one, model) for one in trials)
+    need = (count + validating) * shortest.total + 2 * max(most_tokens(one, model) for one in trials)
     if settings.allowance is not None and settings.allowance < need:
         raise InputError(
             f"--allowance {settings.allowance} does not cover one generation and its validation, which take "

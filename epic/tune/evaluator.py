@@ -25,6 +25,10 @@ class Evaluator(ABC):
             The trials that ran. It is empty if not even the first has room.
         """
 
+    def longest(self, prompt: Prompt, item: str) -> int:
+        """Return the room that this trial needs in order to start, if that is known beforehand."""
+        return 0
+
     def accepts(self, prompt: Prompt) -> bool:
         """Return whether the prompt is valid. An invalid one is never evaluated."""
         return True

@@ -19,13 +19,14 @@ _SHOWN_GAIN = 1.0
 def pruned(prompt: Prompt, tuning: Tuning) -> Prompt:
     """Return the prompt without the changes that do not pay, undoing the least useful first.
 
-    While the allowance lasts, the prompt is measured without each change. After that the estimates decide.
+    While the allowance lasts, the prompt is measured without each change. Once one is undone, the estimates
+    decide on the others, except that a replaced sentence is always measured again.
     """
     visited = {prompt}
     while True:
         found = [one for one in _undoable(prompt, tuning) if one.undone not in visited]
         with suppress(AllowanceSpent):
-            _measure(prompt, found, tuning)
+            _measure(prompt, [one for one in found if one.replaces or len(visited) == 1], tuning)
         idle = [one for one in found if not _pays(one, prompt, tuning)]
         if not idle:
             return prompt

@@ -110,14 +110,22 @@ class Tuner:
         Returns:
             The search's record, and its finalists apart from the default.
         """
-        start = self.trials.spent
+        start, evaluator = self.trials.spent, self.trials.evaluator
+        # A trial starts only if it fits at its longest, so validation needs that room beyond what it uses.
+        headroom = max(
+            (evaluator.longest(evaluator.genome.default, item) for item in held_out[:8]), default=0
+        )
 
         def limit(tuning: Tuning) -> float:
             if self.stretches and not tuning.results:
                 return float("inf")
             self._stretch(tuning)
             end = share * self.allowance
-            return end - min(_FOR_VALIDATION * (end - start), self._validation_needs(tuning, len(held_out)))
+            return (
+                end
+                - headroom
+                - min(_FOR_VALIDATION * (end - start), self._validation_needs(tuning, len(held_out)))
+            )
 
         def note(remark: str, detail: bool) -> None:
             self.note(remark, detail or quiet)
