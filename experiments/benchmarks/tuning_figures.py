@@ -3,15 +3,16 @@
 import argparse
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy.stats import bootstrap, rankdata
+from scipy.stats import rankdata
 
 from epic.experiments.benchmarks.labelled_data import SETS
+from epic.stats.seeds_and_items import difference_over_seeds_and_items
 
 Cell = dict[str, Any]
 RANKED = ("epic", "random", "gepa", "mipro")
@@ -22,27 +23,26 @@ def applies(method: str, name: str) -> bool:
     return method != "mipro" or name in SETS
 
 
-def lead(pairs: Sequence[tuple[Cell, Cell]]) -> tuple[float, float, float]:
-    """How much more the first cells solve than the second, with a paired 95% interval.
+def lead(pairs: Sequence[tuple[Cell, Cell]]) -> str:
+    """Return how much more the first cells solve than the second, as text.
 
-    Each seed orders the test items in its own way. An item, or a function with all its bugs, is
-    resampled once for all seeds, since its results in them are alike.
+    With several seeds it has a paired 95% interval, which includes the variation between them. A function
+    with all its bugs counts as one item.
     """
-    gains, counts = Counter[str](), Counter[str]()
-    for ours, theirs in pairs:
-        if ours["groups"] != theirs["groups"]:
-            raise ValueError("Cells of one set and seed must have the same test items.")
-        for group, one, other in zip(ours["groups"].split(), ours["solved"], theirs["solved"], strict=True):
-            gains[group] += int(one) - int(other)
-            counts[group] += 1
-    low, high = bootstrap(
-        ([gains[group] for group in counts], list(counts.values())),
-        lambda gain, count, axis: gain.sum(axis) / count.sum(axis),
-        paired=True,
-        method="percentile",
-        random_state=np.random.default_rng(0),
-    ).confidence_interval
-    return gains.total() / counts.total(), float(low), float(high)
+    if any(ours["groups"] != theirs["groups"] for ours, theirs in pairs):
+        raise ValueError("Cells of one set and seed must have the same test items.")
+    ours, theirs = ({seed: _by_group(pair[side]) for seed, pair in enumerate(pairs)} for side in (0, 1))
+    found = difference_over_seeds_and_items(ours, theirs)
+    if found is None:
+        return f"{fmean(ours[0].values()) - fmean(theirs[0].values()):+.1%} (one seed)"
+    return f"{found.value:+.1%} ({found.low:+.1%} to {found.high:+.1%})"
+
+
+def _by_group(cell: Cell) -> dict[Hashable, float]:
+    results: dict[Hashable, list[int]] = defaultdict(list)
+    for group, solved in zip(cell["groups"].split(), cell["solved"], strict=True):
+        results[group].append(int(solved))
+    return {group: fmean(own) for group, own in results.items()}
 
 
 def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
@@ -58,7 +58,7 @@ def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
         ours = methods.get(base, {})
         for method, seeds in methods.items():
             pairs = [(ours[seed], cell) for seed, cell in seeds.items() if seed in ours and method != base]
-            ahead = "; {} leads by {:+.1%} ({:+.1%} to {:+.1%})".format(base, *lead(pairs)) if pairs else ""
+            ahead = f"; {base} leads by {lead(pairs)}" if pairs else ""
             yield f"{name:8} {method:13} {_results(list(seeds.values()))}{ahead}"
         field = [method for method in RANKED if applies(method, name)]
         for seed in ours:

@@ -15,14 +15,13 @@ def cell(solved, order=ITEMS, default=()):
     }
 
 
-def test_seeds_that_repeat_a_result_in_another_order_do_not_narrow_the_interval():
-    orders = [ITEMS, ITEMS[::-1], ITEMS[7:] + ITEMS[:7]]
-    pairs = [(cell(ITEMS[:20], order), cell(ITEMS[15:25], order)) for order in orders]
+def test_seeds_that_disagree_widen_the_interval():
+    def low(*counts):
+        found = lead([(cell(ITEMS[:count]), cell(ITEMS[:10])) for count in counts])
+        assert found.startswith("+25.0% (")
+        return float(found.split()[1].strip("(%"))
 
-    gain, low, high = lead(pairs)
-
-    assert (gain, low, high) == pytest.approx(lead(pairs[:1]))
-    assert low < gain == 0.25 < high
+    assert low(20, 20, 20) > 0 > low(10, 20, 30)
 
 
 def test_cells_with_other_test_items_are_not_paired():
