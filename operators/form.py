@@ -14,6 +14,7 @@ from epic.operators import lists, ownership, structure
 from epic.operators.examples import EXAMPLE_GENES, redraw_examples, vary_examples, without_examples
 from epic.operators.genes import changes
 from epic.operators.genome import HINTS, RULES, Genome
+from epic.operators.passages import sentences
 from epic.operators.reflecting import MOST_RULES, Failure, one_group
 from epic.operators.rewording import Reword, keeps_placeholders, keeps_words
 from epic.operators.structure import base_name
@@ -213,4 +214,4 @@ def _optional_pieces(passage: str) -> list[str]:
     """Return what may be cut at once: a paragraph, or a whole sentence of prose."""
     paragraphs = passage.strip().split("\n\n")
     prose = (one for one in paragraphs if "\n" not in one)
-    return [*paragraphs, *(sentence for one in prose for sentence in ownership.sentences(one))]
+    return [*paragraphs, *(sentence for one in prose for sentence in sentences(one))]

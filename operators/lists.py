@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from epic.core.prompt import Prompt, Section
 from epic.operators.genome import HINTS, RULES
+from epic.operators.passages import may_part
 from epic.operators.words.guards import placeholders
 
 _HEADINGS = {RULES: "Rules:", HINTS: "Typical words:"}
@@ -52,14 +53,19 @@ def with_learnt(prompt: Prompt, donor: Prompt) -> Prompt:
 
 
 def _position(prompt: Prompt, prefix: str) -> tuple[int, Section | None]:
-    """Return where a new list goes, and the instruction that it follows.
+    """Return where a new list goes, and the section whose place it shares.
 
     It goes before the first placeholder, so that every item's request shares it as a cached prefix.
+    It never parts an input from its caption or from the marks around it.
     """
-    own = [(index, s) for index, s in enumerate(prompt.sections) if s.name.startswith(prefix)]
-    previous = None
-    for index, section in own:
-        if placeholders(section.text) or section.place == "reply":
-            return index, previous
-        previous = section
-    return (own[-1][0] + 1 if own else len(prompt.sections)), previous
+    own = [index for index, section in enumerate(prompt.sections) if section.name.startswith(prefix)]
+    if not own:
+        return len(prompt.sections), None
+    sections = [prompt.sections[index] for index in own]
+    texts = [section.text for section in sections]
+    at = next((n for n, s in enumerate(sections) if placeholders(s.text) or s.place == "reply"), len(own))
+    while 0 < at < len(own) and not may_part("\n\n".join(texts[:at]), "\n\n".join(texts[at:])):
+        at -= 1
+    if not at:
+        return own[0], sections[0]
+    return own[at - 1] + 1, sections[at - 1]

@@ -6,39 +6,35 @@ raise the score. Prohibitions, conditions, quoted text and samples of data stay 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from epic.core.prompt import Prompt
 from epic.operators.genome import Genome
 from epic.operators.lists import without_learnt
-from epic.operators.words.data import data_spans
+from epic.operators.passages import INPUT, blocks, passages, sentences
 
-_SENTENCE_END = re.compile(r"(?<=[.?!:\u3002])\s+|\n")
 _BINDING = re.compile(
-    r"""\b(?: never|not?|nor|none|nothing|cannot|avoid|refuse|decline|ignore|forbid\w*|prohibit\w*|without
-      | must|shall|always|only|exactly|if|unless|when|whenever|except|until|otherwise|provided|in\ case
-      | at\ (?:most|least)|keep )\b | n['\u2019]t\b
-      | [{}\[\]<>`"\u201c\u00ab|=\d] | (?<!\w)['\u2018]""",
+    r"""\b(?: never|not?|nor|none|nothing|cannot|avoid|refrain|refuse|decline|ignore|omit|exclude|withhold
+      | forbid\w*|prohibit\w*|without|must|shall|should|required?|always|only|exactly|if|unless|when|whenever
+      | where|except|until|otherwise|provided|in\ case|at\ (?:most|least)|keep|instead|rather )\b
+      | n['\u2019]t\b | [{}\[\]<>`"\u201c\u00ab|=:\d] | (?<!\w)['\u2018] | ^\W""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BLOCK = re.compile(r"```.*?```|~~~.*?~~~|^[{\[][ \t]*\n.*?^[}\]]", re.DOTALL | re.MULTILINE)
-_ENGLISH = re.compile(r"\b(?:the|an?|to|of|and|or|with|as|is|you|this|it|for|briefly)\b", re.IGNORECASE)
+_ENGLISH = re.compile(r"\b(?:the|and|with|you|your|this|that|from|each|what|which|briefly)\b", re.IGNORECASE)
+"""Words that other languages seldom have."""
+_POSITIONAL = re.compile(r"\b(?:above|below|follow\w*|preced\w*|previous|next|after|before)\b", re.IGNORECASE)
 _LEAST_SIMILARITY = 0.4
-
-
-def sentences(text: str) -> list[str]:
-    """Split a text at the ends of its sentences and lines."""
-    return [piece.strip() for piece in _SENTENCE_END.split(text) if piece.strip()]
 
 
 def is_replaceable(sentence: str, default: Prompt) -> bool:
     """Return whether a sentence of the user's prompt may give way to a better one.
 
     Prohibitions are recognised by their English words, so no sentence in another language is replaceable.
+    Nor is an item of a list, or a sentence after a lead-in, since a heading may make it a prohibition.
     """
-    if not _ENGLISH.search(sentence) or _BINDING.search(sentence):
+    if not _ENGLISH.search(sentence) or _BINDING.search(sentence) or _required(default).count(sentence) != 1:
         return False
     return not any(sentence in block or block in sentence for block in _verbatim(default))
 
@@ -50,24 +46,39 @@ def keeps_fixed(prompt: Prompt, default: Prompt) -> bool:
 
 
 def respects(prompt: Prompt, genome: Genome) -> bool:
-    """Return whether the prompt has all of the user's text, once and in order, but for allowed changes."""
+    """Return whether the prompt has the user's text, in order and as often, but for allowed changes."""
     if not genome.owned:
         return True
-    default, text = genome.default, _text(without_learnt(prompt))
-    replaced = replacements(prompt, genome)
-    position, squeezed, original = 0, _squeezed(text), _squeezed(_text(default))
-    for sentence in _required(default):
-        if sentence in replaced and not is_replaceable(sentence, default):
+    default, replaced = genome.default, replacements(prompt, genome)
+    if not all(is_replaceable(sentence, default) for sentence in replaced):
+        return False
+    wanted = [replaced.get(passage, passage) for passage in _required(default)]
+    whole, own, original = (_squeezed(_text(one)) for one in (prompt, without_learnt(prompt), default))
+    # An input may move, unless the text says where it is, or may do so in another language.
+    inputs_move = bool(_ENGLISH.search(original)) and not _POSITIONAL.search(original)
+    position = 0
+    for passage in wanted:
+        if not wanted.count(passage) <= own.count(passage) <= max(1, original.count(passage)):
             return False
-        wanted = _squeezed(replaced.get(sentence, sentence))
-        if "{" in sentence or sentence.endswith(":"):  # Inputs and their captions may move.
-            found = wanted in squeezed
-        else:
-            position = squeezed.find(wanted, position)
-            found = position >= 0 and squeezed.count(wanted) <= max(1, original.count(wanted))
-        if not found:
+        moves = inputs_move and INPUT.fullmatch(passage)
+        found = whole.find(passage, 0 if moves else position)
+        if found < 0:
             return False
-    return all(block in text for block in _verbatim(default))
+        position = position if moves else found + len(passage)
+    return all(block in _text(prompt) for block in _verbatim(default)) and _keeps_roles(
+        prompt, default, replaced
+    )
+
+
+def _keeps_roles(prompt: Prompt, default: Prompt, replaced: Mapping[str, str]) -> bool:
+    """Return whether the user's system text is still system text, and their started reply still ends it."""
+
+    def sent_as(place: str, one: Prompt) -> str:
+        return _squeezed(" ".join(section.text for section in one.sections if section.place == place))
+
+    was, now = sent_as("system", default), sent_as("system", prompt)
+    system = (replaced.get(one, one) for one in _required(default) if one in was)
+    return all(one in now for one in system) and sent_as("reply", prompt).endswith(sent_as("reply", default))
 
 
 def replacements(prompt: Prompt, genome: Genome) -> dict[str, str]:
@@ -105,20 +116,15 @@ def substituted(prompt: Prompt, old: str, new: str) -> Prompt:
 
 @lru_cache(maxsize=16)
 def _required(default: Prompt) -> tuple[str, ...]:
-    """Return the sentences outside the passages that are free to cut."""
-    return tuple(sentence for piece in _kept_pieces(default) for sentence in sentences(piece))
+    """Return the user's passages, apart from those that are free to cut."""
+    return tuple(passage for piece in _kept_pieces(default) for passage in passages(piece))
 
 
 @lru_cache(maxsize=16)
 def _verbatim(default: Prompt) -> tuple[str, ...]:
     """Return the passages that must stay in one piece: fixed text, code and samples of data."""
-    blocks = list(default.fixed)
-    for text in _kept_pieces(default):
-        blocks += _BLOCK.findall(text)
-        spans = (text[start:end].strip() for start, end in data_spans(text))
-        # A line with a placeholder is an input, which may get a caption or move, unless tags enclose it.
-        blocks += [span for span in spans if span and ("{" not in span or span.startswith(("<", '"""')))]
-    return tuple(blocks)
+    found = (text[start:end].strip() for text in _kept_pieces(default) for start, end in blocks(text))
+    return (*default.fixed, *found)
 
 
 def _kept_pieces(default: Prompt) -> Iterator[str]:

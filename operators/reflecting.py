@@ -17,6 +17,7 @@ from epic.core.prompt import Prompt
 from epic.engine.individual import Child
 from epic.operators import lists, ownership
 from epic.operators.genome import RULES, Genome
+from epic.operators.passages import sentences
 from epic.operators.rewording import keeps_placeholders, keeps_words
 from epic.operators.structure import part, reworded
 from epic.operators.words.data import keeps_data
@@ -179,7 +180,7 @@ class Reflector:
         before = section.text
         if genome.owned:
             old = [one for one in _replaceable(before, genome) if one not in text]
-            new = [one for one in ownership.sentences(text) if one not in before]
+            new = [one for one in sentences(text) if one not in before]
             before, text = ownership.closest(old, new) or (before, before)
         if not (keeps_placeholders(before, text) and keeps_words(before, text, genome.protected)):
             return prompt
@@ -231,7 +232,7 @@ def _shown(prompt: Prompt, parts: Sequence[str]) -> str:
 
 
 def _replaceable(text: str, genome: Genome) -> list[str]:
-    own = (one for one in ownership.sentences(text) if one in genome.default.text)
+    own = (one for one in sentences(text) if one in genome.default.text)
     return [one for one in own if ownership.is_replaceable(one, genome.default)]
 
 

@@ -153,8 +153,8 @@ def differences(before: Prompt, after: Prompt) -> list[str]:
     found += [f"added {base_name(name)}" for name in new if name not in old]
     found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]
     places = {section.name: section.place or "user" for section in before.sections}
-    moved = (s for s in after.sections if s.place and s.place != places.get(s.name, "user"))
-    found += [f"{base_name(section.name)} as {section.place} text" for section in moved]
+    moved = (s for s in after.sections if (s.place or "user") != places.get(s.name, "user"))
+    found += [f"{base_name(section.name)} as {section.place or 'user'} text" for section in moved]
     if before.demonstrations != after.demonstrations or any(was.get(n) != now.get(n) for n in EXAMPLE_GENES):
         found.append(describe_examples(after))
     reordered = [name for name in old if name in new] != [name for name in new if name in old]

@@ -32,6 +32,7 @@ def describe_search(
     ]
     return {
         "search_stop": tuning.stop_reason,
+        "prompts_measured": len(tuning.results),
         "winner": numbers[winner],
         "improved": winner != default,
         "unvalidated": [numbers[prompt] for prompt in finalists[:1] if prompt not in validated],

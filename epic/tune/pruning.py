@@ -7,6 +7,7 @@ from epic.core.errors import AllowanceSpent
 from epic.core.prompt import Prompt
 from epic.operators.genes import Change, changes
 from epic.tune.tuning import Tuning
+from epic.tune.workload import Trial
 
 _ITEMS = 12
 """The most items on which a prompt without one change is measured, besides what the race gave it."""
@@ -14,6 +15,12 @@ _LEAST_WORTH = 0.002
 """The share of fitness that a change must add."""
 _SHOWN_GAIN = 1.0
 """The standard errors by which the replacement of a user's sentence must raise the score."""
+_CLEAR = 2.0
+"""A gain of this many standard errors needs no further trials."""
+_HINTED, _SEEMS_TO_SAVE = 0.5, 0.97
+"""With no paired trials, a change must gain this many standard errors, or cut the cost to this share."""
+_SAVES = 0.99
+"""A change that leaves every score as it is must bring the cost below this share."""
 
 
 def pruned(prompt: Prompt, tuning: Tuning) -> Prompt:
@@ -61,19 +68,36 @@ def _measure(prompt: Prompt, found: list[Change], tuning: Tuning) -> None:
             # No trial exercised this change, so the prompt without it has the very same results.
             tuning.trials.known |= {(change.undone, item): trial for item, trial in own.items()}
             tuning.measure([(change.undone, item) for item in own])
-    for change in found:
+    for change in sorted(found, key=lambda one: not one.replaces):
         gain, error = tuning.estimates().gain(prompt, change.undone)
-        wanted = (3 if change.replaces else 1) * _ITEMS - len(tuning.evidence(change.undone))
-        if wanted > 0 and gain < 2 * error:
-            items = [item for item in own if item not in tuning.results.get(change.undone, {})]
+        wanted = (3 if change.replaces and gain < _CLEAR * error else 1) * _ITEMS - len(
+            _pairs(change, prompt, tuning)
+        )
+        if wanted > 0 and (change.replaces or gain < _CLEAR * error):
+            # Only where the prompt scores can a change show a gain, but a replacement needs a fair sample.
+            items = [item for item, trial in own.items() if change.replaces or trial.progress > 0]
+            items = [item for item in items if item not in tuning.results.get(change.undone, {})]
             tuning.evaluate([change.undone], tuning.rng.sample(items, min(wanted, len(items))))
 
 
+def _pairs(change: Change, prompt: Prompt, tuning: Tuning) -> list[tuple[Trial, Trial]]:
+    """Return the trials with the change and without it, for each item that has both."""
+    without = tuning.evidence(change.undone)
+    return [(trial, without[item]) for item, trial in tuning.evidence(prompt).items() if item in without]
+
+
 def _pays(change: Change, prompt: Prompt, tuning: Tuning) -> bool:
-    estimates, own = tuning.estimates(), tuning.evidence(prompt)
-    if own and tuning.results.get(change.undone) == own:
-        return False
+    """Return whether the change earns its place. Paired trials overrule the regression where they tie."""
+    estimates, pairs = tuning.estimates(), _pairs(change, prompt, tuning)
+    gain, error = estimates.gain(prompt, change.undone)
+    measured = len(pairs) >= min(_ITEMS, len(tuning.items)) // 2
+    lead = sum(kept.progress - undone.progress for kept, undone in pairs)
     if change.replaces:
-        gain, error = estimates.gain(prompt, change.undone)
-        return bool(tuning.evidence(change.undone)) and gain > _SHOWN_GAIN * error
+        return lead > 0 and gain > _SHOWN_GAIN * error if measured else gain > _CLEAR * error
+    if measured and all(kept.progress == undone.progress for kept, undone in pairs) and gain < _CLEAR * error:
+        cost, cost_without = (sum(map(tuning.trials.cost, side)) for side in zip(*pairs, strict=True))
+        return cost < _SAVES * cost_without and tuning.settings.token_weight > 0
+    saves = estimates.cost(prompt) < _SEEMS_TO_SAVE * estimates.cost(change.undone)
+    if not measured and not saves and gain < _HINTED * error:
+        return False
     return estimates.fitness(prompt) > (1 + _LEAST_WORTH) * estimates.fitness(change.undone)

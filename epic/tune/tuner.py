@@ -18,7 +18,7 @@ from epic.tune.rare_classes import lost_class, rare_items
 from epic.tune.sequence import learn_sequence
 from epic.tune.settings import TuneSettings
 from epic.tune.sizing import PASSES, USUAL_ITEMS
-from epic.tune.splits import Splits, folds
+from epic.tune.splits import FEWEST, Splits, folds
 from epic.tune.trials import Trials
 from epic.tune.tuning import Tuning
 from epic.tune.wording import result_of
@@ -110,6 +110,8 @@ class Tuner:
         Returns:
             The search's record, and its finalists apart from the default.
         """
+        if self.stretches:
+            self._stretch(items)
         start, evaluator = self.trials.spent, self.trials.evaluator
         # A trial starts only if it fits at its longest, so validation needs that room beyond what it uses.
         headroom = max(
@@ -117,9 +119,6 @@ class Tuner:
         )
 
         def limit(tuning: Tuning) -> float:
-            if self.stretches and not tuning.results:
-                return float("inf")
-            self._stretch(tuning)
             end = share * self.allowance
             return (
                 end
@@ -168,11 +167,12 @@ class Tuner:
         """The share of the allowance for the search and validation."""
         return 1 - _FOR_THE_SEQUENCE * self.learns_a_sequence
 
-    def _stretch(self, tuning: Tuning) -> None:
-        if self.stretches and tuning.default in tuning.results:
-            each = fmean(map(self.trials.charge, tuning.results[tuning.default].values()))
-            self.allowance = max(self.allowance, PASSES // 2 * min(len(tuning.items), USUAL_ITEMS) * each)
-            self.stretches = False
+    def _stretch(self, items: Sequence[str]) -> None:
+        """Raise a guessed allowance if the default's first trials are far longer than was expected."""
+        [first] = self.trials.results([self.trials.evaluator.genome.default], items[:FEWEST])
+        each = fmean(map(self.trials.charge, first))
+        self.allowance = max(self.allowance, PASSES // 2 * min(len(items), USUAL_ITEMS) * each)
+        self.stretches = False
 
     def _validation_needs(self, tuning: Tuning, count: int) -> float:
         """Return what it would take to run the default and a finalist on the validation items."""
@@ -216,7 +216,9 @@ class Tuner:
         if not groups:
             return []
         # The margin is for a prompt that is itself cheaper, whatever the folds' own finalists cost.
-        cheaper = tuning.estimates().cost(finalists[0]) < tuning.estimates().cost(tuning.default)
+        cheaper = tuning.estimates().cost(finalists[0]) < validation.CHEAPER * tuning.estimates().cost(
+            tuning.default
+        )
         return validation.judged(trials, results, groups, self.settings.margin if cheaper else 0.0, 1)
 
     def _choose(self, validated: dict[Prompt, Score], items: Sequence[str]) -> tuple[Prompt, str]:

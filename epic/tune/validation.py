@@ -23,7 +23,7 @@ CONFIDENCE = 0.9
 FINALISTS = 3
 _FIRST_SHARE = 0.8
 """The first finalist's share of the permitted error. The others divide the rest (weighted Bonferroni)."""
-_CHEAPER = 0.95
+CHEAPER = 0.95
 """A prompt counts as cheaper if it costs at most this share of what the default does."""
 _BLOCK = 8
 
@@ -66,7 +66,7 @@ def judged(
         share = 1.0 if finalists == 1 else _FIRST_SHARE if rank == 0 else (1 - _FIRST_SHARE) / (finalists - 1)
         gains = paired_gains(own, results[0])
         least = least_gain(gains, groups, share * (1 - CONFIDENCE))
-        cheaper = -score.objectives["neg_tokens"] < _CHEAPER * -default.objectives["neg_tokens"]
+        cheaper = -score.objectives["neg_tokens"] < CHEAPER * -default.objectives["neg_tokens"]
         useful = score.evidence["solved"] > 0 and score.evidence["progress"] > 0
         shown = least >= -margin if cheaper else least > 0
         verdict: Mapping[str, float | bool] = {
@@ -94,8 +94,8 @@ def least_gain(gains: Sequence[float], groups: Sequence[str], error: float = 1 -
     """Return the lower end of a one-sided interval for the mean of paired gains.
 
     Related items are summed by group, so that they count as one observation. One win and one loss are added,
-    as Bonett and Price do, so that a few ties do not look like certainty. Where scores are graded, those two
-    are only as large as the largest difference seen.
+    as Bonett and Price do, so that a few ties do not look like certainty. They are whole ones under a graded
+    score too, since a prompt may fail outright on items too rare to have been seen.
 
     Args:
         gains: For each item, a prompt's score minus the default's.
@@ -108,8 +108,7 @@ def least_gain(gains: Sequence[float], groups: Sequence[str], error: float = 1 -
     for group, gain in zip(groups, gains, strict=True):
         totals[group] += gain
     size = len(gains) / len(sizes)
-    step = size * (max(map(abs, gains)) or 1.0)
-    observed = [*((totals[group], sizes[group]) for group in sizes), (step, size), (-step, size)]
+    observed = [*((totals[group], sizes[group]) for group in sizes), (size, size), (-size, size)]
     count = sum(members for _, members in observed)
     mean = sum(total for total, _ in observed) / count
     spread = sqrt(sum((total - mean * members) ** 2 for total, members in observed)) / count

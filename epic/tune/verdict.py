@@ -11,6 +11,8 @@ def verdict(outcome: Mapping[str, Any], noun: str) -> str:
     """Return the reason for the choice, or "" if there is nothing to say."""
     if outcome.get("withdrawn"):
         return f"the default stands: {outcome['withdrawn']}"
+    if outcome.get("prompts_measured") == 1 and outcome["search_stop"] == "allowance":
+        return "the default stands: the allowance ended before any other prompt was measured"
     rivals = {one["number"]: one["validation"] for one in outcome["templates"][1:] if one["validation"]}
     if outcome["margin"] is None or not rivals:
         kept = not outcome["improved"] and (rivals or not outcome.get("unvalidated"))

@@ -23,7 +23,12 @@ from epic.tune.workload import Trial
 
 _TOKENS = 100
 _GENES = ("a", "b", "c", "d", "e")
-CASES = [(rows, base, gain) for rows in (40, 200) for base in (0.7, 0.5) for gain in (0, 0.05, 0.1, 0.2)]
+CASES = [
+    *((rows, 0.7, gain) for gain in (0, 0.2, 0.1, 0.05) for rows in (200, 40)),
+    (200, 0.5, 0),
+    (200, 0.5, 0.2),
+]
+"""The number of rows, the default's true score, and the true gain."""
 
 
 class Coins(Evaluator):

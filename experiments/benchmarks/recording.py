@@ -33,12 +33,11 @@ def _combinations(**genes: tuple[Value, ...]) -> Iterator[dict[str, Any]]:
 
 
 def for_code(genome: Genome) -> Variants:
-    """Three of the bundled forms, with or without worked examples, a request for brevity and advice."""
+    """Three of the bundled forms, with or without worked examples and a request for brevity."""
     by_name = {"description": genome.default, "docstring": genome.forms[0], "stub": genome.forms[2]}
     examples = genome.forms[1].demonstrations
-    for genes in _combinations(advice=(False, True), shots=(0, 2), form=tuple(by_name), brief=(False, True)):
+    for genes in _combinations(shots=(0, 2), form=tuple(by_name), brief=(False, True)):
         prompt = by_name[genes["form"]].with_settings(brief=genes["brief"])
-        prompt = form.with_spare(prompt, genome.spare[1]) if genes["advice"] else prompt
         yield (
             genes,
             replace(prompt.with_settings(shots=2), demonstrations=examples) if genes["shots"] else prompt,

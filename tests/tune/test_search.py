@@ -180,3 +180,12 @@ def test_the_number_of_rules_is_capped():
         evaluator, allowance=100_000, generations=12, more={"reflector": reflector}, without=["words"]
     ).run()
     assert 3 < max(len(lists.entries(prompt, "rules")) for prompt, _ in evaluator.asked) <= MOST_RULES
+
+
+def tries_everything_at_once(tuning):
+    tuning.evaluate([tuning.default.with_settings(mine=number) for number in range(100)], tuning.items)
+
+
+def test_a_guessed_allowance_bounds_even_a_searchs_first_request():
+    search = tuner(Scripted(by_switches), method=tries_everything_at_once, more={"stretches": True})
+    assert search.run()["tuning_tokens"] <= search.allowance == 80_000

@@ -118,3 +118,7 @@ def test_under_macro_f1_a_gain_on_a_small_class_counts_although_accuracy_stays()
     blind, alert = rows(lambda n: "common"), rows(lambda n: "rare" if n % 4 == 0 else "common")
     assert sum(trial.solved for trial in blind) == sum(trial.solved for trial in alert)
     assert least_gain(paired_gains(alert, blind), list(map(str, range(80)))) > 0.1
+
+
+def test_a_few_graded_ties_do_not_rule_out_a_rare_collapse():
+    assert least_gain([0.0] * 19 + [-0.01], list(map(str, range(20)))) < -0.05

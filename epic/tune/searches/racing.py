@@ -36,7 +36,7 @@ def racing(tuning: Tuning) -> list[Prompt]:
         tuning.stop_reason = _Breeding(tuning, race).evolve()
         race.settle(keep=_FOR_PRUNING)
         pruned(race.leader(), tuning)
-        race.settle(keep=0)  # What pruning did not need goes to the prompts that are still in doubt.
+        race.settle(keep=_FOR_PRUNING / 3)  # What pruning did not need goes to the prompts still in doubt.
     leader = pruned(race.leader(), tuning)
     return [leader, *_cheaper_fallback(leader, tuning, race)]
 
