@@ -1,5 +1,6 @@
 """The `epic` command. Command modules import their jobs lazily, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import logging
@@ -70,6 +71,7 @@ class _Formatter(logging.Formatter):
 
 def main() -> None:
     gc.set_threshold(50_000)  # At the default, collecting takes a tenth of the time to start.
+    atexit.register(gc.freeze)  # Or the interpreter spends most of a second on collecting as it ends.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A task's name may not fit the locale.
     handler = logging.StreamHandler()
