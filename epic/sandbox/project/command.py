@@ -17,6 +17,7 @@ from epic.core.home import expanded
 from epic.core.redaction import Redacted
 from epic.sandbox.profile import Profile
 from epic.sandbox.project.contents import is_environment
+from epic.sandbox.project.launcher import Launcher
 from epic.sandbox.project.process import Launch, Process
 from epic.sandbox.project.workspace import Workspace
 
@@ -112,7 +113,8 @@ def _poetry_environment(words: list[str], path: str, project: Path) -> Path | No
 def _ask_confined(command: list[str], folder: Path, variables: dict[str, str]) -> str:
     """The output of a program that a project can influence. It may read, and do nothing else."""
     profile = Profile(readable=("/",), writable=(os.devnull,), syscalls=frozenset())
-    with closing(Process(Launch(shlex.join(command), folder, variables, profile, network=False))) as process:
+    launch = Launch(shlex.join(command), folder, variables, profile, network=False)
+    with closing(Launcher()) as launcher, closing(Process(launcher, launch)) as process:
         process.wait(_PROBE_SECONDS, threading.Event())
         return process.output
 

@@ -15,6 +15,7 @@ from epic.core.removal import empty
 from epic.sandbox.client import interrupted
 from epic.sandbox.project import reports, shortages, surroundings
 from epic.sandbox.project.command import prepare
+from epic.sandbox.project.launcher import Launcher
 from epic.sandbox.project.private_tmp import PrivateTmp
 from epic.sandbox.project.process import TICK, Launch, Process
 from epic.sandbox.project.results import WHOLE, Events, SuiteRun
@@ -67,15 +68,21 @@ class Executor:
         self.stopping = threading.Event()
         self._preload: dict[str, list[str]] | None = None
         self._server: Process | None = None
+        self._launcher = Launcher()
 
     def preload(self, libraries: Sequence[str] | None, project: Sequence[str] = ()) -> None:
         """Partial runs are to fork from a process that has imported these. None: from no process."""
-        self.stop_server()
+        self._stop_server()
         self._preload = (
             None if libraries is None else {"libraries": list(libraries), "project": list(project)}
         )
 
-    def stop_server(self) -> None:
+    def close(self) -> None:
+        """End the processes that wait for the next run."""
+        self._stop_server()
+        self._launcher.close()
+
+    def _stop_server(self) -> None:
         if self._server:
             self._server.close()
             self._server = None
@@ -108,7 +115,7 @@ class Executor:
         with self.workspace.patched(files):
             self._clear()
             launch = self.launch._replace(script=command, variables=variables, profile=profile, tmp=tmp)
-            with closing(Process(launch)) as process:
+            with closing(Process(self._launcher, launch)) as process:
                 process.wait(seconds, self.stopping)
             run = SuiteRun(status=process.status, output=process.output, least_room=self._room())
         self._require_room(run)
@@ -176,7 +183,7 @@ class Executor:
         self.scratch.plan.write_text(json.dumps({**vars(plan), "events": str(self.scratch.events)}))
 
     def _run_fresh(self, plan: RunPlan, run: SuiteRun) -> None:
-        process = Process(self.launch)
+        process = Process(self._launcher, self.launch)
         try:
             self._watch(process, plan, run, warm=False)
             run.status, run.output = process.status, process.output
@@ -186,14 +193,14 @@ class Executor:
     def _run_warm(self, plan: RunPlan, run: SuiteRun) -> None:
         if self._server is None:
             self.scratch.preload.write_text(json.dumps(self._preload))
-            self._server = Process(self.launch, self.scratch.preload)
+            self._server = Process(self._launcher, self.launch, self.scratch.preload)
         server = self._server
         try:
             server.fork()
             self._watch(server, plan, run, warm=True)
         finally:
             if server.forked or server.status is not None:
-                self.stop_server()
+                self._stop_server()
 
     def _watch(self, process: Process, plan: RunPlan, run: SuiteRun, *, warm: bool) -> None:
         events = Events(self.scratch.events, run)

@@ -4,8 +4,6 @@ import contextlib
 import os
 import select
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -16,8 +14,8 @@ from epic.core.notices import warn_once
 from epic.sandbox import exposure, wire
 from epic.sandbox.client import fault, interrupted
 from epic.sandbox.profile import Profile
+from epic.sandbox.project.launcher import PATIENCE, Launcher
 
-_START = "import sys; sys.path.append(sys.argv[1]); from epic.sandbox.project.supervisor import keep; keep()"
 TICK = 0.05
 _KEPT_BYTES = 32_768
 _CONSEQUENCES = {
@@ -42,33 +40,30 @@ class Launch(NamedTuple):
 class Process:
     """With `preload`, the command's interpreter waits, and each `fork` runs the rest of the command."""
 
-    def __init__(self, launch: Launch, preload: Path | None = None) -> None:
+    def __init__(self, launcher: Launcher, launch: Launch, preload: Path | None = None) -> None:
         self.status: int | None = None
         """The exit status, once the command and all that it started have ended."""
         self.forked = False
         self._fork_signal = 0
         self._head, self._tail = b"", b""
-        self._supervisor, supervisor_end = socket.socketpair()
-        self._server, server_end = socket.socketpair()
-        variables = dict(launch.variables)
-        if preload:
-            variables |= {"EPIC_SERVER": str(server_end.fileno()), "EPIC_PRELOAD": str(preload)}
-        with supervisor_end, server_end:
+        self._launcher = launcher
+        variables = {**launch.variables, **({"EPIC_PRELOAD": str(preload)} if preload else {})}
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
+            self._supervisor, supervisor_end = socket.socketpair()
+            self._server, server_end = socket.socketpair()
+            self._pipe, output = os.pipe()
             for end in (self._supervisor, supervisor_end, self._server, server_end):
                 end.setblocking(True)
-            self._process = subprocess.Popen(
-                [sys.executable, "-ISB", "-c", _START, Path(__file__).parents[3]],
-                stdin=supervisor_end.fileno(),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=[server_end.fileno()] if preload else [],
-                env={name: value for name, value in variables.items() if name.endswith("LIBRARY_PATH")},
-                start_new_session=True,  # Out of reach of the terminal's Ctrl-C.
-            )
-        assert self._process.stdout
-        self._pipe = self._process.stdout
-        os.set_blocking(self._pipe.fileno(), False)
-        self._sources = [self._pipe.fileno(), self._supervisor.fileno()]
+            ours.enter_context(self._supervisor)
+            ours.enter_context(self._server)
+            ours.callback(os.close, self._pipe)
+            theirs.enter_context(supervisor_end)
+            theirs.enter_context(server_end)
+            theirs.callback(os.close, output)
+            launcher.fork([supervisor_end.fileno(), output, *([server_end.fileno()] if preload else [])])
+            self._descriptors = ours.pop_all()
+        os.set_blocking(self._pipe, False)
+        self._sources = [self._pipe, self._supervisor.fileno()]
         self._sources += [self._server.fileno()] if preload else []
         profile = tuple(launch.profile)
         self._send((launch.script, str(launch.folder), variables, profile, launch.network, launch.tmp))
@@ -97,7 +92,7 @@ class Process:
         for source, _ in waiter.poll(seconds * 1000):
             if self.status is not None:
                 break
-            if source == self._pipe.fileno():
+            if source == self._pipe:
                 self._drain()
             elif source == self._supervisor.fileno():
                 self._hear()
@@ -116,14 +111,18 @@ class Process:
 
     def close(self) -> None:
         """Kill whatever still runs."""
-        self._supervisor.close()
-        self._server.close()
-        try:
-            self._process.wait(30)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        self._pipe.close()
+        with self._descriptors:
+            self._server.close()
+            self._supervisor.settimeout(PATIENCE)
+            try:
+                # The supervisor answers the end of its input by killing everything, and then ends.
+                self._supervisor.shutdown(socket.SHUT_WR)
+                while self._supervisor.recv(4096):
+                    continue
+            except TimeoutError:
+                self._launcher.kill()
+            except OSError:
+                pass  # It has ended already.
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # `_hear` will say why.
@@ -155,11 +154,11 @@ class Process:
 
     def _drain(self) -> None:
         try:
-            data = os.read(self._pipe.fileno(), 2**20)
+            data = os.read(self._pipe, 2**20)
         except BlockingIOError:
             return
-        if not data and self._pipe.fileno() in self._sources:
-            self._sources.remove(self._pipe.fileno())
+        if not data and self._pipe in self._sources:
+            self._sources.remove(self._pipe)
         room = _KEPT_BYTES - len(self._head)
         self._head += data[:room]
         self._tail = (self._tail + data[room:])[-_KEPT_BYTES:]

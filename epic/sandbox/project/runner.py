@@ -162,7 +162,7 @@ class ProjectRunner:
         self._executor.stopping.set()
         with self._turn:
             if not self._busy:  # Else a signal handler has cut into a call, which will clean up.
-                self._executor.stop_server()
+                self._executor.close()
                 self._cleanup.close()
 
     @contextlib.contextmanager

@@ -6,6 +6,7 @@ import os
 import resource
 import select
 import signal
+import socket
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -49,9 +50,42 @@ class _ProjectConfinement(Confinement):
         return super()._rehearse()
 
 
-def keep() -> None:
+def serve() -> NoReturn:
+    """The launcher. Standard input is a socket, whose messages each bring a new supervisor's descriptors."""
+    requests = socket.socket(fileno=_CHANNEL)
+    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
+        if os.fork() == 0:
+            requests.detach()
+            _supervise(*descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        requests.send(b"\0")
+        _reap(os.WNOHANG)
+    _reap(0)
+    os._exit(0)
+
+
+def _reap(options: int) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, options)[0]:
+            continue
+
+
+def _supervise(channel: int, output: int, server: int | None = None) -> NoReturn:
+    os.dup2(channel, _CHANNEL)  # This closes the launcher's socket, which no command may hold.
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(channel)
+    os.close(output)
+    _keep(server)
+    os._exit(0)
+
+
+def _keep(server: int | None) -> None:
     """Standard input is a socket. Each message on it asks for a sweep, and its end ends everything."""
     script, folder, variables, fields, network, tmp = wire.receive(_CHANNEL)
+    if server is not None:
+        variables["EPIC_SERVER"] = str(server)
     confinement = _prepare(Profile(*fields), network, tmp)
     ended, wake = os.pipe()
     os.set_blocking(wake, False)
