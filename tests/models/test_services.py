@@ -63,6 +63,7 @@ def test_a_projects_repair_takes_under_twice_one_call(tmp_path):
 
 @pytest.mark.parametrize("allowance", [None, 150_000])
 def test_tune_scores_no_prompt_by_a_thought_that_was_cut_off(tmp_path, allowance):
+    labelled_kit.write_data(tmp_path, 60)  # So few are cross-validated, and the folds must replay too.
     with serve(Service(labelled_kit.knows, thinking=900)) as server:
         summary = labelled_kit.tune(tmp_path, server, generations=1, population_size=2, allowance=allowance)
     assert summary["test"]["default"]["solved"] == summary["tasks"] and not summary["errors"]

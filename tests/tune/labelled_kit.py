@@ -7,7 +7,8 @@ import epic
 PROMPT = "Say whether the number is even or odd.\n\n{Number}\n"
 
 
-def write_data(folder, count=60, text=None):
+def write_data(folder, count=70, text=None):
+    """With fewer rows than the default, a tuning is cross-validated and so searches four times."""
     (folder / "prompt.txt").write_text(PROMPT)
     rows = "".join(f"item {n},{('even', 'odd')[n % 2]}\n" for n in range(count))
     (folder / "data.csv").write_text(text or f"Number,Parity\n{rows}")

@@ -152,7 +152,8 @@ def test_a_bug_that_breaks_collection_is_a_failure_to_repair(project, command, e
         assert status(runner, baseline, FIXED) == "plausible"
 
 
-def test_tests_that_never_end_fail_and_keep_their_coverage(project):
+def test_tests_that_never_end_fail_and_keep_their_coverage(project, monkeypatch):
+    monkeypatch.setattr("epic.sandbox.project.executor._GRACE", 0.75)  # The stubborn test uses it all up.
     source = """
         def loop():
             while True:
