@@ -47,7 +47,10 @@ def work_through(
 
     def run_all() -> None:
         try:
-            Parallel(workers, backend="threading", batch_size=1)(delayed(guarded)(item) for item in items)
+            calls = [delayed(guarded)(item) for item in items]
+            # A tuning comes here for every wave of trials, and most waves are small.
+            threads = max(1, min(workers, len(calls)))
+            Parallel(threads, backend="threading", batch_size=1)(calls)
         except BaseException as error:
             failures.append(out_of_memory(error) or error)
         finally:
