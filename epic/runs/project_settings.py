@@ -35,7 +35,10 @@ def with_project_settings(
     path = (source if is_project else Path()) / "pyproject.toml"
     if command == "sweep" or not path.is_file() or b"epic" not in path.read_bytes():
         return invocation
-    table = _checked_table(read_toml(path).get("tool", {}).get("epic", {}), path)
+    written = read_toml(path).get("tool", {}).get("epic")
+    if written is None:  # Checking a table imports every job, which takes a while.
+        return invocation
+    table = _checked_table(written, path)
     found = {name: value for name, value in table.items() if name not in _COMMANDS}
     if is_project:
         found |= {name: value for name, value in table.get("repair", {}).items() if name in _OF_THE_TESTS}
