@@ -85,8 +85,7 @@ def test_a_run_with_no_usable_reply_stops_early_and_says_why(tmp_path, answer, a
     assert len(server.requests) <= 12
 
 
-def test_options_reach_the_request_and_the_cache_tells_them_apart(tasks, tmp_path, monkeypatch):
-    monkeypatch.setenv("EPIC_HOME", str(tmp_path / "home"))
+def test_options_reach_the_request_and_the_cache_tells_them_apart(tasks, tmp_path, empty_cache):
     choices = [{}, {}, {"reasoning_effort": "low"}, {"param": "top_p=0.5"}]
     with serve(right) as server:
         for number, options in enumerate(choices):

@@ -5,9 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import epic
 from epic.store.run import RunStore
@@ -37,7 +39,9 @@ def stored(tmp_path, monkeypatch):
         paused.move(run, "/stored", tmp_path)
         return run, paused.commands(tmp_path)[name]
 
-    return unpack
+    # The stored runs name one port, so test processes that run side by side take turns.
+    with FileLock(Path(tempfile.gettempdir(), f"epic-test-port-{paused.PORT}-{os.getuid()}.lock")):
+        yield unpack
 
 
 @pytest.mark.slow

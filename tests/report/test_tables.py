@@ -52,6 +52,7 @@ def test_latex_and_markdown_escape_their_own_syntax():
 )
 def test_any_values_and_labels_give_a_valid_figure_that_spells_its_labels(values, unit, label):
     chart = charts.intervals([charts.Row(label, Estimate(value)) for value in values], Axis("Across", unit))
-    texts = list(ElementTree.fromstring(chart("svg")).itertext())
+    drawn = chart("svg")
+    texts = list(ElementTree.fromstring(drawn).itertext())
     assert "Across" in texts and (not label or charts.shortened(label, 30) in texts)
-    assert chart("svg") == chart("svg") and chart("pdf").startswith(b"%PDF")
+    assert chart("svg") == drawn and chart("pdf").startswith(b"%PDF")

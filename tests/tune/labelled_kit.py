@@ -32,5 +32,6 @@ def needs_examples(body):
 def tune(folder, server, out="run", **settings):
     if not (folder / "data.csv").exists():
         write_data(folder)
-    given = {"model": "scripted", "base_url": server.url, "cache": False, "label": "Parity"} | settings
+    given = {"model": "scripted", "base_url": server.url, "cache": False, "label": "Parity"}
+    given |= {"workers": 1} | settings  # A scripted model answers at once, so more threads only contend.
     return epic.tune_prompt(folder / "prompt.txt", folder / out, data=folder / "data.csv", **given)

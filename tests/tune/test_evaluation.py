@@ -111,8 +111,7 @@ def needs_a_rule(body):
 
 
 @pytest.mark.slow
-def test_a_tuning_goes_on_from_an_earlier_runs_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("EPIC_HOME", str(tmp_path / "home"))
+def test_a_tuning_goes_on_from_an_earlier_runs_folder(tmp_path, empty_cache):
     write_data(tmp_path, 80)
     first, second, small = tmp_path / "run", tmp_path / "more", {"generations": 2, "population_size": 4}
     with serve(needs_a_rule) as server:

@@ -21,7 +21,7 @@ def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     with pytest.MonkeyPatch.context() as patch, serve(needs_examples) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
-        yield folder, tune(folder, server, **SMALL), server
+        yield folder, tune(folder, server, workers=16, **SMALL), server
 
 
 def test_the_winner_is_validated_and_renders_to_just_what_was_sent(tuned):

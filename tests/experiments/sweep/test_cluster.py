@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -17,8 +17,8 @@ from tests.solve import kit
 distributed = pytest.importorskip("distributed")
 
 
-@pytest.fixture
-def cluster(tmp_path):
+@contextmanager
+def running_cluster(folder):
     """The scheduler's address, and its workers by their API keys. Each has folders of its own."""
     with ExitStack() as stack:
         loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
@@ -26,10 +26,11 @@ def cluster(tmp_path):
         stack.enter_context(scheduler)
         workers = {}
         for key in ("KEY_MARKER_1", "KEY_MARKER_2"):
-            (home := tmp_path / key).mkdir()
+            (home := folder / key).mkdir()
             command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
             options = ["--host", "127.0.0.1", "--nthreads", "2", "--no-nanny", "--no-dashboard"]
             own = {"OPENAI_API_KEY": key, "EPIC_HOME": str(home), "TMPDIR": str(home)}
+            own["EPIC_VOCABULARY"] = "bytes"
             process = subprocess.Popen(
                 command + options, cwd=home, env=os.environ | own, stderr=subprocess.DEVNULL
             )
@@ -39,8 +40,20 @@ def cluster(tmp_path):
         yield scheduler, workers
 
 
-def test_a_killed_worker_changes_no_result_and_the_budget_holds(tmp_path, cluster):
-    (scheduler, workers), killing = cluster, threading.Lock()
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture
+def own_cluster(tmp_path):
+    with running_cluster(tmp_path) as running:
+        yield running
+
+
+def test_a_killed_worker_changes_no_result_and_the_budget_holds(tmp_path, own_cluster):
+    (scheduler, workers), killing = own_cluster, threading.Lock()
     path, out = write_study(tmp_path, BASE + "max_tokens = 64\n" + VARY), tmp_path / "dask"
 
     def keys():

@@ -208,8 +208,7 @@ def test_a_cell_is_the_tuning_that_tune_would_make(tmp_path):
     assert runner.replay(out, None).summary["cells_done"] == 1
 
 
-def test_a_cold_and_a_warm_cache_give_one_table_with_the_true_cost(tmp_path, server, monkeypatch):
-    monkeypatch.setenv("EPIC_HOME", str(tmp_path / "home"))
+def test_a_cold_and_a_warm_cache_give_one_table_with_the_true_cost(tmp_path, server, empty_cache):
     path = write_study(tmp_path, '[base]\nmethod = "direct"\n[vary]\nmethod = ["retry"]', tasks=4)
     cold, warm = (
         sweep(path, tmp_path / name, server, cache=True, price_input=1, price_output=4).summary
