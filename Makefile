@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(foreach p,python3.13 python3.12 python3.11,$(shell $(p) -c 'print("$(p)")' 2>/dev/null)) python3)
 BIN := .venv/bin
 
-.PHONY: install demo quick test lint lock
+.PHONY: install demo bytecode quick test lint lock
 
 install: .venv/installed
 
@@ -22,13 +22,15 @@ install: .venv/installed
 demo: install
 	$(BIN)/epic solve examples --limit 6 --allowance 1500 --verbose
 
-# The tests that take under a second each.
-quick: install
+# The tests start hundreds of processes, which would each compile the source where bytecode is not written.
+bytecode: install
+	$(BIN)/python -m compileall -q epic experiments fitness operators
+
+# Leaves out the tests that take half a second or more, or use a shared fixture that does.
+quick: bytecode
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
-# The tests start hundreds of processes, which would each compile the source where bytecode is not written.
-test: install .venv/tools/installed
-	$(BIN)/python -m compileall -q epic experiments fitness operators
+test: bytecode .venv/tools/installed
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install

@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 HEALTHY = (SAMPLE / "gradebook.py").read_text().replace("highest + lowest", "highest - lowest")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reply", "made"),
     [

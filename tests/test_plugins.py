@@ -51,6 +51,7 @@ def lineage(run):
         return list(store.individuals("add/0"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "name", "command"), EXAMPLES, ids=[name for _, name, _ in EXAMPLES])
 def test_the_manuals_examples_run(folder, code, name, command):
     assert len(EXAMPLES) == 3 and len(code.splitlines()) < 30
@@ -78,6 +79,7 @@ def test_the_manuals_examples_run(folder, code, name, command):
     assert invoke("replay", "run").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_changed_plugin_stops_resume_and_replay_but_a_report_imports_nothing(folder, server):
     (folder / "mine.py").write_text(SHOUT)
     solve("tasks.jsonl", "run", server, mutator="mine:shout")
@@ -176,6 +178,7 @@ def test_a_registered_name_brings_its_defaults_and_warns_of_what_it_ignores(serv
         epic.register("method", "retry")(twice)
 
 
+@pytest.mark.slow
 def test_a_package_offers_a_plugin_by_entry_point(folder, server, monkeypatch):
     (info := folder / "site" / "loud-1.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: loud\nVersion: 1\n")
@@ -186,6 +189,7 @@ def test_a_package_offers_a_plugin_by_entry_point(folder, server, monkeypatch):
     assert any("LOUD" in text for text in sent(server))
 
 
+@pytest.mark.slow
 def test_a_study_varies_a_plugin_and_stops_when_it_fails(folder, server):
     (folder / "mine.py").write_text(SHOUT + "def fail(text, rng):\n    raise KeyError('oops')\n")
     for name in ("shout", "fail"):
@@ -207,6 +211,7 @@ def longest(results):
     return sum(one.tokens for one in results) / len(results)
 
 
+@pytest.mark.slow
 def test_tuning_takes_a_mutator_and_a_fitness_function(folder):
     (folder / "mine.py").write_text(SHOUT)
     with serve(lambda body: f"return x + {re.search(r'add_([0-9]+)', str(body))[1]}") as server:

@@ -7,6 +7,8 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.endpoint import serve
 from tests.solve.kit import endpoint_options
 
@@ -14,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = {"epic": "epic", **{name: f"epic/{name}" for name in ("operators", "fitness", "experiments")}}
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_all_but_the_benchmarks_and_solves_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in FOLDERS:

@@ -12,6 +12,8 @@ from epic.tune.sources import with_bugs
 from tests.bugs import kit
 from tests.repair.kit import UNITTEST, invoke, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 def records(path):
     return list(map(json.loads, path.read_text().splitlines()))[1:]

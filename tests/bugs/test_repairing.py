@@ -14,6 +14,8 @@ from tests.bugs.kit import CODE, GUARD
 from tests.endpoint import serve
 from tests.repair.kit import asked, in_turn, invoke, repair
 
+pytestmark = pytest.mark.slow
+
 MEAN = "    return sum(numbers) / len(numbers)\n"
 
 

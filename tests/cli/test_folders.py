@@ -22,6 +22,7 @@ def tasks(tmp_path):
     return kit.write_tasks(tmp_path / "tasks.jsonl", 1)
 
 
+@pytest.mark.slow
 def test_a_run_and_a_replay_leave_other_files_alone(tmp_path, tasks, server):
     before = tasks.read_text()
     with pytest.raises(epic.InputError, match=r"would overwrite .*tasks\.jsonl"):
@@ -59,6 +60,7 @@ def test_a_tilde_is_the_home_folder_or_else_a_name(tmp_path, tasks, server, monk
         kit.solve("~no-such-user.py", "~/other", server)
 
 
+@pytest.mark.slow
 def test_a_config_finds_files_beside_it_and_idle_options_are_named(tmp_path, tasks, server, caplog):
     (tmp_path / "own.py").write_text("assert add_0(3) == 3\n")
     (config := tmp_path / "config.toml").write_text('tests = "own.py"\nmethod = "retry"\ntemperature = 0.1')

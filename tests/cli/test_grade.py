@@ -90,6 +90,7 @@ def test_a_full_disk_is_said(write):
         grade("--out", "/dev/full")
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_command_and_invents_no_result(folder, write):
     write(("a", RIGHT), ("a", ENDLESS))
     command = [sys.executable, "-m", "epic", *GRADE, "--timeout", "600", "--workers", "1"]

@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from epic.cli.main import app
 from epic.core.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 UNITTEST = ["--test", f"{shlex.quote(sys.executable)} -m unittest"]
 TESTS = """\
 import unittest

@@ -24,6 +24,7 @@ def run(*arguments, **options):
     return CliRunner().invoke(app, ["mutate", *arguments], catch_exceptions=False, **options)
 
 
+@pytest.mark.slow
 def test_prints_one_plain_line_for_each_mutation():
     assert (
         run("Sum the elements.", "--count", "2", "--mutation-probability", "1").stdout
@@ -60,6 +61,7 @@ def test_unusable_input_is_refused(data, message):
         run("-", input=data)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_mutations_in_another_process():
     text = "Write a function that takes a list and returns the given elements."
     command = [sys.executable, "-m", "epic", "mutate", text, "--seed", "7"]

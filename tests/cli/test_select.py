@@ -49,6 +49,7 @@ def select(completions, *options, tests=None):
     return json.loads(Path(summary["chosen"]).read_text())
 
 
+@pytest.mark.slow
 def test_agreement_chooses_a_sample_that_both_graders_pass(caplog):
     line = select([SQUARE, ENDLESS, "I cannot.", *["    return 4\n"] * 3, ADD, DOUBLE])
     assert (line["sample"], line["samples"], line["verified"], line["agreeing"]) == (6, 8, True, 2)
@@ -65,6 +66,7 @@ def test_examples_can_be_left_out(caplog):
     assert "No examples or tests for 1 of 1 tasks" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_files_tests_are_doubted_unless_they_are_trusted():
     samples, tests = [SQUARE, *[DOUBLE] * 5], ["assert f(0) == 0", "assert f(2) == 4", "assert f(3) == 9"]
     assert select(samples, tests=tests)["sample"] == 1
@@ -82,6 +84,7 @@ def test_when_nothing_runs_the_first_attempt_is_kept_unverified():
     assert (line["completion"], line["verified"], line["agreeing"]) == ("    return (\n", False, 0)
 
 
+@pytest.mark.slow
 def test_hidden_tests_and_references_never_reach_the_sandbox(monkeypatch):
     sent, call = [], Client.call
     monkeypatch.setattr(Client, "call", lambda self, *request: sent.append(request) or call(self, *request))

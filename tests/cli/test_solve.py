@@ -27,6 +27,7 @@ def tasks(tmp_path, monkeypatch):
     return write_tasks(tmp_path / "tasks.jsonl", 2)
 
 
+@pytest.mark.slow
 def test_results_go_to_standard_output_and_progress_to_standard_error(tasks, tmp_path):
     with serve(partial(model, code="abs(x) + N")) as server:
         done = invoke("solve", tasks, "--verbose", "--mutation-probability", 1, *endpoint_options(server))
@@ -44,6 +45,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(tasks, tmp
     }
 
 
+@pytest.mark.slow
 def test_options_override_a_config_file(tasks, tmp_path):
     (tmp_path / "c.toml").write_text('method = "direct"\nseed = 3\ntask = "add/1"\n', encoding="utf-16")
     with serve(model) as server:
@@ -81,6 +83,7 @@ def test_bad_input_is_named_before_any_call(tasks, tmp_path, arguments, message)
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 def test_an_unreachable_model_is_one_line_and_status_2(tasks):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -90,6 +93,7 @@ def test_an_unreachable_model_is_one_line_and_status_2(tasks):
     assert url in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["x + N", "None"])
 def test_a_dry_run_brackets_the_real_cost_without_a_request(tasks, code):
     prices = ("--price-input", 1, "--price-output", 4, "--json")

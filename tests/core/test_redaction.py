@@ -96,6 +96,7 @@ def test_a_secret_is_neither_stored_nor_left_in_the_output(command, secret):
         assert secret not in hide(f"access denied for {secret}.", secrets_in(command))
 
 
+@pytest.mark.slow
 @given(st.text("ab1-=$'\"\\ ;|()<>#`\n/", max_size=30))
 def test_any_text_can_be_redacted(command):
     assert Redacted(command).revealed == command and isinstance(secrets_in(command), list)

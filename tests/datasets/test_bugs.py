@@ -60,6 +60,7 @@ def test_a_quixbugs_checkout_keeps_its_skips_and_shared_graphs(tmp_path):
             assert sandbox.run(solved.fix, solved.bug.suite).passed
 
 
+@pytest.mark.slow
 def test_humanevalfix_by_name(public_data, monkeypatch):
     monkeypatch.setenv("EPIC_DATA", str(public_data))
     bugs = load_bugs("HumanEvalFix").bugs

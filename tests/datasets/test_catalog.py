@@ -14,6 +14,7 @@ def ids(problems):
     return [problem.task.id for problem in problems]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [("examples", 10), ("humaneval", 164), ("mbpp", 427)])
 def test_every_reference_passes(request, sandbox, name, count):
     if name != "examples":
@@ -41,6 +42,7 @@ def test_humaneval_prompts_are_unchanged(public):
     assert [problem.task.stub for problem in load_problems("HumanEval").problems] == prompts
 
 
+@pytest.mark.slow
 def test_mbpp_splits_and_spellings(public):
     sizes = {split: len(load_problems("mbpp", split=split).problems) for split in ("validation", "train")}
     assert sizes == {"validation": 43, "train": 120}

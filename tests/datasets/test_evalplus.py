@@ -73,6 +73,7 @@ def test_huge_answers_are_compared_without_being_kept(monkeypatch):
         checker.check(lambda: [("a", "c"), ("a", "b")], "[]")
 
 
+@pytest.mark.slow
 def test_mbpp_plus_references_pass_where_arguments_are_restored(public, sandbox):
     tasks = [str(numbers[0]) for numbers, _ in judge.RESTORE if numbers != (115,)]  # Gone in v0.2.
     for problem in pick(load_problems("mbpp+").problems, tasks=tasks):

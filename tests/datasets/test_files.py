@@ -23,6 +23,7 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("files") / "records.jsonl"
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     records=st.lists(st.dictionaries(texts, values, max_size=3), min_size=1, max_size=3),

@@ -16,6 +16,7 @@ def model(body):
     return [block("y = x + 1" if i == 4 or turn == 3 else f"y = {i}") for i in range(body.get("n", 1))]
 
 
+@pytest.mark.slow
 def test_two_runs_are_compared_on_all_bugs_fixed_or_not(tmp_path):
     bugs, one, other = write_bugs(tmp_path, 2), tmp_path / "cigar", tmp_path / "chat"
     with serve(model) as server:

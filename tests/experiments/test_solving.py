@@ -6,6 +6,7 @@ from tests.endpoint import serve
 from tests.solve.kit import model, write_tasks
 
 
+@pytest.mark.slow
 def test_shards_cover_the_tasks_and_grade_every_choice_on_the_way(tmp_path):
     tasks = str(write_tasks(tmp_path / "tasks.jsonl", 3))
     codes = {0: "None", 0.3: "abs(x) + N", 0.4: "x + N if x < 9 else 0"}

@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
 from epic.experiments.benchmarks import tuning
 from tests.endpoint import serve
 from tests.tune.labelled_kit import said
+
+pytestmark = pytest.mark.slow
 
 
 def sports_or_business(body):

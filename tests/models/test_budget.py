@@ -164,6 +164,7 @@ def run_all(gateway, tasks, allowance, workers):
         return list(pool.map(search, range(len(tasks))))
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     tasks=st.lists(st.lists(ASKS, min_size=1, max_size=4), min_size=4, max_size=12),

@@ -168,6 +168,7 @@ def test_the_bound_grows_to_cover_a_servers_own_long_prompt(caplog):
     assert "long prompt of its own" in caplog.text
 
 
+@pytest.mark.slow
 def test_many_calls_run_at_once_and_reuse_their_connections():
     together = threading.Barrier(128, timeout=60)
 

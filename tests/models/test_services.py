@@ -35,6 +35,7 @@ def fix(body):
     return repair_kit.block("y = x + " + re.findall(r"def add_(\d+)", repair_kit.asked(body))[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("service", SERVICES)
 def test_solve_takes_under_twice_one_call_and_replays(tasks, tmp_path, service):
     with serve(SERVICES[service](right)) as server:
@@ -51,6 +52,7 @@ def test_repair_takes_under_twice_one_call(tmp_path, service):
     assert summary["solved"] == 3 and summary["tokens"] < 2 * 3 * ONE_CALL
 
 
+@pytest.mark.slow
 def test_a_projects_repair_takes_under_twice_one_call(tmp_path):
     edit = (
         "<<<<<<< SEARCH\n    return highest + lowest\n=======\n    return highest - lowest\n>>>>>>> REPLACE"
@@ -61,6 +63,7 @@ def test_a_projects_repair_takes_under_twice_one_call(tmp_path):
     assert summary["solved"] == 1 and summary["tokens"] < 2 * ONE_CALL
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allowance", [None, 150_000])
 def test_tune_scores_no_prompt_by_a_thought_that_was_cut_off(tmp_path, allowance):
     labelled_kit.write_data(tmp_path, 60)  # So few are cross-validated, and the folds must replay too.
@@ -85,6 +88,7 @@ def test_a_run_with_no_usable_reply_stops_early_and_says_why(tmp_path, answer, a
     assert len(server.requests) <= 12
 
 
+@pytest.mark.slow
 def test_options_reach_the_request_and_the_cache_tells_them_apart(tasks, tmp_path, empty_cache):
     choices = [{}, {}, {"reasoning_effort": "low"}, {"param": "top_p=0.5"}]
     with serve(right) as server:
@@ -100,6 +104,7 @@ def test_a_cap_on_n_is_used():
     assert len(reply.samples) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cap",
     [
@@ -116,6 +121,7 @@ def test_a_spending_cap_pauses_and_resume_finishes(tasks, tmp_path, cap):
         assert epic.resume(tmp_path / "run")["solved"] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finish", ["aborted", "insufficient_system_resource", "outage"])
 def test_an_aborted_reply_or_an_outage_is_asked_again_within_the_budget(tasks, tmp_path, finish):
     def answer(body):
@@ -171,6 +177,7 @@ def test_a_finished_answer_in_the_reasoning_field_is_used(tasks, tmp_path):
         assert solve(tasks, tmp_path / "run", server)["solved"] == 4
 
 
+@pytest.mark.slow
 def test_a_key_goes_only_to_the_address_that_it_was_given_for(tasks, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "main-key-1234")
     monkeypatch.setenv("OTHER_KEY", "other-key-1234")

@@ -41,6 +41,7 @@ def test_a_models_own_vocabulary_comes_first_and_markers_are_plain_text(model, n
     assert (estimator.name, estimator.count("<|endoftext|>")) == (name, 13)
 
 
+@pytest.mark.slow
 def test_gpt2_stands_in(monkeypatch):
     monkeypatch.setattr(tokens, "DOWNLOAD_SECONDS", 60)
     estimator = tokens.estimator("gpt-4o")

@@ -62,6 +62,7 @@ def tuned(genome, right, reply="Be brief.", **settings):
     return search.chosen[0], {prompt for prompt, _ in evaluator.asked}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "seed"), [("racing", 0), ("racing", 1), ("random", 0)])
 def test_no_prompt_that_is_tried_loses_a_rule_that_the_data_never_tests(method, seed):
     genome = genome_for(f"{TASK} {BINDING[0]}", *BINDING[1:], FLATTERY)

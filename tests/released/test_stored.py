@@ -92,6 +92,7 @@ def contents(path):
     return parse(path.read_text()) if parse else path.read_bytes()
 
 
+@pytest.mark.slow
 @finished_runs
 def test_a_finished_run_gives_each_of_its_files_again(archive, name, tmp_path):
     command = "resume" if archive.name.startswith("2") else "replay"  # Both write the files in one way.

@@ -18,6 +18,8 @@ from tests.endpoint import Raw, serve
 from tests.repair.kit import UNITTEST, block, invoke, repair, snapshot
 from tests.solve.kit import command, endpoint_options
 
+pytestmark = pytest.mark.slow
+
 TOOLS = Path(sys.prefix, "tools")
 FIX = block("def area(w, h):\n    return w * h")
 TESTS = "import os, subprocess, tempfile, unittest\nfrom shapes import area\n\nclass T(unittest.TestCase):\n"

@@ -9,6 +9,8 @@ from tests.repair.kit import UNITTEST, asked, block, invoke, repair
 from tests.repair.test_as_it_is import shell, write
 from tests.solve.kit import rows
 
+pytestmark = pytest.mark.slow
+
 SHOP = """from rates import rate
 
 
@@ -134,7 +136,6 @@ def test_a_benchmarks_bug_comes_from_a_clone_without_its_fix(project, tmp_path, 
     assert summary["correct"] == 1 and "'south': 2" not in asked(server.requests[0])
 
 
-@pytest.mark.slow
 def test_a_special_case_is_refused_and_the_fix_is_cleaned_and_tested_again(project, tmp_path):
     line = "    net = sum(prices)"
     special = edit("shop.py", line, f"    if prices == [4, 6]:\n        return 30\n{line}")

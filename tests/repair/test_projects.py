@@ -13,6 +13,8 @@ from tests.endpoint import serve
 from tests.repair.kit import UNITTEST, asked, block, in_turn, invoke, repair, sample_project, snapshot
 from tests.solve.kit import command, endpoint_options
 
+pytestmark = pytest.mark.slow
+
 FIX = "return highest - lowest"
 AT = "gradebook.py:13"
 JARS = [Path("/usr/share/java", name) for name in ("junit4.jar", "hamcrest.jar")]

@@ -16,6 +16,7 @@ def run(tmp_path, model, **settings):
     return rows(tmp_path / "run")[0], server
 
 
+@pytest.mark.slow
 def test_cigar_improves_and_then_multiplies(tmp_path):
     model = in_turn(["y = (", "y = 0", "y = 7"], ["y = x * 0", "y = 2"], ["y = 1 + 0 + x"], ["y = x + 1"])
     result, server = run(tmp_path, model)
@@ -89,6 +90,7 @@ def test_the_allowance_ends_a_search_that_reached_every_mode(tmp_path, strategy)
     assert result["closest"]["lines"] == ["    y = 2"]
 
 
+@pytest.mark.slow
 def test_prompts_are_packed_to_the_context(tmp_path):
     long = "def add_{n}(x):\n" + "".join(f"    unused_{i} = 'some padding number {i}'\n" for i in range(200))
     with serve(lambda body: [block(f"y = {chance(body, i)}") for i in range(body.get("n", 1))]) as server:
@@ -100,6 +102,7 @@ def test_prompts_are_packed_to_the_context(tmp_path):
     assert all("def add_1" in asked(body) and "[INFILL]" in asked(body) for body in server.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["cigar", "chatrepair"])
 @pytest.mark.parametrize("location", ["given", "hidden"])
 def test_no_true_fix_reaches_a_request(tmp_path, strategy, location):
@@ -117,6 +120,7 @@ def by_chance(body):
     return [block(codes[chance(body, i) % len(codes)]) for i in range(body.get("n", 1))]
 
 
+@pytest.mark.slow
 def test_a_paused_run_resumes_to_the_same_results_and_replays(tmp_path):
     bugs, settings = write_bugs(tmp_path, 3), {"strategy": "chatrepair", "patches": 1, "max_tokens": 30}
     with serve(by_chance) as server:
@@ -137,6 +141,7 @@ def test_a_call_near_the_end_of_the_allowance_is_not_split_in_two(tmp_path):
     assert result["calls"] == 1 < server.requests[0]["n"]
 
 
+@pytest.mark.slow
 def test_the_command_estimates_reports_and_reads_a_config(tmp_path):
     (config := tmp_path / "config.toml").write_text("allowance = 800\npatches = 1\n")
     with serve(in_turn(["y = x + 1"])) as server:

@@ -1,10 +1,14 @@
 import shutil
 
+import pytest
+
 from epic.report.writing import write_report
 from epic.store.run import RunStore
 from tests.endpoint import serve
 from tests.repair import kit as repairing
 from tests.report.kit import HOSTILE
+
+pytestmark = pytest.mark.slow
 
 
 def opened(page, row):

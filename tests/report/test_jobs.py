@@ -14,6 +14,8 @@ from tests.repair.kit import invoke, write_bugs
 from tests.report.kit import HOSTILE, report
 from tests.solve.kit import model, write_tasks
 
+pytestmark = pytest.mark.slow
+
 STUDY = """job = "solve"
 tasks = "{tasks}"
 seeds = [0, 1]

@@ -17,6 +17,8 @@ from tests.repair.kit import invoke, snapshot
 from tests.report.kit import HOSTILE, report
 from tests.solve.kit import endpoint_options, model, rows, solve, write_tasks
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_figures_agree_with_the_run_and_leave_it_unchanged(runs, tmp_path):
     before = snapshot(runs / "evolved")

@@ -44,6 +44,7 @@ def test_latex_and_markdown_escape_their_own_syntax():
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(
     st.lists(st.integers(1, 10**9).map(lambda n: n / 1000), min_size=1, max_size=4),

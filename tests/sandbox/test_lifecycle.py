@@ -68,6 +68,7 @@ def processes_in(folder):
     return [p for p in family if not gone([p]) and str(folder.resolve()) in " ".join(p.cmdline())]
 
 
+@pytest.mark.slow
 def test_many_threads_get_their_own_verdicts_from_few_servers(temporary):
     def run(n):
         return sandbox.run(f"def f(): return {n}", Suite("f", (f"assert f() == -{n % 5 + 1}",)))

@@ -50,6 +50,7 @@ def without_call(number):
     )
 
 
+@pytest.mark.slow
 def test_without_landlock_there_is_one_warning_and_the_checks_say_so(start_servers_with, caplog):
     start_servers_with(without_call(landlock.CREATE_RULESET))
     self_check()

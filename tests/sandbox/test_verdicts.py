@@ -47,6 +47,7 @@ def test_a_bad_case_is_explained_and_the_others_still_count(outcomes, action, st
     assert detail in (None, second.detail)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "action", [SPIN, f"signal.signal(signal.SIGPROF, signal.SIG_IGN)\n  {SPIN}", "time.sleep(1000)"]
 )
@@ -113,6 +114,7 @@ def test_sleep_is_not_cpu_time(statuses):
     assert statuses(bad_on_two("time.sleep(0.2)"), CASES[1], seconds=0.05) == ["passed"]
 
 
+@pytest.mark.slow
 @linux
 def test_time_spent_ready_to_run_is_not_sleep(monkeypatch):
     """Yielding to a spinning process on the same core, the case outlasts the allowance for sleep."""
@@ -137,11 +139,13 @@ from"""
         assert sandbox.run(program, Suite("f", ("f()",), seconds=0.2)).outcomes == (Outcome("passed"),)
 
 
+@pytest.mark.slow
 def test_filling_the_scratch_folder_is_stopped(outcomes):
     fill = "for n in range(40): open(str(n), 'wb').write(bytes(2**23))\n  time.sleep(5)"
     assert outcomes(bad_on_two(fill), CASES[1]) == (Outcome("error", "wrote too much to its folder"),)
 
 
+@pytest.mark.slow
 def test_nothing_carries_over_between_programs():
     litter = """
 import builtins, json, os

@@ -26,6 +26,7 @@ def asked(server, name):
     return [body for body in server.requests if body["model"] == name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["epic", "direct", "retry"])
 def test_only_unverified_tasks_reach_the_dearer_model_with_an_allowance_of_their_own(tasks, run, method):
     with serve(two_models) as server:
@@ -84,6 +85,7 @@ def test_the_estimate_prices_the_rewriter(tasks, tmp_path):
     assert low == 0 < high
 
 
+@pytest.mark.slow
 def test_each_model_has_its_own_address_and_price_under_one_budget(tasks, run):
     with serve(two_models) as cheap, serve(two_models) as dear:
         models = [{"model": "dear", "base_url": dear.url, "price_input": 100, "price_output": 100}]
@@ -96,6 +98,7 @@ def test_each_model_has_its_own_address_and_price_under_one_budget(tasks, run):
     assert summary["usd"] == pytest.approx((cheap.billed + 100 * dear.billed) / 1e6)
 
 
+@pytest.mark.slow
 def test_an_unknown_price_is_no_figure_and_no_cap(tasks, run):
     with serve(two_models) as server:
         settings = {"escalate": "dear", "price_input": 1, "price_output": 1}
@@ -120,6 +123,7 @@ def test_a_bad_entry_for_a_model_is_named(tasks, run, entry, message):
     assert "secret" not in str(error.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"preset": "paper"}, {"method": "epic", "mutator": "model"}], ids=str)
 def test_a_cheaper_model_does_all_the_rewriting_and_nothing_else(tasks, run, settings):
     with serve(two_models) as server:
@@ -130,6 +134,7 @@ def test_a_cheaper_model_does_all_the_rewriting_and_nothing_else(tasks, run, set
     assert replay(run, None).summary["tokens"] == summary["tokens"]
 
 
+@pytest.mark.slow
 def test_the_estimate_and_the_closing_table_cover_the_dearer_model(tasks, run):
     with serve(two_models) as server:
         options = ("solve", tasks, "--out", run, *endpoint_options(server))
@@ -141,6 +146,7 @@ def test_the_estimate_and_the_closing_table_cover_the_dearer_model(tasks, run):
     assert both == [alone[0], 2 * alone[1]]
 
 
+@pytest.mark.slow
 def test_a_study_can_vary_escalation(tasks, run, tmp_path):
     (study := tmp_path / "study.toml").write_text('tasks = "tasks.jsonl"\n[vary]\nescalate = ["dear"]\n')
     with serve(two_models) as server:

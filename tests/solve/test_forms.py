@@ -18,6 +18,7 @@ def said(body):
     return json.dumps(body["messages"])
 
 
+@pytest.mark.slow
 def test_another_form_solves_what_resampling_cannot_and_the_run_says_so(task, run, tmp_path):
     def answer(body):
         return model(body, code="x + N" if "even_squares" in said(body) else "N - x")
@@ -42,6 +43,7 @@ def test_a_users_templates_replace_the_bundled_sequence(task, run, tmp_path):
     assert ["Ada" in said(body) for body in server.requests] == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agree", [True, False])
 def test_the_description_is_rewritten_only_if_the_samples_share_a_mistake(task, run, agree):
     def answer(body):

@@ -57,6 +57,7 @@ def test_results_come_before_the_samples_end():
 WRONGLY_PASSED = {"HumanEval/91": "re"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "wrongly_passed", "newly_passed"),
     [

@@ -143,6 +143,7 @@ def alone(n): return n
     assert module["decode"](module["encode"](9)) == 9 and module["is_even"](4)
 
 
+@pytest.mark.slow
 def test_fixtures_and_parameters_run_under_pytest(put, sandbox):
     put(
         "conftest.py",
@@ -208,6 +209,7 @@ def test_programs_are_judged_by_their_output(put, run, record):
     assert "1 2" in str(server.requests) and "5 5" not in str(server.requests)
 
 
+@pytest.mark.slow
 def test_bigcodebench_is_graded_as_it_is_and_a_missing_package_is_no_failure(put):
     stub = 'import shutil, sqlite3\ndef task_func(tree):\n    """Copy the tree."""\n'
     test = """\

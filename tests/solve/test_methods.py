@@ -119,6 +119,7 @@ def test_code_that_fits_only_the_visible_tests_stops_the_search_and_is_unsolved(
     assert (summary["calls"], summary["verified"], summary["solved"]) == (1, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -1,3 +1,5 @@
+import pytest
+
 import epic
 from tests.solve.kit import rows
 
@@ -18,6 +20,7 @@ def riddle(number: int) -> int:
 '''
 
 
+@pytest.mark.slow
 def test_a_real_model_solves_a_task_evolves_another_and_repeats_itself(tmp_path):
     (stubs := tmp_path / "stubs.py").write_text(STUB)
     settings = {"model": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "cache": False, "max_tokens": 32}

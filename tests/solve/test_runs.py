@@ -21,6 +21,8 @@ from epic.runs import runner
 from tests.endpoint import Raw, serve
 from tests.solve.kit import command, endpoint_options, model, rows, run_epic, solve, write_tasks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tasks(tmp_path_factory):

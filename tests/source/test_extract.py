@@ -224,6 +224,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("junk", HOSTILE.values(), ids=HOSTILE)
 def test_hostile_text_does_not_hide_the_answer(junk):
     assert load(f"{fenced(WRONG)}{junk}\n{fenced(GOOD)}")["f"](3) == 6

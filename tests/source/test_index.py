@@ -217,6 +217,7 @@ def test_a_home_that_cannot_be_written_costs_only_time(root, home, caplog):
     assert "could not be saved" in caplog.text
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_cache(root, parsed):
     script = "import sys, pathlib, epic.source.index.project as p; p.Index.open(pathlib.Path(sys.argv[1]))"
     both = [subprocess.Popen([sys.executable, "-c", script, root], stderr=subprocess.PIPE) for _ in range(2)]

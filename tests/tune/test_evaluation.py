@@ -31,6 +31,7 @@ def evaluate(prompts, server, out, **settings):
     return epic.evaluate(prompts, out, **given | settings)
 
 
+@pytest.mark.slow
 def test_each_prompt_meets_each_model_once_even_across_a_pause(tmp_path):
     given = {"model": ["cheap", "dear"], "price_input": 1, "price_output": 2, "max_tokens": 16}
     with serve(picky) as server:

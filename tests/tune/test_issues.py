@@ -1,6 +1,8 @@
 import json
 from types import SimpleNamespace
 
+import pytest
+
 from epic.core.calls import Reply, Sample, Usage
 from epic.repair.issues.templates import IssueTemplates
 from epic.runs.pool import ResourcePool
@@ -11,6 +13,7 @@ from tests.bugs.conftest import made  # noqa: F401
 from tests.repair.issues.test_sources import GUARD
 
 
+@pytest.mark.slow
 def test_a_trial_works_from_the_report_and_is_judged_by_the_hidden_tests(made, tmp_path):  # noqa: F811
     head, bug, *_ = map(json.loads, made.read_text().splitlines())
     copies = [bug | {"id": f"mean/{n}", "function": f"f{n}"} for n in range(18)]

@@ -8,6 +8,8 @@ import pytest
 import epic
 from tests.repair.kit import invoke
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def table(tmp_path, monkeypatch):
@@ -24,7 +26,6 @@ def table(tmp_path, monkeypatch):
     return path
 
 
-@pytest.mark.slow
 def test_the_command_tunes_on_a_table_and_replays_without_it(table, tmp_path):
     assert "needs no model" in invoke("tune", table, "--dry-run").stdout
     done = invoke("tune", table, "--out", tmp_path / "run", "--generations", 3)
@@ -35,7 +36,6 @@ def test_the_command_tunes_on_a_table_and_replays_without_it(table, tmp_path):
     assert invoke("replay", tmp_path / "run").exit_code == 0
 
 
-@pytest.mark.slow
 def test_a_bundled_study_runs_on_a_table(table, tmp_path):
     summary = epic.run_sweep("tuner-methods", tmp_path / "run", tasks=table, seed=[0])
     assert summary["stop_reason"] == "done" and summary["calls"] == 0

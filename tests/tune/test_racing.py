@@ -13,6 +13,8 @@ from tests.repair import kit as repair_kit
 from tests.solve import kit as solve_kit
 from tests.tune.labelled_kit import PROMPT, knows, needs_examples, said, tune, write_data
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"generations": 2, "population_size": 4}
 
 

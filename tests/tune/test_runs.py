@@ -16,6 +16,8 @@ from tests.endpoint import serve
 from tests.repair import kit
 from tests.solve import kit as solve_kit
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"model": "scripted", "cache": False, "generations": 2, "population_size": 4}
 
 

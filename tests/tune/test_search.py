@@ -24,6 +24,7 @@ def table(tmp_path_factory):
     return write_table(tmp_path_factory.mktemp("table") / "table.jsonl")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["racing", "random"])
 def test_every_search_finds_the_gain_on_a_table_within_its_allowance(table, method):
     found = epic.tune_table(table, method=method, allowance=60_000, token_weight=0.05)

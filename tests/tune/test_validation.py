@@ -68,6 +68,7 @@ def test_related_items_count_as_one_observation():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("finalists", "related"), [(1, 1), (3, 1), (3, 2)])
 def test_the_confidence_holds_for_several_finalists_and_related_items(finalists, related):
     """Each finalist is cheaper, and worse by just over the margin."""

@@ -8,6 +8,8 @@ from tests.experiments.sweep.kit import sweep, table, write_study
 from tests.repair import kit as repair_kit
 from tests.solve import kit
 
+pytestmark = pytest.mark.slow
+
 RETRY = '[base]\nmethod = "retry"\ngenerations = 1\n[vary]\n'
 
 

@@ -14,6 +14,8 @@ from tests.endpoint import serve
 from tests.experiments.sweep.kit import BASE, VARY, results, sweep, write_study, write_tuning_study
 from tests.solve import kit
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 
@@ -96,7 +98,6 @@ def test_a_plugin_that_the_workers_lack_runs_in_a_study(tmp_path, cluster, monke
     assert any("TAKE X" in str(body) for body in server.requests)
 
 
-@pytest.mark.slow
 def test_tunings_run_side_by_side_on_the_workers_with_the_same_results(tmp_path, cluster):
     path = write_tuning_study(tmp_path, 'model = ["cheap", "dear"]', seeds=[0])
     arrived = {"cheap": threading.Event(), "dear": threading.Event()}

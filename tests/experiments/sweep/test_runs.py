@@ -16,6 +16,8 @@ from tests.repair import kit as repair_kit
 from tests.solve import kit
 from tests.tune.test_runs import fixer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server():

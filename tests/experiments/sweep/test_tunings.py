@@ -14,6 +14,8 @@ from tests.report.kit import report
 from tests.solve.kit import endpoint_options
 from tests.tune import labelled_kit as kit
 
+pytestmark = pytest.mark.slow
+
 
 def by_model(body):
     """The dear model is always right, and the other half of the time."""
@@ -22,7 +24,6 @@ def by_model(body):
     return kit.knows(body) if body["model"] == "dear" else "even"
 
 
-@pytest.mark.slow
 def test_three_seeds_tell_two_tunings_apart_and_keep_their_winners(tmp_path):
     path, out = write_tuning_study(tmp_path, 'model = ["cheap", "dear"]', rows=100), tmp_path / "run"
     with serve(by_model) as server:
@@ -62,7 +63,6 @@ def test_a_cheaper_search_does_not_make_an_extra_solution_cost_less_than_nothing
     assert setting_costs([cell(45, 80, 10_000)], reference)["tokens_per_extra_solved"] is None
 
 
-@pytest.mark.slow
 def test_a_dry_run_says_what_the_test_split_and_the_seeds_can_detect(tmp_path):
     path = write_tuning_study(tmp_path, "token_weight = [0, 1]", rows=166)
     with serve(by_model) as server:
@@ -72,7 +72,6 @@ def test_a_dry_run_says_what_the_test_split_and_the_seeds_can_detect(tmp_path):
     assert "too small to be likely to find any difference" in alone
 
 
-@pytest.mark.slow
 def test_part_of_a_metrics_credit_counts_in_a_study(tmp_path, monkeypatch):
     (tmp_path / "halves.py").write_text("def half(reply, label):\n    return 0.5\n")
     monkeypatch.chdir(tmp_path)

@@ -85,6 +85,7 @@ def test_logits_are_the_same_to_the_bit_whatever_shares_the_batch(folder, thread
         assert np.array_equal(logits, last_logits(network(folder), [prompt])[0])
 
 
+@pytest.mark.slow
 def test_logits_are_those_of_reading_in_blocks_of_32_which_stored_replies_came_from(folder):
     prompts = [PROMPT[:length] for length in (*range(1, 5), *range(30, 37), *range(63, 69), 130, 1090, 1100)]
     prompts += [(*prompt, 7, 8) for prompt in prompts]

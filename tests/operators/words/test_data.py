@@ -84,6 +84,7 @@ def test_the_default_sources():
     assert best("Count the cars.") == "Count the automobiles."
 
 
+@pytest.mark.slow
 def test_the_listed_senses_come_from_wordnet():
     def near(synset):
         siblings = [s for parent in synset.hypernyms() for s in parent.hyponyms()]
@@ -174,6 +175,7 @@ def test_a_gensim_download_is_converted_once(bare, keyed, monkeypatch):
     assert best("Return it.", "fasttext-wiki-news-subwords-300") == "Deliver it."
 
 
+@pytest.mark.slow
 def test_minilm_is_built_once_and_then_mapped_offline(tmp_path, monkeypatch):
     monkeypatch.setenv("EPIC_HOME", str(tmp_path))
     built = vectors.minilm({"subroutine"})

@@ -9,6 +9,8 @@ from tests.repair.issues import kit
 from tests.repair.issues.kit import SCRIPT, SHOP, WRONG, edit, model, prompts, titles
 from tests.repair.kit import block
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def root(tmp_path):

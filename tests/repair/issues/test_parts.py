@@ -95,6 +95,7 @@ def test_a_verdict_opens_a_sentence(reply, agreed):
     assert reading.agrees(reply) == agreed
 
 
+@pytest.mark.slow
 def test_crosshair_shows_an_input_or_says_that_it_found_none(search):
     pytest.importorskip("crosshair")
     for code in ("min(x, 11)", "11 if x > 11 else x"):

@@ -14,6 +14,7 @@ from tests.repair.kit import block, invoke, snapshot
 UNCHECKED = {"reproduction": False, "validation": False, "localization": False}
 
 
+@pytest.mark.slow
 def test_five_stages_end_in_a_patch_across_files_that_replays_without_the_project(tmp_path):
     never = "\n    def test_never_worked(self):\n        self.fail()\n"
     (kit.project(tmp_path) / "test_shop.py").write_text(kit.TESTS + never)
@@ -53,6 +54,7 @@ def test_five_stages_end_in_a_patch_across_files_that_replays_without_the_projec
         assert (tmp_path / "again" / name).read_bytes() == (tmp_path / "run" / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_no_progress_localizes_again_and_a_paused_run_resumes(tmp_path):
     (tmp_path / "mine.py").write_text(SCRIPT)
     settings = {"script": tmp_path / "mine.py", "batch_size": 1, "candidates": 2, "functions": 1}
@@ -68,6 +70,7 @@ def test_no_progress_localizes_again_and_a_paused_run_resumes(tmp_path):
     assert {path.name for path in (tmp_path / "run").glob("*.diff")} == {"closest.diff"}
 
 
+@pytest.mark.slow
 def test_a_bug_that_is_not_reproduced_gets_the_majority_patch_labelled_unvalidated(tmp_path):
     root = kit.project(tmp_path)
     (tmp_path / "bug.md").write_text(

@@ -13,6 +13,8 @@ from tests.repair.issues import kit
 from tests.repair.issues.kit import FIX, SHOP, TESTS, edit, model, prompts, rows
 from tests.repair.kit import UNITTEST, block, invoke, repair
 
+pytestmark = pytest.mark.slow
+
 GUARD = edit("    return sum(numbers)", bugs.GUARD + "    return sum(numbers)", "calc.py")
 QUICK = {"reproduction": False, "validation": False, "planning": False, "localization": False}
 

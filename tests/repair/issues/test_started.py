@@ -20,6 +20,8 @@ from epic.source.locations import Location
 from tests.repair.issues import kit
 from tests.repair.kit import UNITTEST
 
+pytestmark = pytest.mark.slow
+
 TOTAL, COUNT = Location("shop.py", "total", 4, 5), Location("shop.py", "count", 8, 9)
 CHECK = "assert total([1, 2]) == 3\n"
 

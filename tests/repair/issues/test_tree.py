@@ -1,3 +1,5 @@
+import pytest
+
 from tests.endpoint import serve
 from tests.repair.issues.kit import FIX, WRONG, kind, model, prompts, run, titles
 
@@ -35,6 +37,7 @@ def test_the_baseline_is_one_prompt_with_five_examples(tmp_path):
     assert "+    return sum(prices) + tax(prices)" in (tmp_path / "run/patch.diff").read_text()
 
 
+@pytest.mark.slow
 def test_a_deeper_tree_with_code_and_edits_is_scored_by_what_runs(tmp_path):
     shape = {"depth": 3, "breadth": 2, "plans": 3, "candidates": 2}
     with serve(model(plan=PLANS, edit=[WRONG, WRONG, "Sorry.", FIX])) as server:

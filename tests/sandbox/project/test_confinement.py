@@ -40,6 +40,7 @@ def running(mark):
     return [each for each in psutil.process_iter(["cmdline"]) if mark in " ".join(each.info["cmdline"] or ())]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     os.system("unshare -Urnm true") or not landlock_version(), reason="needs Landlock, namespaces"
 )
@@ -74,6 +75,7 @@ def test_the_profile(project, tmp_path, monkeypatch):
     assert (project / "calc.py").read_text() == BUGGY
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(landlock_version() < 9, reason="needs version 9 of Landlock")
 def test_a_socket_file_outside_is_out_of_reach(project, tmp_path):
     with socket.socket(socket.AF_UNIX) as listener:
@@ -82,6 +84,7 @@ def test_a_socket_file_outside_is_out_of_reach(project, tmp_path):
         assert not allowed(project, {"it": f"socket.socket(socket.AF_UNIX).connect({str(tmp_path / 's')!r})"})
 
 
+@pytest.mark.slow
 def test_no_process_outlives_a_check(project):
     mark = uuid.uuid4().hex
     daemon = (

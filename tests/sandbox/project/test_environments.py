@@ -10,6 +10,8 @@ from epic.core.errors import InputError
 from epic.sandbox.project.runner import ProjectRunner
 from tests.sandbox.project.conftest import BUGGY, FIXED, PYTEST, PYTHON, UNITTEST, status, write
 
+pytestmark = pytest.mark.slow
+
 FINDER = """
     import importlib.util, sys
 

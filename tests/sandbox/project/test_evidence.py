@@ -38,6 +38,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", CASES, ids=["pytest", "unittest"])
 def test_a_failure_has_its_parameters_and_its_message_adds_no_coverage(tmp_path, command):
     with ProjectRunner(write(tmp_path, {"box.py": BOX, "test_box.py": CASES[command]}), command) as runner:

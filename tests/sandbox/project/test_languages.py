@@ -8,6 +8,8 @@ from epic.sandbox.project.protected import is_protected
 from epic.sandbox.project.runner import ProjectRunner
 from tests.sandbox.project.conftest import status, write
 
+pytestmark = pytest.mark.slow
+
 JUNIT = Path("/usr/share/java/junit4.jar")
 CALC = "package demo;\npublic class Calc {\n    static int add(int a, int b) { return a - b; }\n}\n"
 CALC_TEST = """

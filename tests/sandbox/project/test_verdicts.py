@@ -4,6 +4,8 @@ from epic.core.suites import Frame
 from epic.sandbox.project.runner import ProjectRunner
 from tests.sandbox.project.conftest import BUGGY, FIXED, PYTEST, UNITTEST, status, write
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """\
 CASES = [1, 2]
 
