@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 import threading
 import time
 import uuid
@@ -13,7 +14,7 @@ from epic.sandbox import landlock
 from epic.sandbox.libc import syscall
 from epic.sandbox.project.runner import ProjectRunner
 from epic.sandbox.project.workspace import Workspace
-from tests.sandbox.project.conftest import BUGGY, PYTHON, UNITTEST, status, write
+from tests.sandbox.project.conftest import BUGGY, FIXED, PYTHON, UNITTEST, status, write
 
 
 def landlock_version():
@@ -27,7 +28,8 @@ def allowed(project, actions, **options):
     """The actions that raise nothing when a test takes them."""
     tests = "".join(f"    def test_{name}(self): {action}\n" for name, action in actions.items())
     header = (
-        "import multiprocessing, os, socket, subprocess, tempfile, unittest\nclass T(unittest.TestCase):\n"
+        "import multiprocessing, os, pathlib, socket, subprocess, tempfile, unittest\n"
+        "class T(unittest.TestCase):\n"
     )
     write(project, {"test_calc.py": header + tests})
     with ProjectRunner(project, UNITTEST, **options) as runner:
@@ -95,6 +97,29 @@ def test_no_process_outlives_a_check(project):
         for sign, expected in (("*", "failing"), ("+", "plausible")):
             assert status(runner, baseline, daemon + BUGGY.replace("-", sign)) == expected
             assert not running(mark)
+
+
+@pytest.mark.slow
+def test_a_killed_launcher_is_replaced_and_none_outlives_its_runner(project):
+    def launchers():
+        return [one for one in psutil.Process().children() if one not in earlier]
+
+    earlier = psutil.Process().children()
+    with ProjectRunner(project, UNITTEST) as runner:
+        baseline = runner.baseline(coverage=False)
+        [launcher] = launchers()
+        launcher.kill()
+        while launcher.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.01)
+        assert status(runner, baseline, FIXED) == "plausible"
+    assert not launchers()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_command_inherits_no_socket_of_its_launcher_or_supervisor(project):
+    links = "[path.resolve() for path in pathlib.Path('/proc/self/fd').iterdir()]"
+    check = f"assert 'socket:' not in str({links})"
+    assert allowed(project, {"it": check}) == {"it"}
 
 
 def test_closing_interrupts_a_run(project):
