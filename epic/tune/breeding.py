@@ -62,8 +62,17 @@ class Breeder:
         self._idle_reflections = 0
 
     def first_population(self, default: Prompt, size: int, seed: int) -> list[Child]:
-        """Return the genome's forms, and children of the default where they are too few."""
-        return [self.mutate(default, derive_seed(seed, number)) for number in range(size)]
+        """Return the genome's forms, then prompts drawn at random, and last a child of the default.
+
+        Children of the default differ from it in one gene, so they would tell the regression little.
+        """
+        children = []
+        for number in range(size):
+            own = derive_seed(seed, number)
+            explores = not self._forms and number < size - 1 and "mutator" not in self._plugins
+            explores = explores and "leap" in self._mutators
+            children.append(Child(self.draw(Random(own)), "leap") if explores else self.mutate(default, own))
+        return children
 
     def mutate(self, parent: Prompt, seed: int) -> Child:
         """Return an untried form with the parent's rules, or else a mutant. The parent if nothing is new."""

@@ -10,13 +10,18 @@ from epic.operators.structure import differences
 from epic.tune.pruning import effects
 from epic.tune.tuning import Tuning
 
+_FEWEST_ON_THE_FRONT = 8
+"""The items that a prompt must have met to be offered as the cheapest or the most accurate."""
+
 
 def describe_search(
     tuning: Tuning, finalists: Sequence[Prompt], validated: Mapping[Prompt, Score], winner: Prompt
 ) -> dict[str, Any]:
     """Return the summary's fields for the winner, the finalists, the Pareto front and the operators."""
     estimates, default = tuning.estimates(), tuning.default
-    solving = [p for p in tuning.ranked() if any(trial.worth for trial in tuning.results[p].values())]
+    enough = min(_FEWEST_ON_THE_FRONT, len(tuning.items) // 2)
+    measured = [p for p in tuning.ranked() if p in finalists or len(tuning.evidence(p)) >= enough]
+    solving = [p for p in measured if any(trial.worth for trial in tuning.results[p].values())]
     best = front(solving, estimates.score, estimates.cost)
     numbers = {prompt: one.number for prompt, one in tuning.individuals.items()}
     templates = [

@@ -18,7 +18,8 @@ _SHOWN_GAIN = 1.0
 _CLEAR = 2.0
 """A gain of this many standard errors needs no further trials."""
 _HINTED, _SEEMS_TO_SAVE = 0.5, 0.97
-"""With no paired trials, a change must gain this many standard errors, or cut the cost to this share."""
+"""With no paired trials, a change to a user's prompt must gain this many standard errors, or else cut the
+cost to this share."""
 _SAVES = 0.99
 """A change that leaves every score as it is must bring the cost below this share."""
 
@@ -98,6 +99,6 @@ def _pays(change: Change, prompt: Prompt, tuning: Tuning) -> bool:
         cost, cost_without = (sum(map(tuning.trials.cost, side)) for side in zip(*pairs, strict=True))
         return cost < _SAVES * cost_without and tuning.settings.token_weight > 0
     saves = estimates.cost(prompt) < _SEEMS_TO_SAVE * estimates.cost(change.undone)
-    if not measured and not saves and gain < _HINTED * error:
+    if tuning.breeder.genome.owned and not measured and not saves and gain < _HINTED * error:
         return False
     return estimates.fitness(prompt) > (1 + _LEAST_WORTH) * estimates.fitness(change.undone)

@@ -19,8 +19,8 @@ from epic.tune.settings import TuneSettings
 from epic.tune.trials import Trials
 from epic.tune.workload import Trial
 
-_FEWEST_TO_LEAD = 8
-"""A prompt must have met this many items before its estimate can make it the leader."""
+_FEWEST_TO_LEAD = 2
+"""A prompt must have met this many items to lead. Most of its estimate may come from its relatives."""
 
 
 class Tuning:
@@ -153,11 +153,10 @@ class Tuning:
 
     def ranked(self) -> list[Prompt]:
         """Return the default and the prompts that have met enough items and solved any, the fittest first."""
-        enough = min(_FEWEST_TO_LEAD, len(self.items) // 2)
 
         def is_proven(prompt: Prompt) -> bool:
             own = self.evidence(prompt).values()
-            return len(own) >= enough and any(trial.worth for trial in own)
+            return len(own) >= _FEWEST_TO_LEAD and any(trial.worth for trial in own)
 
         proven = [prompt for prompt in self.results if prompt == self.default or is_proven(prompt)]
         return sorted(proven, key=self.estimates().fitness, reverse=True)

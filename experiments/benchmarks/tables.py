@@ -54,20 +54,11 @@ def tpe(tuning: Tuning, first_items: int) -> list[Prompt]:
             study.tell(trial, tuning.fitness(prompt, tuning.items[: met + first_items]))
     except AllowanceSpent:
         pass
-    # A plain mean would favour a lucky prompt with few items, so leads over each item's mean are shrunk.
-    by_item: dict[str, list[float]] = {}
-    for own in tuning.results.values():
-        for item, result in own.items():
-            by_item.setdefault(item, []).append(result.progress)
-    level = fmean(fmean(scores) for scores in by_item.values())
-
-    def shrunk(prompt: Prompt) -> float:
-        own = tuning.results[prompt]
-        lead = sum(result.progress - fmean(by_item[item]) for item, result in own.items()) / (len(own) + 16)
-        cost = fmean(result.tokens for result in own.values())
-        return float((level + lead) / cost**tuning.settings.token_weight)
-
-    return [max(tuning.results, key=shrunk)]
+    # Optuna's own best trial is often a lucky prompt with few items, so only well-measured ones compete.
+    most = max(map(len, tuning.results.values()))
+    return [
+        max((prompt for prompt, own in tuning.results.items() if 2 * len(own) >= most), key=tuning.fitness)
+    ]
 
 
 RIVALS: dict[str, Search] = {
