@@ -151,7 +151,8 @@ def differences(before: Prompt, after: Prompt) -> list[str]:
     ]
     found += [f"dropped {base_name(name)}" for name in old if name not in new]
     found += [f"added {base_name(name)}" for name in new if name not in old]
-    found += [f"reworded {base_name(name)}" for name in new if old.get(name, new[name]) != new[name]]
+    for name in (name for name in new if old.get(name, new[name]) != new[name]):
+        found.append(f"{'extended' if old[name] in new[name] else 'reworded'} {base_name(name)}")
     places = {section.name: section.place or "user" for section in before.sections}
     moved = (s for s in after.sections if (s.place or "user") != places.get(s.name, "user"))
     found += [f"{base_name(section.name)} as {section.place or 'user'} text" for section in moved]

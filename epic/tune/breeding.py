@@ -51,6 +51,8 @@ class Breeder:
         self._reword = operators.recorded_rewording(settings.words(), memo, self.genome.protected)
         self._mutators = self._mix()
         priors = {name: one.traits.get("prior", _OWN_PRIOR) for name, one in self._mutators.items()}
+        if "reflect" in priors and reflector and reflector.client.is_small:
+            priors["reflect"] /= 3  # A small model's rules seldom pass their screening.
         self.credit = OperatorCredit(priors)
         self.wasted: list[tuple[str, int]] = []
         """The operator and the tokens of each paid try that gave no child."""

@@ -178,8 +178,7 @@ class Tuner:
         """Return what it would take to run the default and a finalist on the validation items."""
         if not count or tuning.default not in tuning.results:
             return 0.0
-        # A search gives most trials to its best prompt, so that one's cost stands for the finalist's.
-        pair = tuning.default, max(tuning.results, key=lambda prompt: len(tuning.results[prompt]))
+        pair = tuning.default, tuning.likely_finalist()
         each = sum(fmean(map(self.trials.charge, tuning.results[prompt].values())) for prompt in pair)
         return min(count, _RESERVED_ITEMS) * each
 

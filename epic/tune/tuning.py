@@ -56,6 +56,7 @@ class Tuning:
         self._screened: set[Pair] = set()
         self._genes: dict[Prompt, dict[str, float]] = {}
         self._estimates: Estimates | None = None
+        self._last_leader = self.default
         self.add(Individual(0, 0, self.default, "original"))
 
     def evaluate(self, prompts: Sequence[Prompt], items: Sequence[str]) -> list[list[Trial]]:
@@ -159,7 +160,18 @@ class Tuning:
             return len(own) >= _FEWEST_TO_LEAD and any(trial.worth for trial in own)
 
         proven = [prompt for prompt in self.results if prompt == self.default or is_proven(prompt)]
-        return sorted(proven, key=self.estimates().fitness, reverse=True)
+        proven.sort(key=self.estimates().fitness, reverse=True)
+        self._last_leader = proven[0]
+        return proven
+
+    def likely_finalist(self) -> Prompt:
+        """Return the latest leader without a new fit. Failing that, the rival that has had most trials."""
+        rivals = [prompt for prompt in self.results if prompt != self.default] or [self.default]
+        return (
+            self._last_leader
+            if self._last_leader in rivals
+            else max(rivals, key=lambda p: len(self.results[p]))
+        )
 
     def scored(self, prompt: Prompt) -> Individual:
         """Return the prompt's individual, with its estimates as objectives and its own trials as evidence."""

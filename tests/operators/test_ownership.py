@@ -40,7 +40,7 @@ def replying(text, can_prefill=False):
     def ask(request, purpose):
         return Reply((Sample(text),), Usage(1, 1))
 
-    return Reflector(SimpleNamespace(can_prefill=can_prefill, ask=ask), 96)
+    return Reflector(SimpleNamespace(is_small=False, can_prefill=can_prefill, ask=ask), 96)
 
 
 def whole(prompt):

@@ -131,7 +131,7 @@ def teacher(write):
     def ask(request, purpose):
         return Reply((Sample(write(request)),), Usage(1, 1))
 
-    return Reflector(SimpleNamespace(can_prefill=True, ask=ask), 96)
+    return Reflector(SimpleNamespace(is_small=False, can_prefill=True, ask=ask), 96)
 
 
 def colours(prompt, number):
