@@ -29,6 +29,10 @@ class Evaluator(ABC):
         """Return the room that this trial needs in order to start, if that is known beforehand."""
         return 0
 
+    def input_tokens(self, prompt: Prompt, item: str) -> int | None:
+        """Return the tokens that this trial sends, if they can be counted without running it."""
+        return None
+
     def accepts(self, prompt: Prompt) -> bool:
         """Return whether the prompt is valid. An invalid one is never evaluated."""
         return True

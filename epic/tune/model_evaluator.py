@@ -96,6 +96,10 @@ class ModelEvaluator(Evaluator):
             return self.workload.trial_allowance
         return most_tokens(self._requests(prompt, item), self.counter)
 
+    def input_tokens(self, prompt: Prompt, item: str) -> int | None:
+        requests = [] if isinstance(self.workload, WholeSearches) else self._requests(prompt, item)
+        return self.counter.count(requests[0]) if len(requests) == 1 and requests[0].n == 1 else None
+
     @cached_property
     def _record(self) -> Gateway:
         return Run(self._run.store).gateway

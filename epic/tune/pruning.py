@@ -1,6 +1,7 @@
 """Works out what each change in a prompt is worth, and undoes those that earn nothing."""
 
 from contextlib import suppress
+from statistics import fmean
 from typing import Any
 
 from epic.core.errors import AllowanceSpent
@@ -48,10 +49,21 @@ def effects(prompt: Prompt, tuning: Tuning) -> list[dict[str, Any]]:
     estimates, rows = tuning.estimates(), []
     for change in found:
         gain, error = estimates.gain(prompt, change.undone)
-        tokens = estimates.cost(prompt) - estimates.cost(change.undone)
+        tokens = _added_tokens(change, prompt, tuning)
         points = {"points": round(100 * gain, 1), "error": round(100 * error, 1)}
         rows.append({"change": change.description, **points, "tokens": round(tokens)})
     return sorted(rows, key=lambda row: -row["points"])
+
+
+def _added_tokens(change: Change, prompt: Prompt, tuning: Tuning) -> float:
+    """Return what a change adds to a trial: by paired trials, else by counting its text, else by estimate."""
+    pairs = _pairs(change, prompt, tuning)
+    if len(pairs) >= _ITEMS // 2:
+        return fmean(kept.tokens - undone.tokens for kept, undone in pairs)
+    count, items = tuning.trials.evaluator.input_tokens, tuning.items[:_ITEMS]
+    counted = [(count(prompt, item), count(change.undone, item)) for item in items]
+    added = [kept - undone for kept, undone in counted if kept is not None and undone is not None]
+    return fmean(added) if added else tuning.estimates().cost(prompt) - tuning.estimates().cost(change.undone)
 
 
 def _undoable(prompt: Prompt, tuning: Tuning) -> list[Change]:

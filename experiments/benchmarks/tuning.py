@@ -43,7 +43,6 @@ _KEPT = (
     "winner",
     "operators",
     "rewrites",
-    "effects",
     "test",
     "by_origin",
     "rival",
