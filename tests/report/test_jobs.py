@@ -72,7 +72,7 @@ def fixer(body):
     """Fixes two functions in three, whatever the wording."""
     asked = body["messages"][-1]["content"]
     numbers = re.findall(r"def add_(\d+)", asked)
-    if asked.startswith("A programmer") or not numbers:
+    if asked.startswith("A language model") or not numbers:
         return "Mind the sign."
     return f"```python\ny = x + {numbers[-1] if int(numbers[-1]) % 3 else 0}\n```"
 
@@ -84,8 +84,9 @@ def tuning(tmp_path_factory):
         patch.setenv("EPIC_VOCABULARY", "bytes")
         settings = {"model": "scripted", "base_url": server.url, "cache": False, "calls": 2}
         settings["margin"] = 0.6  # Four validation bugs can vouch for no narrower one.
+        settings["mutator"] = "shorten"
         epic.tune_templates(
-            write_bugs(folder, 20), folder / "run", generations=2, population_size=4, **settings
+            write_bugs(folder, 20), folder / "run", generations=3, population_size=4, **settings
         )
     return folder / "run"
 

@@ -19,11 +19,12 @@ from tests.solve import kit as solve_kit
 pytestmark = pytest.mark.slow
 
 SMALL = {"model": "scripted", "cache": False, "generations": 2, "population_size": 4}
+THRIFTY = {"calls": 2, "mutator": "shorten", "generations": 3}
 
 
 def fixer(body, rewrite="Mind the sign."):
     """Fixes two functions in three, whatever the wording. So only thrift can win."""
-    if kit.asked(body).startswith(("A programmer", "A language model")):
+    if kit.asked(body).startswith("A language model"):
         return rewrite
     n = int(["0", *re.findall(r"def add_(\d+)", kit.asked(body))][-1])  # A prompt may show too little.
     return kit.block(f"y = x + {n}" if n % 3 else "y = x")
@@ -44,7 +45,7 @@ def tuned(tmp_path_factory):
     bugs = kit.write_bugs(folder, 20)
     with pytest.MonkeyPatch.context() as patch, serve(fixer) as server:
         patch.setenv("EPIC_VOCABULARY", "bytes")
-        yield bugs, folder / "run", tune(bugs, folder / "run", server, calls=2), server
+        yield bugs, folder / "run", tune(bugs, folder / "run", server, **THRIFTY), server
 
 
 def test_the_winner_is_cheaper_on_unseen_bugs_and_repairs_take_it(tuned, tmp_path):
@@ -85,7 +86,9 @@ def test_the_test_split_meets_two_templates_after_the_search_and_no_fix_is_sent(
 def test_a_paused_tuning_resumes_and_replays_to_the_same_files(tuned, tmp_path):
     bugs, run, summary, server = tuned
     with pytest.raises(epic.Paused):
-        tune(bugs, tmp_path, server, calls=2, workers=1, budget_tokens=summary["billed_tokens"] // 2 + 20_000)
+        tune(
+            bugs, tmp_path, server, **THRIFTY, workers=1, budget_tokens=summary["billed_tokens"] // 2 + 20_000
+        )
     resumed = epic.resume(tmp_path, budget_tokens=10**8, workers=3)
     assert outputs(tmp_path) == outputs(run) and resumed["billed_tokens"] == summary["billed_tokens"]
     asked = len(server.requests)
@@ -109,7 +112,7 @@ def test_a_model_that_can_never_rewrite_is_an_error_and_not_a_result(tuned, tmp_
         serve(lambda body: kit.block("y = x")) as server,
         pytest.raises(epic.InputError, match="rewrites was usable"),
     ):
-        tune(tuned[0], tmp_path, server, calls=1, population_size=32, generations=1)
+        tune(tuned[0], tmp_path, server, calls=1, mutator="reflect", generations=1)
     assert not (tmp_path / "templates.toml").exists()
 
 
