@@ -12,6 +12,7 @@ _FEWEST_TO_BE_CONSTANT = 3
 
 
 def is_constant(outputs: Outputs) -> bool:
+    """Return whether a program gave one and the same result for three or more probes, and no other."""
     results = [output for output in outputs if output is not None]
     return len(results) >= _FEWEST_TO_BE_CONSTANT and len(set(results)) == 1
 

@@ -11,7 +11,10 @@ REGRESSION = -0.25
 
 
 def patch_progress(status: str, mended: int, failing: int) -> float:
-    """Measured from the buggy state, so tests that passed before earn nothing."""
+    """Return a patch's progress, given its status and how many of the `failing` tests it `mended`.
+
+    Tests that passed before the patch earn nothing, and breaking one costs.
+    """
     if status == "plausible":
         return 1.0
     if status in ("regression", "broken", "fewer tests"):
@@ -20,13 +23,16 @@ def patch_progress(status: str, mended: int, failing: int) -> float:
 
 
 def bug_progress(patches: Sequence[float]) -> float:
-    """One fix is all that a bug needs. Without one, every sample counts."""
+    """Return 1 if any of a bug's patches fixes it, and otherwise the mean of their progress."""
     return 1.0 if 1.0 in patches else fmean(patches or [0.0])
 
 
 @register("fitness", "blend")
 def blend(results: Sequence[Evaluation], *, token_weight: float = 0.33) -> float:
-    """Mean progress, discounted by mean tokens. Thrift earns nothing until something is solved."""
+    """Return mean progress divided by a power of mean tokens.
+
+    Saving tokens earns nothing until something is solved, or an empty prompt would win.
+    """
     progress, tokens = fmean(one.progress for one in results), fmean(one.tokens for one in results)
     if progress <= 0 or not any(one.solved for one in results):
         return min(progress, 0.0)

@@ -9,12 +9,12 @@ from epic.core.verdict import Verdict
 
 
 def pass_rate(verdict: Verdict) -> float:
-    """The share that passed. With no tests nothing was shown, so it is 0."""
+    """Return the share of tests that passed. With no tests nothing was shown, so it is 0."""
     passed = sum(outcome.status == "passed" for outcome in verdict.outcomes)
     return passed / len(verdict.outcomes) if verdict.outcomes else 0.0
 
 
 @register("fitness", "pass-rate")
 def mean_pass_rate(results: Sequence[Evaluation]) -> float:
-    """Mean progress on the tests, whatever it cost."""
+    """Return the mean progress on the tests, whatever it cost."""
     return fmean(one.progress for one in results)

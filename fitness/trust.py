@@ -22,7 +22,7 @@ _TEST_FLOOR, _SUPPORT_FLOOR = 0.3, 0.0004
 _CONSTANT_PENALTY = 0.001
 _ALIKE = 0.9
 _AMPLE_EXAMPLES = 3
-"""Passing so many is seldom luck."""
+"""A program that passes this many examples seldom does so by luck."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,10 @@ class Judgement:
 
 
 def judge(candidates: Sequence[Observation]) -> Judgement:
-    """Takes one or more observations of one trial. Pass repeats too: they agree."""
+    """Rank a task's candidates, given what each did on the same examples, generated tests and probes.
+
+    Identical candidates should all be passed, since they count as agreeing. There must be at least one.
+    """
     examples = _passes([candidate.examples for candidate in candidates])
     tests = _passes([candidate.tests for candidate in candidates])
     constant = np.array([is_constant(candidate.outputs) for candidate in candidates])

@@ -20,6 +20,6 @@ _IMPORTS = {module: f"import {module}" for module in (*_MODULES.split(), *_MEMBE
 
 
 def missing_import(failure: str) -> str | None:
-    """From the standard library alone."""
+    """Return the standard library's import for the name that a NameError reports, if there is one."""
     found = _UNDEFINED.search(failure)
     return _IMPORTS.get(found[1]) if found else None

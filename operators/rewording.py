@@ -13,6 +13,7 @@ Reword = Callable[[str, int], str]
 
 
 def keeps_placeholders(before: str, after: str) -> bool:
+    """Return whether both texts have the same placeholders, equally often."""
     return Counter(placeholders(before)) == Counter(placeholders(after))
 
 

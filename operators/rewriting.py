@@ -24,7 +24,7 @@ class Rewriter:
     tries: int = 3
 
     def versions(self, description: str, count: int, seed: int) -> list[str]:
-        """Between one and `count` new descriptions. Raises TaskError if the model gives none."""
+        """Return between one and `count` new descriptions. Raises TaskError if the model gives none."""
         prose, examples = split_examples(description)
         for attempt in range(self.tries):
             request = replace(self.request(" ".join(prose.split())), n=count, seed=derive_seed(seed, attempt))
@@ -40,11 +40,12 @@ class Rewriter:
         )
 
     def reword(self, description: str, seed: int) -> str:
+        """Return one new description. Raises TaskError if the model gives none."""
         return self.versions(description, 1, seed)[0]
 
 
 def _prose(start: str, sample: Sample) -> str:
-    """The reply without its wrapping or any code, or nothing if it was cut off."""
+    """Return the reply without its wrapping or any code, or "" if it was cut off."""
     if sample.truncated or not sample.text.strip():
         return ""
     text = clean(start + sample.text).strip()

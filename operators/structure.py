@@ -112,7 +112,7 @@ def reworded(prompt: Prompt, section: Section, text: str) -> Prompt:
 
 @register("crossover", "sections")
 def cross(one: Prompt, other: Prompt, rng: Random) -> Prompt:
-    """Each section, or its absence, and each setting comes from either parent. The order is the first's."""
+    """Take each section, or its absence, and each setting from either parent, in the first one's order."""
     theirs = dict(other.settings)
     names = [*(section.name for section in (*one.sections, *other.sections)), *theirs]
     taken = {name for name in dict.fromkeys(map(base_name, names)) if rng.random() < 0.5}

@@ -45,6 +45,7 @@ class Prompt:
 
     @classmethod
     def of(cls, text: str) -> Self:
+        """Return a prompt that has this text as its only section."""
         return cls((Section("text", text),))
 
     @property
@@ -52,11 +53,14 @@ class Prompt:
         return "".join(section.text for section in self.sections)
 
     def section(self, name: str) -> Section:
+        """Return the section with this name. Raises KeyError if there is none."""
         return {section.name: section for section in self.sections}[name]
 
     def with_text(self, name: str, text: str) -> Self:
+        """Return a copy in which the named section has this text."""
         sections = tuple(replace(s, text=text) if s.name == name else s for s in self.sections)
         return replace(self, sections=sections)
 
     def with_settings(self, **changes: Value) -> Self:
+        """Return a copy with these settings added or replaced."""
         return replace(self, settings=tuple((dict(self.settings) | changes).items()))

@@ -55,10 +55,11 @@ class Plugin:
             raise self.error(f"failed.\n{_traceback(error)}") from error
 
     def error(self, problem: str) -> PluginError:
+        """Return the error for a fault of this plug-in. `problem` continues a sentence that names it."""
         return PluginError(f"The {_noun(self.kind)} {self.name} {problem}")
 
     def given(self, settings: Mapping[str, Any]) -> "Plugin":
-        """The plug-in, with each keyword-only parameter set to the setting of the same name."""
+        """Return the plug-in with each keyword-only parameter set to the setting of the same name."""
         return replace(self, keywords={name: settings[name] for name in self._keywords if name in settings})
 
     @cached_property
@@ -119,16 +120,18 @@ def register(
 
 
 def built_ins(kind: str) -> dict[str, Plugin]:
+    """Return the built-in plug-ins of this kind, by name."""
     _import_built_ins(kind)
     return {name: one for name, one in sorted(_registered[kind].items()) if one.built_in}
 
 
 def known_names(kind: str) -> list[str]:
+    """Return the names of the built-in, registered and installed plug-ins of this kind."""
     return list(dict.fromkeys([*built_ins(kind), *_registered[kind], *_entry_points(kind)]))
 
 
 def name_of(kind: str, value: object) -> object:
-    """A function's `module:name`, which a run can record and find again. Any other value is left as it is."""
+    """Return a function's `module:name`, by which a run can find it again, or any other value as it is."""
     if not callable(value):
         return value
     name = f"{getattr(value, '__module__', '')}:{getattr(value, '__qualname__', '<unnamed>')}"
@@ -188,7 +191,7 @@ def _imported(kind: str, path: str) -> Callable[..., Any]:
 
 @cache
 def _checksum(function: Callable[..., Any]) -> str:
-    """Of the function's whole file. In a script only the function counts, as the rest starts the run."""
+    """Return a checksum of the function's file. In a script, whose rest starts the run, of it alone."""
     module = inspect.getmodule(function)
     try:
         return digest(inspect.getsource(module if module and module.__name__ != "__main__" else function))[

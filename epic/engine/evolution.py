@@ -143,9 +143,11 @@ class _Birth:
         self.partner: Individual | None = None
 
     def mate(self, other: "_Birth") -> tuple["_Birth", "_Birth"]:
+        """Make the two each other's partners. The crossover itself runs later, outside DEAP's lock."""
         self.partner, other.partner = other.parent, self.parent
         return self, other
 
     def mutate(self, rng: Random) -> tuple["_Birth"]:
+        """Draw the seed for the child's mutation, which also runs later."""
         self.seed = rng.getrandbits(31)
         return (self,)

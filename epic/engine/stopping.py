@@ -13,9 +13,11 @@ class StoppingRule:
     target: float | None = None
 
     def reached(self, fitness: float) -> bool:
+        """Return whether this fitness meets the target, if there is one."""
         return self.target is not None and fitness >= self.target
 
     def reason(self, best_by_generation: Sequence[float]) -> str | None:
+        """Return why the search should end, given each generation's best fitness, or None to go on."""
         best, generation = max(best_by_generation), len(best_by_generation) - 1
         if self.reached(best):
             return "target"

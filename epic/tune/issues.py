@@ -68,7 +68,7 @@ class Issues:
         self._fixes = {f for f in fixes if len(f) >= _SHORTEST_FIX and not _holds(self.default, f)}
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
-        """A rehearsal's edits all fail, so it makes every retry, and never gets to choose a patch."""
+        """Return the calls of a rehearsal in which every edit fails, and then those that choose a patch."""
         client = Rehearsal(counter, _UNLIMITED)
         with open_environment(self._issues[item], self._store, self._validator) as environment:
             search = self._search(template, item, client, environment)
@@ -101,6 +101,7 @@ class Issues:
         )
 
     def accepts(self, template: Prompt) -> bool:
+        """Return whether the template is valid and holds no line of a training bug's fix."""
         try:
             IssueTemplates.parse(tomllib.loads(self.to_toml(template)), "")
         except InputError:
@@ -116,7 +117,7 @@ class Issues:
         return IssueSearch(self._issues[item], self._settings, self._templates(template), client, environment)
 
     def _templates(self, template: Prompt) -> IssueTemplates:
-        """What no trial uses stays as it was given."""
+        """Return the tuned template as a repair takes it. Sections that no trial uses stay as given."""
         prompts = dict(self._given.prompts)
         for kind, given in self._prompts.items():
             sections = (replace(s, name=base_name(s.name)) for s in template.sections if part(s.name) == kind)

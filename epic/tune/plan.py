@@ -51,6 +51,7 @@ class TunePlan:
 
     @classmethod
     def read(cls, source: str, settings: TuneSettings) -> Self:
+        """Read what is to be tuned, and split its items. Raises InputError for whatever is wrong."""
         table = table_at(source)
         if bool(table) != settings.without_model:
             raise InputError("A study cannot mix recorded tables with other sources. Make two studies.")
@@ -86,6 +87,7 @@ class TunePlan:
 
     @classmethod
     def recorded(cls, store: RunStore, **changes: Any) -> Self:
+        """Return the plan that a run recorded, with `changes` to its adjustable settings."""
         if store.identity["tunes"] == "system":
             raise InputError(
                 f"The run in {store.folder} needs your own function. To go on with it, call epic.optimize "
@@ -122,10 +124,12 @@ class TunePlan:
         return self.job.name
 
     def record(self, store: RunStore) -> None:
+        """Store the plan, so that resume and replay need no input file."""
         self.job.record(store)
         store.put("run", "splits", asdict(self.splits))
 
     def identity(self) -> dict[str, Any]:
+        """Return the settings and checksums that decide the tuning's results."""
         job = self.job.identity()
         return {
             "job": "tune",
@@ -144,7 +148,7 @@ class TunePlan:
         pool: ResourcePool,
         judge: JudgeAccounts | None = None,
     ) -> Iterator[Workload]:
-        """What runs a template on an item. With no store it can only tell its requests."""
+        """Yield what runs a template on an item. With no store it can only list its requests."""
         assert not isinstance(self.job, TablePlan | System), "These call no model on an item."
         if isinstance(self.job, LabelledPlan):
             yield self.job.workload(self.splits, counter, store, judge)

@@ -112,6 +112,7 @@ class Repairs:
         return _trial(search, cigar_round(search, self._builder(templates, item, client), self._calls))
 
     def accepts(self, template: Prompt) -> bool:
+        """Return whether the template is valid and holds no line of a training bug's fix."""
         try:
             Templates.parse(tomllib.loads(self.to_toml(template)), "")
         except InputError:
@@ -123,7 +124,7 @@ class Repairs:
         return self.templates(template).to_toml()
 
     def templates(self, template: Prompt) -> Templates:
-        """What no trial uses stays as it was given."""
+        """Return the tuned template as a repair takes it. Sections that no trial uses stay as given."""
         prompts = dict(self._given.prompts)
         for kind in self._kinds:
             given = prompts[kind]
@@ -153,7 +154,7 @@ class WholeRepairs(Repairs):
         counter: TokenCounter,
     ) -> None:
         kinds = ["initiation", "improvement", "multiplication"]
-        if plan.settings.strategy == EXPLORE:  # Only a small model is likely to need the holes.
+        if plan.settings.strategy == EXPLORE:  # A small model often falls back on CigaR's prompts.
             kinds = [EXPLORE, *(kinds[:2] if counter.is_small else ())]
         super().__init__(plan, settings, training, bug, kinds)
         self.trial_allowance = settings.bug_allowance
@@ -183,7 +184,7 @@ class WholeRepairs(Repairs):
 
 
 def _leaner(default: Prompt) -> Iterator[Prompt]:
-    """The forms that are tried first: each cuts one of the default's larger costs, and the last cuts all."""
+    """Yield the forms to try first. Each cuts one of the default's larger costs, and the last cuts all."""
     cuts: list[dict[str, Value]] = [
         {"code_characters": 1000, "test_characters": 400, "reply_tokens": 300},
         {"context_lines": 2, "history_tokens": 75, "failure_detail": "assertion"},
@@ -217,7 +218,7 @@ def _fixed_lines(solved: SolvedBug) -> tuple[str, ...]:
 
 
 def _smallest_examples(bugs: Sequence[SolvedBug]) -> tuple[Example, ...]:
-    """From two functions, so that each has an example that is not about itself."""
+    """Return worked examples from two functions, so that every bug has one that is not about itself."""
     smallest: dict[str, Example] = {}
     for example in sorted(_examples(bugs), key=lambda example: len(example.buggy + example.fixed)):
         smallest.setdefault(example.function.split(".")[-1], example)
@@ -235,6 +236,6 @@ def _examples(bugs: Sequence[SolvedBug]) -> Iterator[Example]:
 
 
 def _bare(function: list[str]) -> str:
-    """Without its margin and its docstring."""
+    """Return the function without its indentation and its docstring."""
     header, doc = head_of("\n".join(function))
     return dedent("\n".join(function[:header] + function[doc:]))

@@ -30,7 +30,7 @@ _ADVICE = "About 20 tasks with tests are the least, and a --limit must leave as 
 
 
 def split_tasks(plan: SolvePlan, limit: int | None, seed: int) -> Splits:
-    """MBPP keeps its published splits, so that its test split stays fit to report on."""
+    """Split the tasks. MBPP keeps its published splits, so that its test split can be reported on."""
     tested = [problem.task for problem in plan.problems if problem.hidden]
     if not plan.name.startswith("mbpp") or any(mbpp.number(task.id) is None for task in tested):
         return by_function({task.id: task.entry_point for task in tested[:limit]}, seed, "task", _ADVICE)
@@ -108,7 +108,7 @@ class Solutions:
         return self.sequence_toml([template])
 
     def sequence_toml(self, templates: Sequence[Prompt]) -> str:
-        """The later forms that tuning began with fill up the sequence."""
+        """Return the templates as one file. The given file's later forms fill any places that are left."""
         given = self._plan.template
         forms = [self._completed(template) for template in templates]
         forms += [form for form in given.then if self._as_used(form) not in templates]
@@ -116,7 +116,7 @@ class Solutions:
         return Template(forms[0], marks, tuple(forms[1:LONGEST_SEQUENCE])).to_toml()
 
     def _as_used(self, form: Prompt) -> Prompt:
-        """Without the sections that no trial sends, since it could not tell what changing them does."""
+        """Return the form without the sections that no trial sends, since changes to them go unmeasured."""
         used = (
             section
             for section in sections_for(form, self._mode)

@@ -22,6 +22,7 @@ _TASKS_BY_NAME = ("examples", "humaneval", "mbpp")
 
 
 def holds_bugs(source: str) -> bool:
+    """Return whether the source is a benchmark of bugs, or a file that `epic bugs` made."""
     path = expanded(source)
     if source.casefold() in ("humanevalfix", "quixbugs") or quixbugs.is_checkout(path):
         return True
@@ -32,7 +33,10 @@ def holds_bugs(source: str) -> bool:
 
 
 def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[str, Path | None]:
-    """For a project: its bugs' file, and the run's folder, which holds it. Any other source stays."""
+    """Make a project's bugs if need be, and return their file and the run's folder, which holds it.
+
+    Any other source is returned as it is.
+    """
     project = expanded(source)
     if (
         settings.data
@@ -55,7 +59,7 @@ def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[st
 
 
 def _made_for(project: Path, bugs: Path, settings: TuneSettings) -> bool:
-    """As by --dry-run."""
+    """Return whether the file already has the bugs that these settings would make for the project."""
     try:
         head, *rest = map(json.loads, bugs.read_bytes().splitlines())
         _require_bugs_of(project, bugs)

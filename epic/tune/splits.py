@@ -27,7 +27,7 @@ class Splits:
     """Each item's function."""
 
     def interleaved(self) -> "Splits":
-        """With the functions taking turns, so that the start of a split is as varied as it can be."""
+        """Return the splits with their groups taking turns, so that any start of a split is varied."""
 
         def mixed(items: list[str]) -> list[str]:
             turns: defaultdict[str, Iterator[int]] = defaultdict(count)
@@ -39,7 +39,15 @@ class Splits:
 def by_function(
     groups: Mapping[str, str], seed: int, noun: str, advice: str, shares: Sequence[float] = SHARES
 ) -> Splits:
-    """Each function in turn goes, whole, to the split that is furthest below its share."""
+    """Split items so that each group, such as a function's bugs, is whole in one split.
+
+    Args:
+        groups: Each item's group.
+        seed: Shuffles the groups.
+        noun: What an item is called, for the error if there are too few.
+        advice: What that error tells the user to do.
+        shares: Of training, validation and test.
+    """
     members: dict[str, list[str]] = {}
     for item, group in groups.items():
         members.setdefault(group, []).append(item)
@@ -59,6 +67,7 @@ def folds(items: Sequence[str], groups: Mapping[str, str], number: int) -> list[
 
 
 def checked(splits: Splits, noun: str, advice: str) -> Splits:
+    """Return the splits, or raise InputError with the `advice` if one has too few items."""
     sizes = len(splits.training), len(splits.validation), len(splits.test)
     if min(sizes) < FEWEST:
         raise InputError(

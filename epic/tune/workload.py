@@ -48,6 +48,7 @@ class Trial:
         )
 
     def usd(self, price: Price) -> float:
+        """Return the trial's cost in dollars."""
         return price.cost(Usage(self.tokens - self.output_tokens, self.output_tokens))
 
     @property
@@ -78,9 +79,11 @@ class Workload(Protocol):
     def attempt(self, template: Prompt, item: str, client: ModelClient) -> Trial:
         """Run one trial. Its sampling seeds depend on the item alone, which pairs the templates."""
 
-    def accepts(self, template: Prompt) -> bool: ...
+    def accepts(self, template: Prompt) -> bool:
+        """Return whether the template is valid, and holds no answer from the training items."""
 
-    def to_toml(self, template: Prompt) -> str: ...
+    def to_toml(self, template: Prompt) -> str:
+        """Return the template as the file that its job reads."""
 
 
 @runtime_checkable

@@ -30,7 +30,7 @@ _LONGEST_LABEL = 2
 
 
 def data_spans(text: str) -> Iterator[Span]:
-    """Where the text holds data, which is not the prompt's own wording."""
+    """Yield the spans of the text that hold data, as opposed to the prompt's own wording."""
     yield from _blocks(text)
     yield from (found.span(1) for found in _OPTIONS.finditer(text))
 
@@ -46,14 +46,14 @@ def _blocks(text: str) -> Iterator[Span]:
 
 
 def example_labels(text: str) -> set[str]:
-    """The words of the short answers in the text's examples."""
+    """Return the words of the short answers in the text's examples."""
     answers = [field[2] for field in _FIELD.finditer(text)] + re.findall(r"(?:->|=>|\u2192)(.*)", text)
     words = (re.findall(r"(?<![{\w])[A-Za-z]+", answer) for answer in answers)
     return {word for short in words if len(short) <= _LONGEST_LABEL for word in short}
 
 
 def reword_prose(mutator: WordMutator, text: str, rng: Random) -> str:
-    """Word mutation that leaves the text's data, and the labels in its examples, as they are."""
+    """Return the text after word mutation, with its data and its examples' labels unchanged."""
     spans = list(data_spans(text))
     changes = mutator.changes(text, rng, example_labels(text))
     kept = [change for change in changes if not any(start <= change.start < end for start, end in spans)]

@@ -68,7 +68,7 @@ _EDGE = _Token(0, "", closer=".")
 
 @lru_cache(maxsize=20_000)
 def readings(word: str) -> dict[str, str]:
-    """The lemma for each tag that a lower-case word can have."""
+    """Return the lemma for each part-of-speech tag that a lower-case word can have."""
     found: dict[str, str] = {}
     for pos, lemmas in lemminflect.getAllLemmas(word).items():
         for lemma in lemmas:
@@ -81,6 +81,7 @@ def readings(word: str) -> dict[str, str]:
 
 
 def inflect(lemma: str, tag: str) -> str | None:
+    """Return the lemma's form for a Penn Treebank tag, if it has one."""
     forms = lemminflect.getInflection(lemma, tag, inflect_oov=False)
     return str(forms[0]) if forms else None
 
@@ -94,10 +95,12 @@ def is_kept(word: str, tag: str) -> bool:
 
 
 def article_for(word: str) -> str:
+    """Return "a" or "an", whichever goes before the word."""
     return "an" if _VOWEL_SOUND.match(word) else "a"
 
 
 def sites(text: str) -> Iterator[WordSite]:
+    """Yield the words of the text that may be replaced, each with its lemma and tag."""
     masked = mask(text)
     in_phrase = {i for match in _PHRASE.finditer(masked) for i in range(*match.span())}
     tokens = [_EDGE, *_tokens(masked), _EDGE]

@@ -51,19 +51,19 @@ _CODE_WIDTH = 400
 
 
 def placeholders(text: str) -> tuple[str, ...]:
-    """Every template slot in the text, in order: `{code}`, `{{ x }}`, `${x}`, `[INFILL]` and the like."""
+    """Return the text's placeholders in order, such as `{code}`, `{{ x }}`, `${x}` and `[INFILL]`."""
     return tuple(_PLACEHOLDER.findall(text))
 
 
 def split_examples(description: str) -> tuple[str, str]:
-    """A description's prose, and its examples and code. Each line lands in one of the two, unchanged."""
+    """Return a description's prose, and its examples and code. Each line is in one of them, unchanged."""
     lines = list(_classify(description))
     prose = "".join(line for line, is_example in lines if not is_example)
     return prose, "".join(line for line, is_example in lines if is_example)
 
 
 def mask(text: str) -> str:
-    """The text at the same length, with NUL for every character that must stay verbatim."""
+    """Return a text of the same length, with NUL for every character that must stay verbatim."""
     prose = "".join(_blank(line) if is_example else line for line, is_example in _classify(text))
     for pattern in (_PLACEHOLDER, _VERBATIM):
         prose = pattern.sub(lambda match: _blank(match[0]), prose)

@@ -41,7 +41,7 @@ class Lexicon:
         self.related = lru_cache(maxsize=20_000)(self._related)
 
     def _related(self, lemma: str, pos: str, tag: str) -> tuple[Related, ...]:
-        """The most similar first."""
+        """Return the lemma's synonyms, inflected for the tag, with the most similar first."""
         found = []
         for other in self._synonyms(lemma, pos):
             word = grammar.inflect(other, tag)
@@ -80,12 +80,12 @@ def _may_introduce(word: str, lemma: str, tag: str) -> bool:
 
 
 def _same_stem(a: str, b: str) -> bool:
-    """A word's nearest neighbours are its own inflections and its negation."""
+    """Return whether one word looks like an inflection or negation of the other, which is no synonym."""
     return a[:4] == b[:4] or any(a == prefix + b or b == prefix + a for prefix in _NEGATING)
 
 
 def sources(vectors_name: str) -> dict[str, str]:
-    """Stored vectors are not loaded for this, which takes seconds: many runs never change a word."""
+    """Return the names of the word data. This avoids loading stored vectors, which takes seconds."""
     with _word_data():
         words = thesaurus.load() if vectors_name == "minilm" else None
         if words and vectors.minilm_folder(_lemmas(words)).exists():
@@ -94,7 +94,7 @@ def sources(vectors_name: str) -> dict[str, str]:
 
 
 def load(vectors_name: str) -> Lexicon:
-    """Loaded once per process."""
+    """Return the lexicon for these vectors. It is loaded once in each process."""
     with _word_data():
         return _load(vectors_name)
 

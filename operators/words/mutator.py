@@ -59,17 +59,17 @@ class WordMutator:
             )
 
     def sources(self) -> dict[str, str]:
-        """The thesaurus and the vectors in use."""
+        """Return the names of the thesaurus and the vectors in use."""
         from epic.operators.words import lexicon
 
         return lexicon.sources(self.vectors)
 
     def mutate(self, text: str, rng: random.Random, protected: Collection[str] = ()) -> str:
-        """`protected` holds identifiers, which are neither replaced nor introduced."""
+        """Return the text with some words replaced. `protected` words are never replaced or introduced."""
         return apply(text, self.changes(text, rng, protected))
 
     def changes(self, text: str, rng: random.Random, protected: Collection[str] = ()) -> list[Change]:
-        """What `mutate` would replace, in the order of the text."""
+        """Return the replacements that `mutate` would make, in the order of the text."""
         self.load()
         names = {name.lower() for name in protected}
         changes: list[Change] = []
@@ -99,6 +99,7 @@ class WordMutator:
 
 
 def apply(text: str, changes: list[Change]) -> str:
+    """Return the text with the changes made. They must be in the order of the text."""
     parts, end = [], 0
     for start, old, new in changes:
         parts += [text[end:start], new]

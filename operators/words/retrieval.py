@@ -21,7 +21,7 @@ _DIGITS = 6
 
 
 def by_similarity(pool: tuple[Demonstration, ...], values: Mapping[str, str]) -> list[Demonstration]:
-    """The pool, the nearest first."""
+    """Return the pool's examples in order of their similarity to these values, the nearest first."""
     index = _index(pool)
     query = index.embed(" ".join(values.get(name, "") for name, _ in pool[0].values))
     return [pool[n] for n in np.argsort(-(index.vectors @ query).round(_DIGITS), kind="stable")]
@@ -59,7 +59,7 @@ def has_vectors() -> bool:
 
 
 def neighbours(word: str) -> list[str]:
-    """The words whose embeddings are nearest to this one's, apart from its own inflections."""
+    """Return the words whose embeddings are nearest to this one's, apart from its own inflections."""
     table, word = _table(), word.lower()
     if table is None or word not in table:
         return []
@@ -76,6 +76,7 @@ class _Index:
         self.vectors = np.array([self.embed(text) for text in texts])
 
     def embed(self, text: str) -> Vector:
+        """Return the text's unit vector: the sum of its words' vectors, weighted by their rarity."""
         words = _words(text) or [""]
         weights = np.log((self._size + 2) / (np.array([self._counts[word] for word in words]) + 1))
         return _unit(weights @ np.array([_vector(word) for word in words]))

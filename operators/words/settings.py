@@ -23,6 +23,7 @@ class WordSettings(Settings):
     )
 
     def words(self) -> WordMutator:
+        """Return the word mutator that these settings describe."""
         return WordMutator(
             self.mutation_probability, self.word_choice, self.top_n, self.similarity_threshold, self.vectors
         )

@@ -38,7 +38,7 @@ class Thesaurus:
 
 
 def load() -> Thesaurus | None:
-    """None if WordNet is neither installed nor within reach."""
+    """Return the thesaurus, or None if WordNet is not installed and cannot be downloaded."""
     path = home("words") / _FILE
     try:
         stored = json.loads(path.read_bytes())
@@ -59,7 +59,7 @@ def load() -> Thesaurus | None:
 
 @contextmanager
 def wordnet() -> Iterator[Any]:
-    """nltk's reader on the first WordNet found: in nltk's path, in the `wn` package, by download. Or None."""
+    """Return nltk's reader for WordNet from nltk's path, the `wn` package or a download, or else None."""
     import nltk
     from nltk.corpus.reader.wordnet import WordNetError
 

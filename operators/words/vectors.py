@@ -29,11 +29,12 @@ _FILE = "vectors.kv"
 
 
 def minilm_folder(words: Collection[str]) -> Path:
+    """Return the cache folder of MiniLM's vectors for this vocabulary."""
     return home("words") / f"minilm-{digest(sorted(words))[:12]}"
 
 
 def minilm(words: Collection[str]) -> "KeyedVectors | None":
-    """Vectors for `words` and the model's own whole words. None if the model cannot be downloaded."""
+    """Return vectors for `words` and MiniLM's own whole words, or None if it cannot be downloaded."""
     folder = minilm_folder(words)
     if (cached := _cached(folder)) is not None:
         return cached
@@ -46,7 +47,7 @@ def minilm(words: Collection[str]) -> "KeyedVectors | None":
 
 
 def named(name: str) -> "KeyedVectors":
-    """The vectors in a file, or those that gensim's downloader knows by this name."""
+    """Return the vectors in a file, or those that gensim's downloader knows by this name."""
     path = expanded(name)
     if path.is_file():
         return _read(path)
