@@ -16,7 +16,7 @@ from epic.tune.model_evaluator import most_tokens
 from epic.tune.plan import TunePlan
 from epic.tune.race import FIRST_ITEMS, ROUNDS, generation_trials
 from epic.tune.settings import JUDGE
-from epic.tune.sizing import PASSES, USUAL_ITEMS, sample_requests, search_size
+from epic.tune.sizing import least_allowance, sample_requests, search_size
 from epic.tune.verdict import NOUNS
 from epic.tune.workload import WholeSearches, Workload
 
@@ -63,7 +63,7 @@ def estimate(plan: TunePlan, pool: ResourcePool) -> dict[str, Any]:
         per_trial = _calls_per_trial(workload, splits.training, models[MAIN], size.default)
     trial_tokens = size.typical.total + per_trial * thinking_tokens(specs[MAIN], models[MAIN])
     # As in the tuner, a default allowance grows if trials are much longer than their prompts suggest.
-    stretched = PASSES // 2 * min(len(splits.training), USUAL_ITEMS) * trial_tokens
+    stretched = least_allowance(len(splits.training), trial_tokens)
     allowance = settings.allowance or round(max(size.allowance, stretched))
     generation = generation_trials(allowance / trial_tokens)
     # Settling the lead and testing the winner's changes take about as much as four generations.

@@ -36,45 +36,35 @@ class Estimates:
             results: The trials to learn from, by prompt and item. There must be at least one.
             seed: For the draws from the posterior.
         """
-        # On matrices this small, BLAS threads only take cores from a local model.
-        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-            self._fit(trials, genes, results, seed)
-
-    def _fit(
-        self,
-        trials: Trials,
-        genes: Mapping[Prompt, Mapping[str, float]],
-        results: Mapping[Prompt, Mapping[str, Trial]],
-        seed: int,
-    ) -> None:
-        self.prompts = list(genes)
-        self._rows = {prompt: row for row, prompt in enumerate(self.prompts)}
+        self._rows = {prompt: row for row, prompt in enumerate(genes)}
         self._columns = {item: n for n, item in enumerate({i: 0 for own in results.values() for i in own})}
         seen, scores, costs = self._tables(trials, results)
-        similarity = _similarity(list(genes.values()))
-        self._scores, self._costs = fit_scores(similarity, scores, seen), fit_costs(similarity, costs, seen)
-        # Both curves turn a prompt's effect into its mean over the items.
+        noise = np.random.RandomState(seed).standard_normal((2, _DRAWS, len(genes)))
+        # On matrices this small, BLAS threads only take cores from a local model.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            similarity = _similarity(list(genes.values()))
+            self._scores = fit_scores(similarity, scores, seen)
+            self._costs = fit_costs(similarity, costs, seen)
+            score_effects, cost_effects = self._scores.draws(noise[0]), self._costs.draws(noise[1])
+        # These two turn a prompt's effect into its mean over the items.
         self._curve = sigmoid(_CURVE[:, None] + self._scores.items).mean(1)
         self._cost_level = float(np.log(np.exp(self._costs.items).mean()))
-        noise = np.random.RandomState(seed).standard_normal((2, _DRAWS, len(self.prompts)))
-        self._score_draws = self._mean_score(self._scores.draws(noise[0]))
-        self.costs = self._mean_cost(self._costs.mean).round(_DIGITS)
-        weight = _token_weight(trials)
-        cost_draws = np.maximum(self._mean_cost(self._costs.draws(noise[1])), 1)
-        self._draws = (self._score_draws / (cost_draws / 1000) ** weight).round(_DIGITS)
-        self.scores = self._mean_score(self._scores.mean).round(_DIGITS)
-        self._fitness = (self.scores / (np.maximum(self.costs, 1) / 1000) ** weight).round(_DIGITS)
+        self._mean_scores = self._mean_score(self._scores.mean).round(_DIGITS)
+        self._mean_costs = self._mean_cost(self._costs.mean).round(_DIGITS)
+        self._score_draws, weight = self._mean_score(score_effects), _token_weight(trials)
+        self._fitness = _blended(self._mean_scores, self._mean_costs, weight)
+        self._draws = _blended(self._score_draws, self._mean_cost(cost_effects), weight)
 
     def fitness(self, prompt: Prompt) -> float:
         return float(self._fitness[self._rows[prompt]])
 
     def score(self, prompt: Prompt) -> float:
         """Return the prompt's mean score on the training items, from 0 to 1."""
-        return float(self.scores[self._rows[prompt]])
+        return float(self._mean_scores[self._rows[prompt]])
 
     def cost(self, prompt: Prompt) -> float:
         """Return the mean cost of one of the prompt's trials."""
-        return float(self.costs[self._rows[prompt]])
+        return float(self._mean_costs[self._rows[prompt]])
 
     def gain(self, prompt: Prompt, other: Prompt) -> tuple[float, float]:
         """Return how much higher the prompt scores than the other, and the standard error of that."""
@@ -121,6 +111,11 @@ class Estimates:
 
     def _mean_cost(self, effects: Floats) -> Floats:
         return np.expm1(effects + self._cost_level)
+
+
+def _blended(scores: Floats, costs: Floats, token_weight: float) -> Floats:
+    """Return the fitness that `epic.fitness.blend` gives to each mean score and mean cost."""
+    return np.asarray(scores / (np.maximum(costs, 1) / 1000) ** token_weight).round(_DIGITS)
 
 
 def _response(trials: Trials, trial: Trial) -> float:

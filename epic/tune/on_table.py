@@ -16,7 +16,7 @@ from epic.datasets.files import read_records
 from epic.runs.template_files import template_text
 from epic.store.run import RunStore
 from epic.tune.settings import DATA_ONLY, REPAIR_ONLY, TuneSettings
-from epic.tune.sizing import PASSES, USUAL_ITEMS
+from epic.tune.sizing import default_allowance
 from epic.tune.splits import ROW_SHARES, Splits, by_function
 from epic.tune.table import Row, TableEvaluator, read_table
 from epic.tune.trials import Trials
@@ -77,7 +77,7 @@ class TablePlan:
     def tuner(self, splits: Splits, settings: TuneSettings) -> Tuner:
         """Return a tuner whose trials look up the table. Their tokens count against the allowance."""
         typical = fmean(cell[0] for row in self.rows for cell in row.tokens)
-        allowance = settings.allowance or PASSES * min(len(splits.training), USUAL_ITEMS) * max(typical, 1)
+        allowance = settings.allowance or default_allowance(len(splits.training), max(typical, 1))
         trials = Trials(_SavedAsGenes(self.rows, settings.seed), settings.plugins()["fitness"])
         return Tuner(trials, splits, settings, allowance)
 

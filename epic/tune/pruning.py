@@ -83,10 +83,10 @@ def _measure(prompt: Prompt, found: list[Change], tuning: Tuning) -> None:
             tuning.measure([(change.undone, item) for item in own])
     for change in sorted(found, key=lambda one: not one.replaces):
         gain, error = tuning.estimates().gain(prompt, change.undone)
-        wanted = (3 if change.replaces and gain < _CLEAR * error else 1) * _ITEMS - len(
-            _pairs(change, prompt, tuning)
-        )
-        if wanted > 0 and (change.replaces or gain < _CLEAR * error):
+        in_doubt = gain < _CLEAR * error
+        enough = 3 * _ITEMS if change.replaces and in_doubt else _ITEMS
+        wanted = enough - len(_pairs(change, prompt, tuning))
+        if wanted > 0 and (change.replaces or in_doubt):
             # Only where the prompt scores can a change show a gain, but a replacement needs a fair sample.
             items = [item for item, trial in own.items() if change.replaces or trial.progress > 0]
             items = [item for item in items if item not in tuning.results.get(change.undone, {})]

@@ -11,9 +11,9 @@ from epic.core.prompt import Prompt
 from epic.models.account import SHORTEST_REPLY
 from epic.tune.workload import WholeSearches, Workload, genome_of
 
-PASSES = 20
+_PASSES = 20
 """The default allowance is this many passes of a typical template over the training items."""
-USUAL_ITEMS = 100
+_USUAL_ITEMS = 100
 """More training items than this do not raise the default allowance."""
 _SAMPLED = 16
 
@@ -27,6 +27,16 @@ class SearchSize:
     """The same, as a mean over the default and the forms that are tried first."""
 
 
+def default_allowance(items: int, tokens: float) -> float:
+    """Return the allowance for this many training items, where a typical trial takes these tokens."""
+    return _PASSES * min(items, _USUAL_ITEMS) * tokens
+
+
+def least_allowance(items: int, tokens: float) -> float:
+    """Return what a default allowance grows to, where trials turn out to take this many tokens."""
+    return default_allowance(items, tokens) / 2
+
+
 def search_size(
     workload: Workload, training: Sequence[str], counter: TokenCounter, allowance: int | None
 ) -> SearchSize:
@@ -38,7 +48,7 @@ def search_size(
     if isinstance(workload, WholeSearches):  # About half of the searches use all that they may.
         each = [each[0] + Usage(workload.trial_allowance // 3, workload.trial_allowance // 6)]
     typical = _mean(each)
-    return SearchSize(allowance or PASSES * min(len(training), USUAL_ITEMS) * typical.total, each[0], typical)
+    return SearchSize(allowance or int(default_allowance(len(training), typical.total)), each[0], typical)
 
 
 def sample_requests(

@@ -16,6 +16,13 @@ from epic.runs.operators import objectives
 from epic.tune.evaluator import Evaluator, Pair
 from epic.tune.workload import Trial
 
+_CHEAPER = 0.95
+
+
+def is_cheaper(cost: float, default: float) -> bool:
+    """Return whether a prompt saves enough of the default's cost to be worth a change for that alone."""
+    return cost < _CHEAPER * default
+
 
 @dataclass
 class Trials:

@@ -17,9 +17,9 @@ from epic.tune.outcome import describe_search
 from epic.tune.rare_classes import lost_class, rare_items
 from epic.tune.sequence import learn_sequence
 from epic.tune.settings import TuneSettings
-from epic.tune.sizing import PASSES, USUAL_ITEMS
+from epic.tune.sizing import least_allowance
 from epic.tune.splits import FEWEST, Splits, folds
-from epic.tune.trials import Trials
+from epic.tune.trials import Trials, is_cheaper
 from epic.tune.tuning import Tuning
 from epic.tune.wording import result_of
 from epic.tune.workload import Trial
@@ -171,7 +171,7 @@ class Tuner:
         """Raise a guessed allowance if the default's first trials are far longer than was expected."""
         [first] = self.trials.results([self.trials.evaluator.genome.default], items[:FEWEST])
         each = fmean(map(self.trials.charge, first))
-        self.allowance = max(self.allowance, PASSES // 2 * min(len(items), USUAL_ITEMS) * each)
+        self.allowance = max(self.allowance, least_allowance(len(items), each))
         self.stretches = False
 
     def _validation_needs(self, tuning: Tuning, count: int) -> float:
@@ -215,9 +215,8 @@ class Tuner:
         if not groups:
             return []
         # The margin is for a prompt that is itself cheaper, whatever the folds' own finalists cost.
-        cheaper = tuning.estimates().cost(finalists[0]) < validation.CHEAPER * tuning.estimates().cost(
-            tuning.default
-        )
+        estimates = tuning.estimates()
+        cheaper = is_cheaper(estimates.cost(finalists[0]), estimates.cost(tuning.default))
         return validation.judged(trials, results, groups, self.settings.margin if cheaper else 0.0, 1)
 
     def _choose(self, validated: dict[Prompt, Score], items: Sequence[str]) -> tuple[Prompt, str]:

@@ -15,7 +15,7 @@ from epic.core.prompt import Prompt
 from epic.engine.individual import Score
 from epic.fitness.metrics.macro import pseudo_values
 from epic.tune.splits import FEWEST
-from epic.tune.trials import Trials
+from epic.tune.trials import Trials, is_cheaper
 from epic.tune.workload import Trial
 
 CONFIDENCE = 0.9
@@ -23,8 +23,6 @@ CONFIDENCE = 0.9
 FINALISTS = 3
 _FIRST_SHARE = 0.8
 """The first finalist's share of the permitted error. The others divide the rest (weighted Bonferroni)."""
-CHEAPER = 0.95
-"""A prompt counts as cheaper if it costs at most this share of what the default does."""
 _BLOCK = 8
 
 
@@ -66,7 +64,7 @@ def judged(
         share = 1.0 if finalists == 1 else _FIRST_SHARE if rank == 0 else (1 - _FIRST_SHARE) / (finalists - 1)
         gains = paired_gains(own, results[0])
         least = least_gain(gains, groups, share * (1 - CONFIDENCE))
-        cheaper = -score.objectives["neg_tokens"] < CHEAPER * -default.objectives["neg_tokens"]
+        cheaper = is_cheaper(-score.objectives["neg_tokens"], -default.objectives["neg_tokens"])
         useful = score.evidence["solved"] > 0 and score.evidence["progress"] > 0
         shown = least >= -margin if cheaper else least > 0
         verdict: Mapping[str, float | bool] = {

@@ -15,7 +15,7 @@ from epic.core.prompt import Prompt
 from epic.operators.genome import Genome
 from epic.tune.evaluator import Evaluator, Pair
 from epic.tune.settings import TuneSettings
-from epic.tune.sizing import PASSES, USUAL_ITEMS
+from epic.tune.sizing import default_allowance
 from epic.tune.splits import FEWEST_TO_VALIDATE, ROW_SHARES, by_function
 from epic.tune.trials import Trials
 from epic.tune.tuner import Tuner
@@ -57,7 +57,7 @@ def recommends(rows: int, base: float, gain: float, seed: int) -> bool:
     settings = TuneSettings.parse({"seed": seed, "token_weight": 0.05})
     splits = by_function({str(n): str(n) for n in range(rows)}, seed, "row", "", ROW_SHARES)
     trials = Trials(Coins(base, gain, seed), settings.plugins()["fitness"])
-    allowance = PASSES * min(len(splits.training), USUAL_ITEMS) * 1.25 * _TOKENS
+    allowance = default_allowance(len(splits.training), 1.25 * _TOKENS)
     few = len(splits.validation) < FEWEST_TO_VALIDATE
     return bool(Tuner(trials, splits, settings, allowance, cross_validates=few).run()["improved"])
 

@@ -14,6 +14,7 @@ from epic.operators.credit import OperatorRecord
 from epic.runs import operators
 from epic.tune.pruning import pruned
 from epic.tune.race import ROUNDS, Race
+from epic.tune.trials import is_cheaper
 from epic.tune.tuning import Tuning
 from epic.tune.wording import estimate_of
 
@@ -23,7 +24,6 @@ _PATIENCE = 5
 _LEAST_GAIN = 0.02
 """The search has stalled if `_PATIENCE` generations add less than this share to the fitness."""
 _NEAR_PERFECT = 0.97
-_CHEAPER = 0.95
 _USES = ("population_size", "generations", "selection", "mutator", "add_mutator", "crossover", "rewriter")
 
 
@@ -133,7 +133,7 @@ def _cheaper_fallback(leader: Prompt, tuning: Tuning, race: Race) -> list[Prompt
     cheaper = [
         prompt
         for prompt in race.contenders()
-        if estimates.cost(prompt) < _CHEAPER * estimates.cost(default)
+        if is_cheaper(estimates.cost(prompt), estimates.cost(default))
         and estimates.score(prompt) >= estimates.score(default)
     ]
     if estimates.cost(leader) < estimates.cost(default) or not cheaper:
