@@ -1,52 +1,123 @@
-"""Labelled sets from a checkout of github.com/beeevita/EvoPrompt, as files for `epic tune`."""
+"""Public labelled sets, as files for `epic tune`. Each is read from a checkout of its repository."""
 
 import csv
+import json
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+
+Rows = list[tuple[str, str]]
+_TUNING_ROWS = 500
+_BBH_TEST_ROWS = 100
+_TRANSFERS = (
+    "balance_not_updated_after_bank_transfer",
+    "beneficiary_not_allowed",
+    "cancel_transfer",
+    "declined_transfer",
+    "failed_transfer",
+    "pending_transfer",
+    "transfer_fee_charged",
+    "transfer_into_account",
+    "transfer_not_received_by_recipient",
+    "transfer_timing",
+)
+"""The ten classes of Banking77 that are about transfers."""
 
 
 class LabelledSet(NamedTuple):
     instruction: str
     label: str
-    classes: tuple[str, ...]
+    repository: str
+    """Its name on GitHub. The checkout's folder has the name's last part."""
+    read: Callable[[Path], tuple[Rows, Rows]]
+    """Takes the checkout, and returns the rows to tune on and the rows to test on."""
+    metric: str = "contains"
+
+
+def _evoprompt(name: str, label: str, instruction: str, classes: str) -> LabelledSet:
+    def rows(file: Path) -> Rows:
+        lines = (line.rsplit("\t", 1) for line in file.read_text("utf-8").splitlines())
+        return [(text, classes.split()[int(number)]) for text, number in lines]
+
+    def read(checkout: Path) -> tuple[Rows, Rows]:
+        folder = checkout / "data" / "cls" / name / "seed5"
+        test = folder / "test.txt"  # TREC has none, so the tuner splits its test rows off.
+        return rows(folder / "dev_500.txt"), rows(test) if test.exists() else []
+
+    return LabelledSet(instruction, label, "beeevita/EvoPrompt", read)
+
+
+def _banking(checkout: Path) -> tuple[Rows, Rows]:
+    def rows(name: str) -> Rows:
+        with (checkout / "banking_data" / name).open(encoding="utf-8", newline="") as table:
+            return [(text.strip(), intent) for text, intent in csv.reader(table) if intent in _TRANSFERS]
+
+    return Random(0).sample(rows("train.csv"), _TUNING_ROWS), rows("test.csv")
+
+
+def _bbh(task: str, instruction: str, metric: str) -> LabelledSet:
+    def read(checkout: Path) -> tuple[Rows, Rows]:
+        examples = json.loads((checkout / "bbh" / f"{task}.json").read_text("utf-8"))["examples"]
+        rows = [(one["input"], one["target"]) for one in examples]
+        return rows[:-_BBH_TEST_ROWS], rows[-_BBH_TEST_ROWS:]
+
+    return LabelledSet(instruction, "answer", "suzgunmirac/BIG-Bench-Hard", read, metric)
 
 
 SETS = {
-    "agnews": LabelledSet(
-        "Classify the news article as World, Sports, Business or Tech.",
+    "agnews": _evoprompt(
+        "agnews",
         "topic",
-        ("World", "Sports", "Business", "Tech"),
+        "Classify the news article as World, Sports, Business or Tech.",
+        "World Sports Business Tech",
     ),
-    "sst-5": LabelledSet(
-        "Classify the sentiment of the movie review as terrible, bad, okay, good or great.",
-        "sentiment",
-        ("terrible", "bad", "okay", "good", "great"),
-    ),
-    "trec": LabelledSet(
-        "Classify what the question asks for as Description, Entity, Expression, Human, Location or Number.",
+    "trec": _evoprompt(
+        "trec",
         "type",
-        ("Description", "Entity", "Expression", "Human", "Location", "Number"),
+        "Classify what the question asks for as Description, Entity, Expression, Human, Location or Number.",
+        "Description Entity Expression Human Location Number",
     ),
-    "subj": LabelledSet(
-        "Classify the sentence as subjective or objective.", "label", ("subjective", "objective")
+    "sst-5": _evoprompt(
+        "sst-5",
+        "sentiment",
+        "Classify the sentiment of the movie review as terrible, bad, okay, good or great.",
+        "terrible bad okay good great",
     ),
+    "banking": LabelledSet(
+        f"Classify the customer's message as {', '.join(_TRANSFERS[:-1])} or {_TRANSFERS[-1]}.",
+        "intent",
+        "PolyAI-LDN/task-specific-datasets",
+        _banking,
+    ),
+    "counting": _bbh("object_counting", "Count the objects. Answer with only the number.", "number"),
 }
 
 
 def write_set(
-    checkout: Path, name: str, folder: Path, test_rows: int | None = None
+    checkouts: Path, name: str, folder: Path, test_rows: int | None = None
 ) -> tuple[Path, dict[str, str]]:
-    """The prompt's file, and the settings that name the data. The test rows are drawn from test.txt."""
-    chosen, settings = SETS[name], {"label": SETS[name].label, "metric": "contains"}
+    """Write a set's prompt and rows.
+
+    Args:
+        checkouts: The folder that holds the repositories.
+        name: One of `SETS`.
+        folder: Where the files go.
+        test_rows: How many test rows to draw, or None for all.
+
+    Returns:
+        The prompt's file, and the settings that name the data and the metric.
+    """
+    chosen = SETS[name]
+    tuning, test = chosen.read(checkouts / chosen.repository.split("/")[1])
+    test = Random(0).sample(test, min(test_rows, len(test))) if test_rows else test
+    settings = {"label": chosen.label, "metric": chosen.metric}
     folder.mkdir(parents=True, exist_ok=True)
-    for setting, file, most in (("data", "dev_500.txt", None), ("test_data", "test.txt", test_rows)):
-        if (source := checkout / "data" / "cls" / name / "seed5" / file).exists():
-            lines = source.read_text("utf-8").splitlines()
-            rows = (line.rsplit("\t", 1) for line in (Random(0).sample(lines, most) if most else lines))
-            with (path := folder / f"{name}-{setting}.csv").open("w", encoding="utf-8", newline="") as table:
-                labelled = ((text, chosen.classes[int(number)]) for text, number in rows)
-                csv.writer(table).writerows([("text", chosen.label), *labelled])
-            settings[setting] = str(path)
+    for setting, rows in (("data", tuning), ("test_data", test)):
+        if not rows:
+            continue
+        with (path := folder / f"{name}-{setting}.csv").open("w", encoding="utf-8", newline="") as table:
+            csv.writer(table).writerows([("text", chosen.label), *rows])
+        settings[setting] = str(path)
     (prompt := folder / f"{name}.txt").write_text(f"{chosen.instruction}\n\n{{text}}\n")
     return prompt, settings

@@ -100,14 +100,14 @@ def record(
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=("agnews", "mbpp"))
-    parser.add_argument("--evoprompt", type=Path, help="for agnews, a checkout of beeevita/EvoPrompt")
+    parser.add_argument("--checkouts", type=Path, help="for agnews, the folder that holds beeevita/EvoPrompt")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the run")
     parser.add_argument("--table", type=Path, required=True)
     options = parser.parse_args(arguments)
     if options.name == "mbpp":
         record("mbpp+", {"tests": "examples"}, for_code, options.out / "mbpp", options.table)
-    elif options.evoprompt:
-        prompt, settings = write_set(options.evoprompt, "agnews", options.out / "data")
+    elif options.checkouts:
+        prompt, settings = write_set(options.checkouts, "agnews", options.out / "data")
         record(
             str(prompt),
             {**settings, "limit": 140, "max_tokens": 16},
@@ -116,7 +116,7 @@ def main(arguments: list[str] | None = None) -> None:
             options.table,
         )
     else:
-        parser.error("agnews needs --evoprompt")
+        parser.error("agnews needs --checkouts")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
 
 def _source(name: str, options: argparse.Namespace) -> tuple[str | Path, dict[str, Any]]:
     if name in SETS:
-        return write_set(options.evoprompt, name, options.out / "data", options.test_rows)
+        return write_set(options.checkouts, name, options.out / "data", options.test_rows)
     return (options.bugs, {}) if name == "toolz" else (name, {"tests": "examples"})
 
 
@@ -95,7 +95,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--sets", nargs="*", default=["agnews", "sst-5", "mbpp+", "toolz"])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=RANKED)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--evoprompt", type=Path, help="a checkout of beeevita/EvoPrompt")
+    parser.add_argument("--checkouts", type=Path, help="the folder that holds the sets' repositories")
     parser.add_argument("--bugs", help="what `epic bugs` made of toolz")
     parser.add_argument("--rivals", help="the folder that holds GEPA and DSPy")
     parser.add_argument("--allowance", type=int, default=400_000)
@@ -106,8 +106,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--json", type=Path, required=True)
     options = parser.parse_args(arguments)
     for name in options.sets:
-        if (name in SETS and not options.evoprompt) or (name == "toolz" and not options.bugs):
-            parser.error(f"{name} needs {'--evoprompt' if name in SETS else '--bugs'}")
+        if (name in SETS and not options.checkouts) or (name == "toolz" and not options.bugs):
+            parser.error(f"{name} needs {'--checkouts' if name in SETS else '--bugs'}")
     sys.path += [options.rivals] if options.rivals else []
     cells = json.loads(options.json.read_text()) if options.json.exists() else {}
     sources = {name: _source(name, options) for name in options.sets}

@@ -14,13 +14,13 @@ def sports_or_business(body):
 
 
 def command_for(tmp_path, server, method):
-    (folder := tmp_path / "data/cls/agnews/seed5").mkdir(parents=True)
+    (folder := tmp_path / "EvoPrompt/data/cls/agnews/seed5").mkdir(parents=True)
     for name, numbers in (("dev_500.txt", range(60)), ("test.txt", range(60, 72))):
         (folder / name).write_text("".join(f"{('war', 'goal')[n % 2]} {n}\t{n % 2}\n" for n in numbers))
     settings = {"model": "scripted", "base_url": server.url, "cache": False, "generations": 1}
     command = ["--sets", "agnews", "--methods", method, "--seeds", "0", "--test-rows", "12"]
     command += ["--allowance", "20000"]
-    command += ["--evoprompt", str(tmp_path), "--settings", json.dumps(settings | {"population_size": 2})]
+    command += ["--checkouts", str(tmp_path), "--settings", json.dumps(settings | {"population_size": 2})]
     return [*command, "--json", str(tmp_path / "cells.json")]
 
 
