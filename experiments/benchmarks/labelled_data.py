@@ -10,7 +10,7 @@ from typing import NamedTuple
 Rows = list[tuple[str, str]]
 _TUNING_ROWS = 500
 _BBH_TEST_ROWS = 100
-_TRANSFERS = (
+TRANSFERS = (
     "balance_not_updated_after_bank_transfer",
     "beneficiary_not_allowed",
     "cancel_transfer",
@@ -51,7 +51,7 @@ def _evoprompt(name: str, label: str, instruction: str, classes: str) -> Labelle
 def _banking(checkout: Path) -> tuple[Rows, Rows]:
     def rows(name: str) -> Rows:
         with (checkout / "banking_data" / name).open(encoding="utf-8", newline="") as table:
-            return [(text.strip(), intent) for text, intent in csv.reader(table) if intent in _TRANSFERS]
+            return [(text.strip(), intent) for text, intent in csv.reader(table) if intent in TRANSFERS]
 
     return Random(0).sample(rows("train.csv"), _TUNING_ROWS), rows("test.csv")
 
@@ -85,13 +85,19 @@ SETS = {
         "terrible bad okay good great",
     ),
     "banking": LabelledSet(
-        f"Classify the customer's message as {', '.join(_TRANSFERS[:-1])} or {_TRANSFERS[-1]}.",
+        f"Classify the customer's message as {', '.join(TRANSFERS[:-1])} or {TRANSFERS[-1]}.",
         "intent",
         "PolyAI-LDN/task-specific-datasets",
         _banking,
     ),
     "counting": _bbh("object_counting", "Count the objects. Answer with only the number.", "number"),
 }
+
+
+def read_set(checkouts: Path, name: str, test_rows: int | None = None) -> tuple[Rows, Rows]:
+    """Return a set's rows to tune on and to test on. The arguments are as for `write_set`."""
+    tuning, test = SETS[name].read(checkouts / SETS[name].repository.split("/")[1])
+    return tuning, Random(0).sample(test, min(test_rows, len(test))) if test_rows else test
 
 
 def write_set(
@@ -109,8 +115,7 @@ def write_set(
         The prompt's file, and the settings that name the data and the metric.
     """
     chosen = SETS[name]
-    tuning, test = chosen.read(checkouts / chosen.repository.split("/")[1])
-    test = Random(0).sample(test, min(test_rows, len(test))) if test_rows else test
+    tuning, test = read_set(checkouts, name, test_rows)
     settings = {"label": chosen.label, "metric": chosen.metric}
     folder.mkdir(parents=True, exist_ok=True)
     for setting, rows in (("data", tuning), ("test_data", test)):

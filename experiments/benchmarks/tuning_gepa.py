@@ -6,12 +6,12 @@ A proposal that would be invalid is mended, and a trial that it repeats is count
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from epic.core.calls import Message, Request
+from epic.core.calls import Message, ModelClient, Request
 from epic.core.errors import AllowanceSpent, TaskError
 from epic.core.prompt import Prompt, Value
 from epic.core.seeds import derive_seed
@@ -26,28 +26,83 @@ _OBJECTIVE = (
 _BACKGROUND = "Keep the placeholders in braces. A setting must stay one number or word."
 _REPLY_TOKENS = 400
 _REFUSED = -1.0
+Parts = dict[str, str]
+Scored = tuple[float, dict[str, Any]]
+
+
+def run_gepa(
+    parts: Parts,
+    evaluate: Callable[[Sequence[tuple[Parts, Any]]], list[Scored]],
+    client: Callable[[], ModelClient],
+    splits: tuple[Sequence[Any], Sequence[Any]],
+    seed: int,
+) -> tuple[Any, int]:
+    """Run GEPA until a call raises AllowanceSpent.
+
+    Args:
+        parts: The texts to start from.
+        evaluate: Returns a score and what reflection may read, for each pair of parts and item.
+        client: Returns the model for the next reflection.
+        splits: The training items and the validation items.
+        seed: For GEPA's choices and the reflections.
+
+    Returns:
+        GEPA's result, and the number of reflections.
+    """
+    api = import_module("gepa.optimize_anything")
+    reflections, refused = itertools.count(), False
+
+    def metered(pairs: Sequence[tuple[Parts, Any]]) -> list[Scored]:
+        nonlocal refused
+        try:
+            return evaluate(pairs)
+        except AllowanceSpent:
+            refused = True
+            return [(_REFUSED, {})] * len(pairs)
+
+    def reflect(prompt: str) -> str:
+        nonlocal refused
+        model = client()
+        start, stop = ("```\n", ("```",)) if model.can_prefill else ("", ())
+        chance = derive_seed(seed, next(reflections))
+        try:
+            reply = model.ask(
+                Request((Message("user", prompt),), _REPLY_TOKENS, 0.8, 1, chance, start, stop), "rewrite"
+            )
+        except (AllowanceSpent, TaskError) as error:
+            refused = isinstance(error, AllowanceSpent)
+            return ""
+        return start + reply.samples[0].text
+
+    result = api.optimize_anything(
+        parts,
+        batch_evaluator=metered,
+        dataset=splits[0],
+        valset=splits[1],
+        objective=_OBJECTIVE,
+        background=_BACKGROUND,
+        config=api.GEPAConfig(
+            engine=api.EngineConfig(seed=seed, max_candidate_proposals=10_000),
+            reflection=api.ReflectionConfig(reflection_lm=reflect),
+            stop_callbacks=lambda _: refused,
+        ),
+    )
+    return result, next(reflections)
 
 
 def gepa(contest: Contest) -> dict[str, Any]:
-    api = import_module("gepa.optimize_anything")
     tuner, workload, validation = contest.tuner, contest.workload, contest.validation
-    trials, splits = tuner.trials, tuner.splits
+    trials = tuner.trials
     trials.allowance = tuner.allowance
     default = trials.score(trials.results([workload.default], validation)[0])
     # GEPA adds scores up, so it gets the slope of EPiC's fitness at the default template.
     token_price = (
         tuner.settings.token_weight * default.evidence["progress"] / -default.objectives["neg_tokens"]
     )
-    reflections, refused = itertools.count(), False
 
-    def evaluate(pairs: Sequence[tuple[dict[str, str], str]]) -> list[tuple[float, dict[str, Any]]]:
-        nonlocal refused
+    def evaluate(pairs: Sequence[tuple[Parts, str]]) -> list[Scored]:
         wanted = [(_template(candidate, workload), item) for candidate, item in pairs]
-        try:
-            trials.run(wanted)
-        except AllowanceSpent:
-            refused = True
-            return [(_REFUSED, {})] * len(pairs)
+        trials.run(wanted)
         return [
             (
                 t.progress - token_price * trials.cost(t),
@@ -56,48 +111,25 @@ def gepa(contest: Contest) -> dict[str, Any]:
             for t in map(trials.known.__getitem__, wanted)
         ]
 
-    def reflect(prompt: str) -> str:
-        nonlocal refused
+    def client() -> ModelClient:
         trials.limit_reflection()
-        account = trials.reflection
-        assert account
-        start, stop = ("```\n", ("```",)) if account.can_prefill else ("", ())
-        seed = derive_seed(tuner.settings.seed, next(reflections))
-        try:
-            reply = account.ask(
-                Request((Message("user", prompt),), _REPLY_TOKENS, 0.8, 1, seed, start, stop), "rewrite"
-            )
-        except (AllowanceSpent, TaskError) as error:
-            refused = isinstance(error, AllowanceSpent)
-            return ""
-        return start + reply.samples[0].text
-
-    def spent(_: object) -> bool:
-        return refused
+        assert trials.reflection
+        return trials.reflection
 
     # It takes the parts in turn, so one that has no words or cannot matter would waste its reflections.
     worded = (s for s in workload.default.sections if PLACEHOLDER.sub("", s.text).strip())
     settings = {n: str(v) for n, v in workload.default.settings if base_name(n) in workload.genome.choices}
     settings.pop("max_tokens", None)
-    result = api.optimize_anything(
-        {section.name: section.text for section in worded} | settings,
-        batch_evaluator=evaluate,
-        dataset=splits.training,
-        valset=validation,
-        objective=_OBJECTIVE,
-        background=_BACKGROUND,
-        config=api.GEPAConfig(
-            engine=api.EngineConfig(seed=tuner.settings.seed, max_candidate_proposals=10_000),
-            reflection=api.ReflectionConfig(reflection_lm=reflect),
-            stop_callbacks=spent,
-        ),
+    parts = {section.name: section.text for section in worded} | settings
+    result, reflections = run_gepa(
+        parts, evaluate, client, (tuner.splits.training, validation), tuner.settings.seed
     )
     chosen = _template(result.best_candidate, workload)
     changes = differences(workload.default, chosen)
     return {
         "winner": result.best_idx,
         "templates": [{"number": result.best_idx, "changes": changes, "toml": workload.to_toml(chosen)}],
-        "rival": {"reflections": next(reflections), "validation_scores": result.val_aggregate_scores},
+        "rival": {"reflections": reflections, "validation_scores": result.val_aggregate_scores},
         **tuner.examine([chosen]),
     }
 
