@@ -25,6 +25,8 @@ _SCREENED_SUCCESSES = 3
 _MOST_WAITING = 32
 """The most prompts that are kept although they were never measured."""
 _FRESH_SHARE = 0.6
+_SCARCE = 0.4
+"""Below this score, one prompt tries a fresh item before the others do."""
 _GREED = 2
 """An item that some prompt has met is drawn in proportion to this power of its information."""
 _SETTLED = 0.004
@@ -100,7 +102,8 @@ class Race:
         """Have each prompt meet `count` items that are new to it. As far as can be, all meet the same ones.
 
         Most are items that no prompt has met, so that the search cannot overfit a fixed few. The others are
-        drawn by how well they tell prompts apart for their cost.
+        drawn by how well they tell prompts apart for their cost. Where most items are beyond every prompt,
+        the first prompt scouts the fresh ones, and the others follow only where it made progress.
         """
         if not prompts:
             return
@@ -109,6 +112,11 @@ class Race:
         fresh = [item for item, value in information.items() if value is None]
         weights = {item: value**_GREED + 1e-6 for item, value in information.items() if value is not None}
         taken = sum(rng.random() < _FRESH_SHARE for _ in range(count))
+        if fresh and self._most_items_are_beyond(prompts):
+            scout, *prompts = prompts
+            [tried] = tuning.evaluate([scout], fresh[:count])
+            promising = [item for item, trial in zip(fresh, tried, strict=False) if trial.progress > 0]
+            fresh, taken = promising + fresh[count:], len(promising)
         order = [
             *fresh[:taken],
             *sorted(weights, key=lambda item: rng.expovariate(weights[item])),
@@ -120,6 +128,11 @@ class Race:
             pairs += [(prompt, item) for item in order if item not in met][:count]
         if pairs:
             tuning.measure(pairs)
+
+    def _most_items_are_beyond(self, prompts: Sequence[Prompt]) -> bool:
+        """A user's own prompt often scores low for its format alone, which leaves every item within reach."""
+        best = max(map(self._tuning.estimates().score, prompts))
+        return best < _SCARCE and not self._tuning.breeder.genome.owned
 
     def is_settled(self) -> bool:
         """Return whether more trials are unlikely to find a fitter prompt among those that are known."""

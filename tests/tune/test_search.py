@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from statistics import fmean
 from types import SimpleNamespace
 
 import pytest
@@ -190,3 +191,15 @@ def tries_everything_at_once(tuning):
 def test_a_guessed_allowance_bounds_even_a_searchs_first_request():
     search = tuner(Scripted(by_switches), method=tries_everything_at_once, more={"stretches": True})
     assert search.run()["tuning_tokens"] <= search.allowance == 80_000
+
+
+def test_where_most_items_are_hopeless_scouting_spends_more_trials_on_the_others(monkeypatch):
+    def useful_trials():
+        evaluator = Scripted(lambda prompt, n: outcome(False) if n % 4 else by_switches(prompt, n))
+        for seed in range(3):
+            tuner(evaluator, sizes=(400, 4, 4), allowance=40_000, seed=seed).run()
+        return fmean(int(item) % 4 == 0 for _, item in evaluator.asked)
+
+    scouted = useful_trials()
+    monkeypatch.setattr("epic.tune.race._SCARCE", 0)
+    assert scouted > 1.2 * useful_trials()
