@@ -28,13 +28,16 @@ class Failure:
     """The traceback within the project, outermost first."""
     parameters: str = field(default="", compare=False, metadata=UNLESS_DEFAULT)
     """The values that a parametrised test was given, as "name = value, ..."."""
+    variables: str = field(default="", compare=False, metadata=UNLESS_DEFAULT)
+    """The local variables of the innermost frame, in the same form."""
 
 
 def load_failure(fields: Mapping[str, Any]) -> Failure:
     """Rebuild a failure from its fields as JSON holds them."""
     frames = tuple(Frame(str(frame["path"]), int(frame["line"])) for frame in fields["frames"])
     test, message, assertion = (str(fields[name] or "") for name in ("test", "message", "assertion"))
-    return Failure(test, message, assertion, frames, str(fields.get("parameters") or ""))
+    parameters, variables = (str(fields.get(name) or "") for name in ("parameters", "variables"))
+    return Failure(test, message, assertion, frames, parameters, variables)
 
 
 Coverage = Mapping[str, Mapping[str, frozenset[int]]]

@@ -156,6 +156,7 @@ class Executor:
         for result in run.results.values():
             result.message = hide(result.message, self._secrets)
             result.parameters = hide(result.parameters, self._secrets)
+            result.variables = hide(result.variables, self._secrets)
         run.results = {public(test): result for test, result in run.results.items()}
         run.lines = {public(test): lines for test, lines in run.lines.items()}
         run.accesses = {public(test): accesses for test, accesses in run.accesses.items()}

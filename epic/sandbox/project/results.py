@@ -30,6 +30,7 @@ class Result:
     missing: str | None = None
     """The module that could not be found."""
     parameters: str = ""
+    variables: str = ""
 
     @property
     def bad(self) -> bool:
@@ -140,4 +141,5 @@ def _result(event: dict[str, Any]) -> Result:
         event.get("group", False),
         event.get("missing"),
         event.get("parameters", ""),
+        event.get("variables", ""),
     )

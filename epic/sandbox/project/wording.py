@@ -37,6 +37,7 @@ class Wording:
                 self._assertion(test, result),
                 result.frames,
                 self.text(result.parameters),
+                self.text(result.variables),
             )
             for test, result in results.items()
         )

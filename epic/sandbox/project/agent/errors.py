@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import reprlib
 import traceback
 from typing import Any
@@ -12,6 +13,11 @@ from .places import relative
 _LONGEST = 4000
 _MOST_FRAMES = 40
 _LONGEST_VALUE = 200
+_MAYBE_SECRET = re.compile(
+    r"secret|passw|pwd|token|cred|auth|(?:api|access|private|signing).?key|://\S*@|[a-z\d+/]{20}",
+    re.IGNORECASE,
+)
+"""A name or a value that may be a credential. Any run of 20 letters and digits counts as a key."""
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -41,6 +47,33 @@ def parameters(values: dict[str, Any]) -> str:
         return ", ".join(f"{name} = {short.repr(value)}" for name, value in values.items())
     except Exception:
         return ""
+
+
+def variables(error: BaseException) -> str:
+    """The local variables of the innermost frame in the project, without any that may be a secret."""
+    frames = [frame for frame, _ in traceback.walk_tb(_unwrap(error).__traceback__)]
+    own = [frame for frame in frames if relative(frame.f_code.co_filename)]
+    # Where the stack ran out differs from run to run, and a module's variables are its whole contents.
+    if not own or isinstance(error, RecursionError) or own[-1].f_locals is own[-1].f_globals:
+        return ""
+    try:
+        named = [(name, value) for name, value in own[-1].f_locals.items() if name.isidentifier()]
+        shown = [f"{name} = {_BuiltIns().repr(value)}" for name, value in named if name != "self"]
+    except Exception:
+        return ""
+    return ", ".join(text for text in shown if not _MAYBE_SECRET.search(text))
+
+
+class _BuiltIns(reprlib.Repr):
+    """Shows other objects by their type alone, since a `__repr__` may be slow or may change something."""
+
+    def repr_instance(self, value: object, level: int) -> str:
+        plain = value is None or type(value) in (bool, float, complex, range)
+        return repr(value) if plain else f"<{type(value).__name__}>"
+
+    def repr_str(self, value: str, level: int) -> str:
+        """A secret is looked for before the text is shortened, which could hide its form."""
+        return "<secret>" if _MAYBE_SECRET.search(value[:_LONGEST]) else super().repr_str(value, level)
 
 
 def causes(error: Any) -> str:

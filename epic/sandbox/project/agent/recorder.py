@@ -121,7 +121,7 @@ class Recorder:
             if self._plan["watch"]:
                 self.note_access("error", errors.causes(error))
             details = {**errors.describe(error), "parameters": errors.parameters(parameters or {})}
-            self._report(self._test, "failed", details)
+            self._report(self._test, "failed", {**details, "variables": errors.variables(error)})
 
     def end(self, outcome: str, message: str = "") -> None:
         self._set_clocks(0)
