@@ -6,6 +6,7 @@ from typing import Any
 
 _BY_FATE = {
     "truncated": "most replies were cut off: raise --max-tokens",
+    "explained": "most replies changed no code (-v shows them): try a stronger --model",
     "invalid": "most replies held no edit that applies and parses (-v shows them): try a stronger --model",
     "repeated": "most replies changed nothing, or repeated a patch: try a stronger --model",
     "broken": "the tests do not start with most of the patches: try a stronger --model",

@@ -84,7 +84,8 @@ class Attempt:
     code: str
     """As the model wrote it."""
     status: str
-    """A verdict's status, or overfitted. If it was never run: truncated, invalid, request or declined."""
+    """A verdict's status, or overfitted. One that was never run is truncated or invalid, or else holds no
+    edit: then it is a request, declined or explained."""
     patch: Patch | None = None
     failures: tuple[Failure, ...] = ()
     fixed: int = 0

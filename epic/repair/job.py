@@ -32,7 +32,7 @@ from epic.source.textfile import TextFile
 from epic.store.run import RunStore
 
 MOST_DIFFS = 10
-_NO_NEW_PATCH = ("repeated", "invalid", "truncated", "request", "declined")
+_NO_NEW_PATCH = ("repeated", "invalid", "truncated", "request", "declined", "explained")
 
 
 class RepairJob(PatchJob[RepairPlan]):

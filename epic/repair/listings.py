@@ -6,14 +6,13 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from epic.repair.views import fenced
 from epic.source import regions
 from epic.source.edits import split_lines
 from epic.source.functions import docstring
-from epic.source.languages import is_python
+from epic.source.languages import is_python, language_of
 from epic.source.locations import Location
 from epic.source.syntax import Function, indentation, parse
 
@@ -76,8 +75,7 @@ def listing(
         shown |= {n for span, header in layout.headers if not shown.isdisjoint(span) for n in header}
         shown = {n for n in shown - layout.folded if n <= len(layout.lines) and (path, n) not in without}
         rows, unseen[path] = _rows(path, layout.lines, shown)
-        language = "python" if is_python(path) else PurePosixPath(path).suffix[1:]
-        blocks.append(f"{path}\n{fenced(rows, language)}")
+        blocks.append(f"{path}\n{fenced(rows, language_of(path))}")
     return Listing("\n".join(blocks), unseen)
 
 

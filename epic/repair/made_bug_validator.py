@@ -1,6 +1,7 @@
 """Tests patches for the bugs that `epic bugs` made, all on one copy of their healthy project."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ class MadeBugValidator:
     def __init__(self, checkout: Checkout, bugs: Iterable[Bug], settings: RepairSettings) -> None:
         checkout.require_unchanged()
         self._bugs, self._settings = {bug.id: bug for bug in bugs}, settings
+        self._origins = checkout.origins
         self._cases: dict[str, Case] = {}
         self._runner = open_runner(Path(checkout.folder), settings)
         try:
@@ -37,7 +39,7 @@ class MadeBugValidator:
             bug = self._bugs[bug_id]
             assert bug.failure
             if self._settings.strategy == EXPLORE:
-                self._cases[bug_id] = self._as_found(bug)
+                self._cases[bug_id] = replace(self._as_found(bug), report=self._report(bug))
             else:
                 sites = in_mode(made_sites(bug), self._settings)
                 self._cases[bug_id] = Case(
@@ -55,6 +57,14 @@ class MadeBugValidator:
 
     def close(self) -> None:
         self._runner.close()
+
+    def _report(self, bug: Bug) -> str:
+        """The message of the commit that fixed the bug, without any line that quotes the fix."""
+        if self._origins.get(bug.id) != "commit":
+            return ""
+        fix = {line.strip() for line in self._project.file(bug.path).lines}
+        fix -= {"", *(line.strip() for line in split_lines(bug.program))}
+        return "\n".join(line for line in bug.report.split("\n") if not any(code in line for code in fix))
 
     def _as_found(self, bug: Bug) -> Case:
         """The bug as a repair of the project would meet it. Only the failing tests need to run again."""

@@ -7,12 +7,13 @@ from typing import Any
 from epic.core.calls import Request
 from epic.core.suites import Failure
 from epic.repair import listings
+from epic.repair.asking import request_of
 from epic.repair.failing_test import source_of, traceback_of
 from epic.repair.search import RepairSearch
 from epic.repair.views import fenced
-from epic.runs.rendering import messages
 from epic.source import regions
 from epic.source.edits import split_lines
+from epic.source.languages import language_of
 from epic.source.locations import Location
 
 _LEAST_REPLY = 300
@@ -56,6 +57,11 @@ class Pages:
     def title(self) -> str:
         names = list(dict.fromkeys(p.path if p.name == regions.MODULE else p.name for p in self.showing))
         return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+
+    @property
+    def language(self) -> str:
+        """The name that a code block of the first place has."""
+        return language_of(self.showing[0].path)
 
     def text(self, path: str) -> str:
         return self.base[path] if path in self.base else self._search.text(path)
@@ -117,17 +123,21 @@ class Pages:
         self._waiting = [place for place in (*self.showing, *self._waiting) if place not in showing]
         self.showing = showing
 
-    def request(self, feedback: str) -> Request | None:
+    def request(self, feedback: str, *, started: bool) -> Request | None:
         """What does not fit waits for the next page. None if the context is too short for one place."""
         search, client = self._search, self._search.client
         limit = search.settings.max_tokens or self._own["reply_tokens"]
         affordable = search.settings.allowance - client.spent - _LEAST_REPLY
         room = min(affordable, client.context - limit) if client.context else affordable
         for halvings in range(3):
-            values = self._evidence(halvings) | {"feedback": feedback, "hint": self._hint()}
+            values = self._evidence(halvings) | {
+                "feedback": feedback,
+                "hint": self._hint(),
+                "language": self.language,
+            }
             while True:
                 code, self.unseen = listings.listing(self.places, self.text)
-                request = Request(messages(self._prompt, "any", values | {"code": code}), limit)
+                request = request_of(self._prompt, values | {"code": code}, limit, started=started)
                 if (count := client.count(request)) <= room:
                     return request
                 if len(self.showing) == 1:
@@ -142,9 +152,19 @@ class Pages:
             "name": failure.test[: own["failure_characters"]],
             "test": test or failure.assertion,
             "parameters": failure.parameters,
+            "variables": failure.variables,
+            "report": search.case.report[: own["test_characters"] >> halvings],
+            "example": "" if halvings else self._example(),
             "failure": failure.message[: own["failure_characters"]],
             "traceback": traceback_of(failure, self.text, own["traceback_frames"] >> halvings),
         }
+
+    def _example(self) -> str:
+        """Return an earlier fix. It is never that of a suspect, since it could show this bug's fix too."""
+        case = self._search.case
+        suspects = [one.name for one in case.given] + [one.name for one in case.suspects]
+        example = self._search.templates.example_for(*suspects)
+        return f"{fenced(example.buggy, '')}\nwas fixed as\n{fenced(example.fixed, '')}" if example else ""
 
     def _hint(self) -> str:
         given = [

@@ -179,7 +179,7 @@ def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Te
 def _revisions_plan(
     folder: Path, numbers: Sequence[str], settings: RepairSettings, templates: Templates
 ) -> RepairPlan:
-    refuse(settings, ("at",), "a benchmark")
+    refuse(settings, NOT_FOR_MADE_BUGS, "a benchmark")
     if not settings.repository:
         raise InputError(
             f"{folder} lists a project's bugs. Name that project's git clone with --repository FOLDER."

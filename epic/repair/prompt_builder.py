@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
 from textwrap import dedent
 from typing import Any
 
@@ -17,7 +16,7 @@ from epic.repair.sites import Site
 from epic.repair.templates import Templates
 from epic.repair.views import View, example_values, fenced
 from epic.runs.rendering import messages
-from epic.source.languages import is_python
+from epic.source.languages import language_of
 from epic.source.replies import clean
 
 _WRAPPING = 20
@@ -46,7 +45,7 @@ class RepairPromptBuilder:
         self.site, self.visit = site, visit
         self._failure, self._templates, self._counter = failure, templates, counter
         self._view, self._reader = View(site, text), Reader(site, text)
-        self._language = "python" if is_python(site.path) else PurePosixPath(site.path).suffix[1:]
+        self._language = language_of(site.path)
         self._max_tokens = max_tokens or self._view.reply_limit(started=counter.can_prefill)
         if counter.context and not max_tokens and site.mode != "function":
             self._max_tokens = min(self._max_tokens, counter.context // 3)

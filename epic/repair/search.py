@@ -46,6 +46,8 @@ class Case:
     """Where the fault is said to be. Their `lines` are those that were named."""
     suspects: Sequence[Suspect] = ()
     """Best first."""
+    report: str = ""
+    """The bug in words, if a person has described it."""
 
     def builders(
         self, templates: Templates, counter: TokenCounter, max_tokens: int | None

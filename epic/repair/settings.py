@@ -15,8 +15,8 @@ from epic.models.spec import MODEL
 from epic.runs.settings import TASKS, ReplyTokens, RunSettings
 
 EXPLORE = "explore"
-PROJECT_ONLY = ("test", "at", "allow_network", "allow_path", "allow_env")
-NOT_FOR_MADE_BUGS = ("at",)
+PROJECT_ONLY = ("test", "at", "describe", "allow_network", "allow_path", "allow_env")
+NOT_FOR_MADE_BUGS = ("at", "describe")
 BENCHMARK_ONLY = ("location", "task", "every", "limit", "repository")
 _tests = partial(option, group="Running the tests")
 _failing = partial(option, group="From failing tests")
@@ -112,6 +112,9 @@ class RepairSettings(PatchSettings):
     )
     at: tuple[str, ...] = option(
         (), "Where the fault is. Repeat it for each place.", "FILE:LINES", shown="found by coverage"
+    )
+    describe: Name | None = _failing(
+        None, "The bug in words, such as its report. The model reads it.", "TEXT"
     )
     mode: Literal["auto", "infill", "function"] = _failing(
         "auto", "What is rewritten. auto: lines, then the function."

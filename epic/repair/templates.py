@@ -26,6 +26,7 @@ _FAILURE = {
     "failure_detail": Literal["error", "assertion", "full"],
     "failure_characters": Annotated[int, Field(ge=20)],
 }
+_EVIDENCE = ("name", "test", "parameters", "failure", "traceback", "variables", "report")
 _HISTORY = {"history_tokens": Annotated[int, Field(ge=0)]}
 _EXPLORING = {
     **dict.fromkeys(("temperature", "retry_temperature"), _SAMPLING["temperature"]),
@@ -51,11 +52,12 @@ _KINDS = {
     "multiplication": _kind(("code", "patches"), ("faulty",), _SAMPLING | _HISTORY),
     "feedback": _kind(("failure",), (), _FAILURE),
     "explore": TemplateKind(
-        {"any": ("code",)},
-        ("name", "test", "parameters", "failure", "traceback", "hint", "feedback"),
+        dict.fromkeys(("started", "plain"), ("code",)),
+        (*_EVIDENCE, "example", "hint", "feedback", "language"),
         _EXPLORING,
         BUNDLED,
     ),
+    "follow_up": TemplateKind(dict.fromkeys(("started", "plain"), ()), ("language",), {}, BUNDLED),
 }
 
 
@@ -77,10 +79,11 @@ class Templates(TemplateFile):
     def _of(cls, prompts: dict[str, Prompt], table: Mapping[str, Any], place: str) -> Self:
         return cls(prompts, _examples(table["examples"], place))
 
-    def example_for(self, function: str) -> Example | None:
-        """The smallest example that is not about this function."""
-        others = (e for e in self.examples if e.function.split(".")[-1] != function.split(".")[-1])
-        return min(others, key=lambda example: len(example.buggy + example.fixed), default=None)
+    def example_for(self, *functions: str) -> Example | None:
+        """Return the first example that is about none of these functions."""
+        names = {function.split(".")[-1] for function in functions}
+        others = (example for example in self.examples if example.function.split(".")[-1] not in names)
+        return next(others, None)
 
     def to_toml(self) -> str:
         return template_text(self.prompts, examples=[asdict(example) for example in self.examples])

@@ -173,7 +173,8 @@ def project_case(
     sites = [site for turn in zip_longest(*each) for site in turn if site]
     sites = sites or in_mode(list(suspected_sites(suspects[: settings.rounds], texts)), settings)
     places = [one.place for one in given]
-    return Case(bug_id, sources, sites, failures[0], not given, len(failures), places, suspects)
+    report = settings.describe or ""
+    return Case(bug_id, sources, sites, failures[0], not given, len(failures), places, suspects, report)
 
 
 def project_checksum(runner: ProjectRunner) -> str:

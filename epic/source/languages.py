@@ -45,3 +45,8 @@ def pieces(language: str, text: str) -> Iterator[tuple[Kind, str]]:
             yield "comment", value
         else:
             yield ("literal" if token in String else "code"), value
+
+
+def language_of(path: str) -> str:
+    """Return the name that follows the opening fence of a code block from this file."""
+    return "python" if is_python(path) else PurePosixPath(path).suffix[1:] or "text"

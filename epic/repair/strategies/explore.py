@@ -1,15 +1,15 @@
 """The default for a project: the model reads the suspects a page at a time, asks for more, and edits."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from epic.core.calls import Request, Sample
 from epic.core.registry import register
+from epic.repair.asking import edit_request, whole_reply
 from epic.repair.attempts import Attempt
 from epic.repair.pages import Pages
+from epic.repair.replies import intent_of
 from epic.repair.search import CallsSpent, RepairSearch
 from epic.repair.settings import EXPLORE
 from epic.repair.strategies.cigar import cigar
@@ -19,14 +19,7 @@ from epic.source.edits import EditFailed
 from epic.source.patching.reply import NoEdit, read_edits
 from epic.source.replies import clean
 
-_SHOW = re.compile(r"^\W*SHOW\b[:*\s]*(.+)", re.M)
-_NAME = re.compile(r"[\w/][\w./:-]*\w|\w")
-_CODE_NAME = re.compile(r"`([\w./:]+)(?:\(\))?`|\b(\w+[._/][\w./]*\w|_\w+|\w+(?=\(\))|[A-Z][a-z]+[A-Z]\w*)")
-_ASKS = re.compile(r"\b(?:show|see|share|provide|look at|need)\b", re.I)
-_ELSEWHERE = re.compile(
-    r"\belsewhere\b|\bsomewhere else\b|\b(?:not|isn't) (?:here|in (?:this|these|the code))", re.I
-)
-_MOST_NAMES, _SHORT_WORDS, _DIFF_CHARACTERS = 5, 60, 1500
+_DIFF_CHARACTERS = 1500
 
 
 @register("strategy", EXPLORE)
@@ -59,7 +52,9 @@ class Explorer:
             tried = len(search.tried)
             self._pages.restart()
             while self._pages.showing and not search.satisfied:
-                if self._credit < 0 or not (request := self._pages.request(self._feedback)):
+                # Only a page's first reply is started, since a started edit cannot ask for other code.
+                started = search.client.can_prefill and not self._tries
+                if self._credit < 0 or not (request := self._pages.request(self._feedback, started=started)):
                     return False
                 search.site = self._pages.title
                 search.note(f"a look at {search.site}", False)
@@ -72,24 +67,34 @@ class Explorer:
     def _ask(self, request: Request) -> None:
         first = not self._tries and not self._search.rounds
         request = replace(request, temperature=self._own["temperature" if first else "retry_temperature"])
-        [sample] = self._search.sample(request, "explore")
         self._feedback, self._tries = "", self._tries + 1
-        try:
-            self._try(self._edits(sample))
-        except NoEdit:
-            self._follow(clean(sample.text))
-        except EditFailed as error:
-            self._search.count(Attempt(sample.text, "truncated" if sample.truncated else "invalid"))
-            self._credit -= 1
-            self._feedback = f"Your last edit could not be used. {error}"
+        reply = whole_reply(self._search, request, "explore")
+        if not self._use(reply):
+            follow_up = edit_request(self._search, request, reply, self._pages.language)
+            self._search.count(Attempt(reply.text, "truncated" if reply.truncated else "explained"))
+            if not follow_up or not self._use(whole_reply(self._search, follow_up, "edit request")):
+                self._credit -= 1
+                self._feedback = "Your last reply had no whole edit. Write only the code that changes."
         if self._tries >= self._own["tries"]:
             self._turn()
 
-    def _edits(self, sample: Sample) -> dict[str, str]:
+    def _use(self, reply: Sample) -> bool:
+        """Act on the reply. Return False if it was cut off, or has neither an edit nor any other move."""
+        if reply.truncated:
+            return False
+        try:
+            self._try(self._edits(reply.text))
+        except NoEdit:
+            return self._follow(clean(reply.text))
+        except EditFailed as error:
+            self._search.count(Attempt(reply.text, "invalid"))
+            self._credit -= 1
+            self._feedback = f"Your last edit could not be used. {error}"
+        return True
+
+    def _edits(self, reply: str) -> dict[str, str]:
         pages = self._pages
-        if sample.truncated:
-            raise EditFailed("It was cut off. Quote only the lines that change.")
-        files = pages.base | read_edits(sample.text, pages.editable, pages.places, pages.unseen)
+        files = pages.base | read_edits(reply, pages.editable, pages.places, pages.unseen)
         files = self._search.examiner.reducer.without_unused(files)
         if not files:
             raise NoEdit
@@ -122,34 +127,21 @@ class Explorer:
             )
         self._feedback = f"This edit was tried:\n{fenced(diff[:_DIFF_CHARACTERS], 'diff')}\n{verdict}"
 
-    def _follow(self, reply: str) -> None:
-        """A reply with no edit asks for code, or passes over the code that it was shown."""
-        search, demanded = (
-            self._search,
-            [name for line in _SHOW.findall(reply) for name in _NAME.findall(line)],
-        )
-        plain = "```" not in reply and len(reply.split()) <= _SHORT_WORDS and not search.client.is_small
-        elsewhere = bool(_ELSEWHERE.search(reply))
-        understood = bool(demanded) or elsewhere or (plain and bool(reply.strip()))
-        names = list(dict.fromkeys(demanded or _mentioned(reply)))[:_MOST_NAMES] if understood else []
-        asks = bool(demanded or _ASKS.search(reply)) and not elsewhere
+    def _follow(self, reply: str) -> bool:
+        """Show the code that the reply asks for, or the next page if it declines. Return whether it did."""
+        names, asks, declines = intent_of(reply)
+        if not asks and not declines:
+            return False
+        self._search.count(Attempt(reply, "request" if asks else "declined"))
         remarks = self._pages.add(names, beside=asks)
-        search.count(
-            Attempt(reply, "invalid" if not understood else "request" if names and asks else "declined")
-        )
-        self._credit += 0 if understood else -1
         if remarks is not None:
             self._feedback, self._tries = remarks, 0
-        elif demanded and asks:
+        elif asks:
             self._feedback = f"There is nothing more to show of {', '.join(names)}."
         else:
             self._turn()
+        return True
 
     def _turn(self) -> None:
         self._pages.turn()
         self._tries = 0
-
-
-def _mentioned(reply: str) -> Iterator[str]:
-    """The words of a sentence that look like names from the code."""
-    return (quoted or bare for quoted, bare in _CODE_NAME.findall(reply))

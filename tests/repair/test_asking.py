@@ -1,0 +1,102 @@
+"""Getting an edit out of a model that explains, runs on or is cut off, and the evidence that it is shown."""
+
+import pytest
+
+from epic.repair.replies import intent_of
+from epic.runs.runner import replay
+from tests.endpoint import serve
+from tests.models.test_started_replies import START, owned_by, start_of
+from tests.repair.kit import UNITTEST, asked, block, repair
+from tests.repair.test_as_it_is import write
+from tests.repair.test_explore import RATES, SHOP, TESTS, TRUE_FIX, in_order
+from tests.solve.kit import rows
+
+FIXED = "def rate(region):\n    return min(2, RATES[region])"
+DIAGNOSIS = "The fault is elsewhere. " + "The rate of the south is three, where the test needs two. " * 6
+
+
+@pytest.fixture
+def project(tmp_path):
+    return write(tmp_path / "project", **{"shop.py": SHOP, "rates.py": RATES, "test_shop.py": TESTS})
+
+
+def starting(*replies):
+    """A model on a server that continues started replies. It passes the probe, and then gives these."""
+    answer = in_order(*replies)
+
+    def reply(body):
+        if "def total" not in str(body):
+            return " counted them" if start_of(body) == START else "OK"
+        return answer(body)
+
+    return serve(reply, pages=owned_by("vllm"))
+
+
+def about_the_bug(server):
+    return [body for body in server.requests if "def total" in str(body)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "asks", "declines"),
+    [
+        ("SHOW spare", True, False),
+        ("Could you share `spare`?", True, False),
+        ("I see nothing wrong in this code.", False, True),
+        ("It is not here, but perhaps in spare_parts.", False, True),
+        ("`rate` returns 3. You need to return 2.", False, False),
+        (DIAGNOSIS, False, False),
+        ("", False, False),
+    ],
+)
+def test_what_a_reply_without_an_edit_wants(reply, asks, declines):
+    assert intent_of(reply)[1:] == (asks, declines)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "first", [DIAGNOSIS, block("def rate(region):\n    return RATES[region]"), "So " * 2000]
+)
+def test_a_reply_that_changes_nothing_is_asked_for_its_edit_on_the_same_page(project, tmp_path, first):
+    with serve(lambda body: TRUE_FIX if body["messages"][2:] else first) as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
+    opening, *_, follow_up = (body["messages"] for body in server.requests)
+    print(
+        [(len(b["messages"]), b.get("max_tokens"), b.get("max_completion_tokens")) for b in server.requests]
+    )
+    assert follow_up[:2] == opening and first.startswith(follow_up[2]["content"])
+    assert "elsewhere" not in str(opening) and "Write the corrected function" in follow_up[3]["content"]
+
+
+@pytest.mark.slow
+def test_a_pages_first_reply_is_started_and_the_next_may_ask_for_code(project, tmp_path):
+    wrong = f"return`.\n{block('def rate(region):' + chr(10) + '    return 0')}"
+    with starting(wrong, TRUE_FIX) as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
+    first, second = about_the_bug(server)
+    assert start_of(first) == "The wrong line is `" and "SHOW" not in str(first)
+    assert not start_of(second) and "SHOW" in asked(second)
+
+
+@pytest.mark.slow
+def test_an_edit_that_is_cut_off_is_continued(project, tmp_path):
+    whole = f"return RATES[region]`, which is too high.\n{block(FIXED)}"
+    with starting(whole, whole[80:]) as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST, max_tokens=20)["solved"] == 1
+    assert start_of(about_the_bug(server)[1]).endswith(whole[:80])
+    assert rows(tmp_path / "run")[0]["samples"] == {"plausible": 1}
+    assert replay(tmp_path / "run", None).summary["solved"] == 1
+
+
+@pytest.mark.slow
+def test_variables_are_shown_only_if_the_template_asks_and_never_with_a_secret(project, tmp_path):
+    hidden = "hunter2", "a1B2" * 12, {"to": "postgres://me:pw@db"}
+    lines = f"password, blob, options = {hidden}\n        basket ="
+    (project / "test_shop.py").write_text(TESTS.replace("basket =", lines))
+    with serve(lambda body: TRUE_FIX) as server:
+        repair(project, tmp_path / "plain", server, test=UNITTEST, describe="The south pays too much.")
+        text = (tmp_path / "plain/templates.toml").read_text()
+        (own := tmp_path / "own.toml").write_text(text.replace("The bug in words:", "Locals: {variables}."))
+        repair(project, tmp_path / "own", server, test=UNITTEST, templates=own)
+    plain, with_variables = map(asked, server.requests)
+    assert "The south pays too much." in plain and "Locals" not in plain
+    assert "Locals: basket = [4, 6]." in with_variables
