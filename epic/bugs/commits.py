@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +19,18 @@ _FIX = (
     r"fix|bug|crash|incorrect|wrong|broken|regression|mistake|off.by.one|(edge|corner).case"
     r"|correct|handle|issue|closes|resolve|error|fail"
 )
+_PATCHES = (
+    "--diff-algorithm=myers --unified=3 --inter-hunk-context=0 --src-prefix=a/ --dst-prefix=b/ "
+    "--format=%x00%H%x00%B%x00"
+)
 _TRAILER = re.compile(r"^[\w-]+-by: .*\n?", re.MULTILINE | re.IGNORECASE)
 _LONGEST_MESSAGE = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class Hunk:
-    path: str
+    paths: tuple[str, ...]
+    """Its file, and then each name that the file has had since."""
     lines: tuple[str, ...]
     """Each starts with a space, + or -."""
 
@@ -40,27 +45,41 @@ class Commit:
 
 def fixes(project: Path) -> Iterator[Commit]:
     """Newest first. There are none without git or a history."""
-    parts = _log(project).split("\0")
+    found = _log(project, f"--extended-regexp --regexp-ignore-case --grep={_FIX} {_PATCHES}")
+    parts, renames = found.split("\0"), _renames(project) if found else {}
     for name, message, patch in zip(parts[1::3], parts[2::3], parts[3::3], strict=False):
-        yield Commit(name, _TRAILER.sub("", message).strip()[:_LONGEST_MESSAGE], tuple(_hunks(patch)))
+        yield Commit(
+            name, _TRAILER.sub("", message).strip()[:_LONGEST_MESSAGE], tuple(_hunks(patch, renames))
+        )
 
 
-def _hunks(patch: str) -> Iterator[Hunk]:
+def _renames(project: Path) -> dict[str, str]:
+    """Return the latest new name of each Python file that was renamed."""
+    listed = _log(project, "--diff-filter=R --name-status --format=")
+    return dict(reversed(re.findall(r"^R\d+\t(.+)\t(.+)$", listed, re.MULTILINE)))
+
+
+def _names(path: str, renames: Mapping[str, str]) -> tuple[str, ...]:
+    names = [path]
+    while renames.get(names[-1], path) not in names:
+        names.append(renames[names[-1]])
+    return tuple(names)
+
+
+def _hunks(patch: str, renames: Mapping[str, str]) -> Iterator[Hunk]:
     with suppress(UnidiffParseError):  # git stopped in the middle of a commit, and `_log` has said so.
         for file in PatchSet(patch):
             for hunk in () if file.is_removed_file else file:
                 rows = (line for line in hunk if line.is_context or line.is_added or line.is_removed)
-                yield Hunk(file.path, tuple(str(row).removesuffix("\n") for row in rows))
+                yield Hunk(_names(file.path, renames), tuple(str(row).removesuffix("\n") for row in rows))
 
 
-def _log(project: Path) -> str:
+def _log(project: Path, options: str) -> str:
     """The user's git settings must neither change the output nor run a program."""
     command = (
         "git -c core.quotePath=false -c diff.suppressBlankEmpty=false -c log.showSignature=false "
         "-c log.follow=false log --no-merges --no-color --no-ext-diff --no-textconv --no-notes --relative "
-        "--find-renames --diff-algorithm=myers --unified=3 --inter-hunk-context=0 --src-prefix=a/ "
-        f"--dst-prefix=b/ --encoding=UTF-8 --format=%x00%H%x00%B%x00 --max-count={_MOST_COMMITS} "
-        f"--extended-regexp --regexp-ignore-case --grep={_FIX} -- *.py"
+        f"--find-renames --encoding=UTF-8 --max-count={_MOST_COMMITS} {options} -- *.py"
     ).split()
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     variables |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}

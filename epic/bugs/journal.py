@@ -24,6 +24,8 @@ class TrialJournal:
                 entry = json.loads(line)
                 if entry["setup"] == self._setup:
                     self._known[entry["change"]] = tuple(map(load_failure, entry["failures"]))
+        if not self._known:  # Entries for an earlier state of the project would only pile up.
+            path.unlink(missing_ok=True)
         self.earlier = len(self._known)
         """How many changes were tried before."""
 

@@ -14,25 +14,37 @@ from epic.bugs.mining import mined
 from epic.bugs.mutant_filter import MutantFilter
 from epic.bugs.subject import Subject
 from epic.core.errors import InputError
-from epic.core.home import expanded
+from epic.core.home import expanded, home
 from epic.core.notices import counted
+from epic.core.seeds import digest
 from epic.datasets.bugs import made
 from epic.datasets.bugs.made import Checkout, MadeBug
 from epic.datasets.files import read_records
 from epic.repair.settings import ProjectSettings
-from epic.repair.validators import open_runner
+from epic.repair.validators import open_runner, project_checksum
 from epic.store.folder import write_atomically
 
 _NOTE_EVERY = 10
 
 
 def make_bugs(
-    project: Path, out: Path, settings: ProjectSettings, *, limit: int, seed: int, note: Callable[[str], None]
+    project: Path,
+    out: Path,
+    settings: ProjectSettings,
+    *,
+    limit: int,
+    seed: int,
+    note: Callable[[str], None],
+    cache: bool = False,
 ) -> dict[str, Any]:
-    """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them."""
+    """Write up to `limit` bugs to `out`, and return a summary. A smaller limit gives the first of them.
+
+    With `cache`, what the tests said of each change is kept, and serves until the project changes.
+    """
     project, out, test = expanded(project), expanded(out), settings.command
     _require_room(out, limit)
     progress = out.with_name(f"{out.name}.partial")
+    kept = home("bugs") / f"{digest(str(project.resolve()))[:16]}.jsonl" if cache else progress
     with open_runner(project, settings, trusted=True) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()
@@ -45,10 +57,15 @@ def make_bugs(
         note(f"{len(baseline.passing):,} tests pass. Looking for {limit:,} bugs that they catch.")
         checksums = {path: made.checksum(file.text) for path, file in subject.files.items()}
         journal = TrialJournal(
-            progress, runner, (checksums, settings.model_dump(include={*ProjectSettings.OPTIONS}))
+            kept,
+            runner,
+            (
+                project_checksum(runner) if cache else checksums,
+                settings.model_dump(include={*ProjectSettings.OPTIONS}),
+            ),
         )
         if journal.earlier:
-            note(f"Going on after the {counted(journal.earlier, 'change')} tried before.")
+            note(f"Reusing the results of the {counted(journal.earlier, 'change')} tried before.")
         mutants, bugs = MutantFilter(subject, runner, journal), list[MadeBug]()
         history = filter(None, map(mutants.attempt, mined(subject, commits.fixes(project))))
         for bug in islice(chain(history, injected(subject, seed, mutants.attempt), mutants.put_off()), limit):

@@ -20,7 +20,7 @@ _CONTEXT = (3, 2, 1, 0)
 def mined(subject: Subject, commits: Iterable[Commit]) -> Iterator[Mutant]:
     """A commit gives one candidate for each function that it changed."""
     for commit in commits:
-        hunks = [hunk for hunk in commit.hunks if not named_as_test(PurePosixPath(hunk.path))]
+        hunks = [hunk for hunk in commit.hunks if not named_as_test(PurePosixPath(hunk.paths[0]))]
         if sum(line[0] != " " for hunk in hunks for line in hunk.lines) > _MOST_CHANGED:
             continue
         edits: dict[tuple[str, Region], list[Edit]] = {}
@@ -36,10 +36,13 @@ def mined(subject: Subject, commits: Iterable[Commit]) -> Iterator[Mutant]:
 
 
 def _reversals(subject: Subject, hunk: Hunk) -> Iterator[tuple[str, Edit]]:
-    """Each run of changed lines that can still be found. A file that has moved keeps its name."""
-    name = PurePosixPath(hunk.path).name
+    """Each run of changed lines that can still be found.
+
+    git misses the move of a file that was much changed with it. Such a file is sought by its name.
+    """
+    name = PurePosixPath(hunk.paths[-1]).name
     moved = [path for path in subject.functions if PurePosixPath(path).name == name]
-    paths = [hunk.path] if hunk.path in subject.functions else moved
+    paths = [path for path in hunk.paths if path in subject.functions] or moved
     after = [line[1:] for line in hunk.lines if line[0] != "-"]
     start = 0
     for unchanged, group in groupby(hunk.lines, key=lambda line: line[0] == " "):

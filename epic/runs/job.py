@@ -135,6 +135,11 @@ class Job(ABC, Generic[P]):
     def run(self, item: Any, run: Run, watcher: Watcher) -> Record:
         """Search for one item's result and return it. On a read-only store, the record gives every answer."""
 
+    @classmethod
+    def dry_run(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None) -> dict[str, Any]:
+        """Return the job's estimate. A job whose input is slow to prepare may estimate without it."""
+        return cls.read(source, settings, pool, out).estimate()
+
     @abstractmethod
     def estimate(self) -> dict[str, Any]:
         """For a dry run: the number of `tasks`, and a range each for `tokens` and `usd`."""

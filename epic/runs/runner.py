@@ -33,8 +33,10 @@ def opened(kind: type[Job[Any]], invocation: Invocation, *, live: bool) -> Itera
 
 def estimate(kind: type[Job[Any]], invocation: Invocation) -> dict[str, Any]:
     """Return a dry run's estimate of the job's tasks, tokens and dollars. No model is called."""
-    with opened(kind, invocation, live=False) as job:
-        return job.estimate()
+    kind = kind.choose(invocation.values)
+    settings = kind.parse(invocation)
+    with ResourcePool(live=False) as pool:
+        return kind.dry_run(invocation.source, settings, pool, invocation.out)
 
 
 def start(kind: type[Job[Any]], invocation: Invocation, watcher: Watcher) -> Ended:

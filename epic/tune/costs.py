@@ -15,8 +15,17 @@ from epic.tune.labelled.plan import LabelledPlan
 from epic.tune.model_evaluator import most_tokens
 from epic.tune.plan import TunePlan
 from epic.tune.race import FIRST_ITEMS, ROUNDS, generation_trials
-from epic.tune.settings import JUDGE
-from epic.tune.sizing import least_allowance, sample_requests, search_size
+from epic.tune.settings import JUDGE, TuneSettings
+from epic.tune.sizing import (
+    SearchSize,
+    default_allowance,
+    least_allowance,
+    sample_requests,
+    search_size,
+    whole_search,
+)
+from epic.tune.sources import BUGS_A_PROJECT
+from epic.tune.splits import SHARES
 from epic.tune.verdict import NOUNS
 from epic.tune.workload import WholeSearches, Workload
 
@@ -24,6 +33,9 @@ _REFLECTIONS, _REFLECTION = 2, Usage(500, 50)
 """The reflections in a usual generation, and the usage of one."""
 _ALLOWANCE_USED = 0.85
 _FEWEST_VALIDATED = 8
+_SPLITS = ("training", "validation", "test")
+_REPAIR_CALL, _REPORT_CALLS = Usage(1200, 150), 6
+"""A usual call to repair a project, and the calls of a trial from a bug report: three plans and patches."""
 
 
 def first_calls(plan: TunePlan, pool: ResourcePool) -> FirstCalls:
@@ -52,35 +64,66 @@ def estimate(plan: TunePlan, pool: ResourcePool) -> dict[str, Any]:
     shape = {
         "tasks": len(splits.groups),
         "noun": NOUNS.get(plan.job.identity()["job"], "task"),
-        "splits": {name: len(getattr(splits, name)) for name in ("training", "validation", "test")},
+        "splits": {name: len(getattr(splits, name)) for name in _SPLITS},
         "cross_validates": plan.cross_validates,
     }
     if settings.without_model:
         return shape | {"tokens": [0, 0], "usd": None, "basis": "A recorded table needs no model."}
+    model = pool.models(settings)[MAIN]
+    with plan.workload(model, None, pool) as workload:
+        size = search_size(workload, splits.training, model, settings.allowance)
+        per_trial = _calls_per_trial(workload, splits.training, model, size.default)
+    judging = plan.job.judging(size.typical, model) if isinstance(plan.job, LabelledPlan) else None
+    return _estimate(shape, settings, pool, size, per_trial, judging)
+
+
+def project_estimate(settings: TuneSettings, pool: ResourcePool) -> dict[str, Any]:
+    """Return what `estimate` would, from assumed sizes, since making the project's bugs takes minutes."""
+    count = settings.limit or BUGS_A_PROJECT
+    splits = {name: round(share * count) for name, share in zip(_SPLITS, SHARES, strict=True)}
+    shape = {"tasks": count, "noun": NOUNS["repair"], "splits": splits, "cross_validates": False}
+    trial = whole_search(_REPAIR_CALL, settings.bug_allowance)
+    if settings.calls or settings.for_reports:
+        trial = sum([_REPAIR_CALL] * (settings.calls or _REPORT_CALLS), Usage())
+    size = SearchSize(int(default_allowance(splits["training"], trial.total)), trial, trial)
+    found = _estimate(shape, settings, pool, size, trial.prompt_tokens / _REPAIR_CALL.prompt_tokens)
+    assumed = (
+        f"No bug was made, so it assumes {count:,} of them, with prompts of {_REPAIR_CALL.prompt_tokens:,} "
+        "tokens. For the project's own sizes, give the file that `epic bugs` makes."
+    )
+    return found | {"basis": f"{found['basis']} {assumed}"}
+
+
+def _estimate(
+    shape: dict[str, Any],
+    settings: TuneSettings,
+    pool: ResourcePool,
+    size: SearchSize,
+    per_trial: float,
+    judging: Usage | None = None,
+) -> dict[str, Any]:
+    """`per_trial` is the calls of a trial. `judging` is the judge's part of one, for a user's own prompt."""
     specs, models = settings.roles(), pool.models(settings)
-    with plan.workload(models[MAIN], None, pool) as workload:
-        size = search_size(workload, splits.training, models[MAIN], settings.allowance)
-        per_trial = _calls_per_trial(workload, splits.training, models[MAIN], size.default)
+    training, validation, test = (shape["splits"][name] for name in _SPLITS)
     trial_tokens = size.typical.total + per_trial * thinking_tokens(specs[MAIN], models[MAIN])
     # As in the tuner, a default allowance grows if trials are much longer than their prompts suggest.
-    stretched = least_allowance(len(splits.training), trial_tokens)
+    stretched = least_allowance(training, trial_tokens)
     allowance = settings.allowance or round(max(size.allowance, stretched))
     generation = generation_trials(allowance / trial_tokens)
     # Settling the lead and testing the winner's changes take about as much as four generations.
-    wanted = (settings.generations + 4) * generation * (3 if plan.cross_validates else 1)
-    searched = min(wanted + 2 * len(splits.validation), _ALLOWANCE_USED * allowance / trial_tokens)
+    wanted = (settings.generations + 4) * generation * (3 if shape["cross_validates"] else 1)
+    searched = min(wanted + 2 * validation, _ALLOWANCE_USED * allowance / trial_tokens)
 
     def calls(role: str, count: float, usage: Usage, parts: float = 1) -> Calls:
         each = Usage(round(usage.prompt_tokens / parts), round(usage.output_tokens / parts))
         return Calls(specs[role], models[role], count * parts, each)
 
     trials = [
-        calls(MAIN, searched + len(splits.test), size.typical, per_trial),
-        calls(MAIN, len(splits.test), size.default, per_trial),
+        calls(MAIN, searched + test, size.typical, per_trial),
+        calls(MAIN, test, size.default, per_trial),
     ]
-    if isinstance(plan.job, LabelledPlan):  # A judge makes one more call for each trial.
-        judging = plan.job.judging(size.typical, models[MAIN])
-        trials.append(calls(JUDGE if settings.judge else MAIN, searched + 2 * len(splits.test), judging))
+    if judging:
+        trials.append(calls(JUDGE if settings.judge else MAIN, searched + 2 * test, judging))
     reflecting = "reflect" not in settings.without
     reflections = calls(
         settings.reflecting_role, reflecting * _REFLECTIONS * searched / generation, _REFLECTION
@@ -89,7 +132,7 @@ def estimate(plan: TunePlan, pool: ResourcePool) -> dict[str, Any]:
     at_once = min(settings.workers, generation // ROUNDS)
     seconds = sum(one.seconds(at_once) for one in trials if one.each.total) + reflections.seconds(1)
     found = forecast([*trials, reflections], seconds)
-    tests = "" if isinstance(plan.job, LabelledPlan) else " Running the tests takes further time."
+    tests = "" if judging else " Running the tests takes further time."
     basis = f"That is the search, which --allowance sizes, and the test. {found['basis']}{tests}"
     return shape | found | {"allowance": allowance, "basis": basis}
 

@@ -32,7 +32,7 @@ from epic.tune.plan import TunePlan
 from epic.tune.race import FIRST_ITEMS
 from epic.tune.settings import JUDGE, TuneSettings
 from epic.tune.sizing import search_size
-from epic.tune.sources import with_bugs
+from epic.tune.sources import is_project, with_bugs
 from epic.tune.trials import Trials
 from epic.tune.tuner import Tuner
 from epic.tune.workload import Sequenced, Workload
@@ -90,6 +90,14 @@ class TuneJob(Job[TunePlan]):
     @cached_property
     def first_calls(self) -> FirstCalls:
         return costs.first_calls(self.plan, self.pool)
+
+    @classmethod
+    def dry_run(
+        cls, source: str, settings: TuneSettings, pool: ResourcePool, out: Path | None
+    ) -> dict[str, Any]:
+        if is_project(source, settings):
+            return costs.project_estimate(settings, pool)
+        return super().dry_run(source, settings, pool, out)
 
     def estimate(self) -> dict[str, Any]:
         return costs.estimate(self.plan, self.pool)

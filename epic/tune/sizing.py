@@ -37,6 +37,11 @@ def least_allowance(items: int, tokens: float) -> float:
     return default_allowance(items, tokens) / 2
 
 
+def whole_search(first_call: Usage, allowance: int) -> Usage:
+    """Return what a trial that is a whole search is expected to use. About half use all that they may."""
+    return first_call + Usage(allowance // 3, allowance // 6)
+
+
 def search_size(
     workload: Workload, training: Sequence[str], counter: TokenCounter, allowance: int | None
 ) -> SearchSize:
@@ -45,8 +50,8 @@ def search_size(
     # A label needs far less room than code does.
     shortest = min([SHORTEST_REPLY, *map(int, workload.genome.choices.get("max_tokens", ()))])
     each = [_expected(sample_requests(workload, t, training, counter), counter, shortest) for t in templates]
-    if isinstance(workload, WholeSearches):  # About half of the searches use all that they may.
-        each = [each[0] + Usage(workload.trial_allowance // 3, workload.trial_allowance // 6)]
+    if isinstance(workload, WholeSearches):
+        each = [whole_search(each[0], workload.trial_allowance)]
     typical = _mean(each)
     return SearchSize(allowance or int(default_allowance(len(training), typical.total)), each[0], typical)
 

@@ -1,6 +1,5 @@
 """Tells what `epic tune` was pointed at, and makes a project's bugs."""
 
-import json
 from pathlib import Path
 
 from epic.bugs.making import make_bugs
@@ -32,19 +31,20 @@ def holds_bugs(source: str) -> bool:
     return made.is_made(first) or any(record.has("buggy_solution") for record in first)
 
 
+def is_project(source: str, settings: TuneSettings) -> bool:
+    """Return whether the source is a project, whose bugs have yet to be made."""
+    is_folder = not settings.data and source not in _TASKS_BY_NAME and expanded(source).is_dir()
+    return is_folder and bool(settings.test or not holds_bugs(source))
+
+
 def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[str, Path | None]:
     """Make a project's bugs if need be, and return their file and the run's folder, which holds it.
 
     Any other source is returned as it is.
     """
-    project = expanded(source)
-    if (
-        settings.data
-        or not project.is_dir()
-        or source in _TASKS_BY_NAME
-        or (not settings.test and holds_bugs(source))
-    ):
+    if not is_project(source, settings):
         return source, out
+    project = expanded(source)
     Templates.load(settings.templates)  # Making the bugs takes minutes, so a bad file is refused first.
     chosen = settings_identity(settings) | {"templates": settings.templates}
     folder = project.resolve()
@@ -52,24 +52,10 @@ def with_bugs(source: str, out: Path | None, settings: TuneSettings) -> tuple[st
     bugs = out / "bugs.jsonl"
     if bugs.exists() and (out / FILE_NAME).exists():
         _require_bugs_of(folder, bugs)
-    elif not _made_for(folder, bugs, settings):
+    else:
         require_free(out)
         _make(project, bugs, settings)
     return str(bugs), out
-
-
-def _made_for(project: Path, bugs: Path, settings: TuneSettings) -> bool:
-    """Return whether the file already has the bugs that these settings would make for the project."""
-    try:
-        head, *rest = map(json.loads, bugs.read_bytes().splitlines())
-        _require_bugs_of(project, bugs)
-    except (OSError, ValueError, InputError):
-        return False
-    return (head["test"], head["seed"], len(rest)) == _wanted(settings)
-
-
-def _wanted(settings: TuneSettings) -> tuple[str, int, int]:
-    return settings.command, settings.seed, settings.limit or BUGS_A_PROJECT
 
 
 def _require_bugs_of(project: Path, bugs: Path) -> None:
@@ -89,5 +75,5 @@ def _make(project: Path, bugs: Path, settings: TuneSettings) -> None:
         bugs.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise write_error(bugs.parent, error) from error
-    _, seed, limit = _wanted(settings)
-    make_bugs(project, bugs, settings, limit=limit, seed=seed, note=log.info)
+    limit = settings.limit or BUGS_A_PROJECT
+    make_bugs(project, bugs, settings, limit=limit, seed=settings.seed, note=log.info, cache=settings.cache)

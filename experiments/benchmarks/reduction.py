@@ -52,8 +52,8 @@ def true_fixes(source: str) -> Iterator[TrueFix]:
         return
     clone = Path(source).resolve()
     for commit in commits.fixes(clone):
-        paths = {hunk.path for hunk in commit.hunks if not is_test(hunk.path)}
-        rows = (row for hunk in commit.hunks if is_test(hunk.path) for row in hunk.lines)
+        paths = {hunk.paths[0] for hunk in commit.hunks if not is_test(hunk.paths[0])}
+        rows = (row for hunk in commit.hunks if is_test(hunk.paths[0]) for row in hunk.lines)
         tests = "\n".join(row[1:] for row in rows if row.startswith("+"))
         if not tests or not 0 < len(paths) <= _MOST_FILES:
             continue

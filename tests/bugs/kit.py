@@ -66,8 +66,9 @@ def project(folder, code=CODE, tests=TESTS):
     return root
 
 
-def commit(root, message, code):
-    (root / "calc.py").write_text(code)
+def commit(root, message, code=None):
+    if code:
+        (root / "calc.py").write_text(code)
     git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", message]):
         subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)

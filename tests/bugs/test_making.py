@@ -101,11 +101,42 @@ def test_another_file_is_never_overwritten(tmp_path, name, message):
         kit.make(tmp_path, tmp_path / name)
 
 
-def test_a_tuning_reuses_the_bugs_of_its_dry_run_unless_it_wants_others(tmp_path):
+def test_a_tuning_reuses_what_it_tried_until_the_project_changes(tmp_path, empty_cache):
+    (log := tmp_path / "log").mkdir()
+    counting = f"open({str(log / 'runs')!r}, 'a').write('.')\n        self.assertEqual(clamp(9"
+    root = kit.project(tmp_path, tests=kit.TESTS.replace("self.assertEqual(clamp(9", counting))
+
+    def made(name, **settings):
+        (log / "runs").write_text("")
+        given = TuneSettings(test=kit.UNITTEST, limit=4, allow_path=[log], **settings)
+        bugs, _ = with_bugs(str(root), tmp_path / name, given)
+        return len((log / "runs").read_text()), records(Path(bugs))
+
+    runs, bugs = made("first")
+    fewer, same = made("second")
+    assert same == bugs and fewer < runs == made("uncached", cache=False)[0]
+    (root / "data.txt").write_text("A test might read this.")
+    assert made("changed")[0] == runs
+
+
+def test_a_tunings_dry_run_makes_no_bug_and_runs_no_test(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    root = kit.project(tmp_path, tests="raise SystemExit('The suite must not run.')")
+    before = snapshot(tmp_path)
+    done = invoke("tune", root, "--test", UNITTEST, "--model", "gpt-4o", "--limit", 50, "--dry-run", "--json")
+    found = json.loads(done.stdout)
+    assert found["splits"] == {"training": 10, "validation": 10, "test": 30} and found["usd"][0] > 0
+    assert snapshot(tmp_path) == before
+
+
+def test_a_fix_is_found_after_its_file_was_renamed_twice(tmp_path):
     root = kit.project(tmp_path)
-
-    def made_at(**settings):
-        bugs, _ = with_bugs(str(root), tmp_path / "run", TuneSettings(test=kit.UNITTEST, limit=2, **settings))
-        return Path(bugs).stat().st_mtime_ns
-
-    assert made_at() == made_at(allowance=9999) != made_at(seed=1)
+    kit.commit(root, "Begin", kit.CODE.replace(kit.GUARD, ""))
+    kit.commit(root, "Fix the mean of nothing", kit.CODE)
+    (root / "calc").mkdir()
+    for old, new in (("calc.py", "sums.py"), ("sums.py", "calc/__init__.py")):
+        (root / old).rename(root / new)
+        kit.commit(root, "Move")
+    kit.make(root, tmp_path / "bugs.jsonl", limit=1)
+    [bug] = records(tmp_path / "bugs.jsonl")
+    assert (bug["origin"], bug["path"]) == ("commit", "calc/__init__.py")
