@@ -29,7 +29,6 @@ TRIAL = {"reproduction": False, "localization": False, "validation": False, "can
 CHOICES: dict[str, Sequence[Value]] = {
     "temperature": (0.2, 0.4, 0.6, 0.8, 1.0, 1.2),
     "prompt_tokens": (300, 500, 800, 1200, 2000, 4000, 8000),
-    "reply_tokens": (40, 80, 150, 300, 600, 1000, 2000),
 }
 _KINDS = {"patchpilot": ("plan", "edit", "vote"), "tot": ("plan", "vote", "edit", "score")}
 _UNUSED = {
