@@ -1,4 +1,4 @@
-"""What each part of the default adds, at several costs, from a finished `epic sweep ablation`."""
+"""What each part of `--method epic` adds, at several costs, from a finished `epic sweep ablation`."""
 
 import argparse
 import json

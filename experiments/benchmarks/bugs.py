@@ -1,26 +1,17 @@
-"""How long `epic bugs` takes on a library and how much memory, and what rejecting a patch then costs.
-
-Each wrong patch is the buggy file itself, with a comment added. Each true fix is judged too.
-"""
+"""How long `epic bugs` takes on a library, and how much memory."""
 
 import argparse
 import json
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
-
-from epic.repair.plan import read_plan
-from epic.repair.settings import RepairSettings
-from epic.runs.pool import ResourcePool
 
 _SAMPLE_SECONDS = 0.1
 
@@ -63,34 +54,16 @@ def make(project: Path, command: str, limit: int, out: Path) -> dict[str, Any]:
     }
 
 
-def judge(bugs: Path, fixes: int) -> dict[str, Any]:
-    verdicts, seconds = Counter[str](), []
-    with (
-        ResourcePool() as pool,
-        (plan := read_plan(str(bugs), RepairSettings(), pool)).validator(pool) as bench,
-    ):
-        for bug in (solved.bug for solved in plan.bugs):
-            before = _cpu_seconds() + time.process_time()
-            verdict = bench.check(bug.id, {bug.path: f"{bug.program}# wrong\n".encode()})
-            seconds.append(_cpu_seconds() + time.process_time() - before)
-            verdicts[f"{verdict.status}, {verdict.fixed} fixed"] += 1
-        true = Counter(bench.check(s.bug.id, {s.bug.path: s.fix.encode()}).status for s in plan.bugs[:fixes])
-    averages = {each.__name__: round(each(seconds), 3) for each in (statistics.median, statistics.mean)}
-    return {"wrong_patches": verdicts, "cpu_seconds_to_reject": averages, "true_fixes": true}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("command")
     parser.add_argument("--limit", type=int, default=100)
-    parser.add_argument("--fixes", type=int, default=5, help="true fixes to judge; each runs the whole suite")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "bugs.jsonl")
         figures = make(options.project, options.command, options.limit, out)
-        print(json.dumps(figures), file=sys.stderr)
-        print(json.dumps({"project": options.project.name, **figures, **judge(out, options.fixes)}, indent=2))
+    print(json.dumps({"project": options.project.name, **figures}, indent=2))
 
 
 if __name__ == "__main__":

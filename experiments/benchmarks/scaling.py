@@ -1,9 +1,8 @@
-"""Whole-process time and memory of `epic solve` against a slow endpoint, and the time of `epic --help`."""
+"""Whole-process time and memory of `epic solve` against a slow endpoint."""
 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,6 @@ import time
 from pathlib import Path
 
 from epic.experiments.benchmarks.loopback import loopback, write_tasks
-from epic.store.run import RunStore
 
 EPIC = [sys.executable, "-m", "epic"]
 
@@ -33,14 +31,11 @@ def solve(method: str, tasks: int, workers: int, latency: float) -> dict[str, fl
         source = write_tasks(Path(folder, "tasks.jsonl"), tasks)
         options = ["--out", f"{folder}/run", "--workers", str(workers), "--no-cache", *server.options]
         seconds, megabytes = measure(["solve", str(source), "--method", method, *options])
-        with RunStore.open(Path(folder, "run"), read_only=True) as store:
-            probed = sum(any(seen["outputs"]) for _, seen in store.items("observation"))
     ideal = len(server.arrivals) * latency / workers
     return {
         "tasks": tasks,
         "calls": len(server.arrivals),
         "samples": sum(server.samples),
-        "probed": probed,
         "seconds": round(seconds, 1),
         "ideal_seconds": round(ideal, 1),
         "times_ideal": round(seconds / ideal, 3),
@@ -56,11 +51,8 @@ def main() -> None:
     parser.add_argument("--latency", type=float, default=0.5)
     options = parser.parse_args()
     figures = {
-        "help_seconds": round(statistics.median(measure(["--help"])[0] for _ in range(9)), 3),
-        **{
-            method: [solve(method, tasks, options.workers, options.latency) for tasks in options.tasks]
-            for method in options.methods
-        },
+        method: [solve(method, tasks, options.workers, options.latency) for tasks in options.tasks]
+        for method in options.methods
     }
     print(json.dumps(figures, indent=2))
 

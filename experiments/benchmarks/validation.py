@@ -109,11 +109,6 @@ def _clock() -> tuple[float, float]:
     return time.perf_counter(), time.process_time() + ended.ru_utime + ended.ru_stime + living
 
 
-def _memory_mb() -> float:
-    me = psutil.Process()
-    return round(float(sum(each.memory_info().rss for each in [me, *me.children(recursive=True)])) / 2**20, 1)
-
-
 def _timed(action: Any, *arguments: object) -> tuple[Any, tuple[float, float]]:
     wall, cpu = _clock()
     result = action(*arguments)
@@ -121,20 +116,11 @@ def _timed(action: Any, *arguments: object) -> tuple[Any, tuple[float, float]]:
     return result, (wall_after - wall, cpu_after - cpu)
 
 
-def measure(
-    project: Path, command: str, path: str, fix: str, wrong: list[str], repeats: int
-) -> dict[str, Any]:
+def measure(project: Path, command: str, path: str, fix: str, wrong: list[str]) -> dict[str, Any]:
     _passes(project, command)  # Compiles it.
     with ProjectRunner(project, command) as runner:
         baseline, setup = _timed(runner.baseline)
         ours = [_timed(runner.check, baseline, {path: text.encode()}) for text in [*wrong, fix]]
-        memory = [_memory_mb()]
-        rejected = [
-            text for text, (verdict, _) in zip(wrong, ours, strict=False) if verdict.status == "failing"
-        ]
-        for number in range(repeats if rejected else 0):
-            runner.check(baseline, {path: f"{rejected[number % len(rejected)]}\n# {number}\n".encode()})
-        memory.append(_memory_mb())
     theirs = [_timed(naive, project, command, path, text) for text in [*wrong, fix]]
     return {
         "file": path,
@@ -145,7 +131,6 @@ def measure(
         "naive_passed": [passed for passed, _ in theirs],
         "ours": [seconds for verdict, seconds in ours if verdict.status != "plausible"],
         "naive": [seconds for passed, seconds in theirs if not passed],
-        "memory_mb": {"before_repeats": memory[0], "after_repeats": memory[1]},
     }
 
 
@@ -173,7 +158,6 @@ def main() -> None:
     parser.add_argument("command")
     parser.add_argument("--faults", type=int, default=3)
     parser.add_argument("--patches", type=int, default=8, help="wrong patches for each fault")
-    parser.add_argument("--repeats", type=int, default=200, help="further checks, to see if memory grows")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng = random.Random(options.seed)
@@ -190,7 +174,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 project = Path(shutil.copytree(runner.root, Path(folder, runner.root.name), symlinks=True))
                 (project / path).write_text(faulty)
-                faults.append(measure(project, options.command, path, fix, wrong, options.repeats))
+                faults.append(measure(project, options.command, path, fix, wrong))
     print(json.dumps(summarise(faults), indent=2))
 
 
