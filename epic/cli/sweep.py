@@ -10,8 +10,8 @@ from epic.cli.settings import with_settings
 
 _SOURCE = options.argument(
     "STUDY",
-    "A TOML file, or table2, table3, table3-mbpp, table4, table5, reboots, multiplication, token-weight or "
-    "ablation.",
+    "A TOML file, or table2, table3, table3-mbpp, table4, table5, reboots, multiplication, token-weight, "
+    "ablation, tuner-methods or tuner-settings.",
 )
 
 

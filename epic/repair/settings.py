@@ -107,7 +107,7 @@ class RepairSettings(PatchSettings):
     strategy: Name = option(
         EXPLORE,
         "How to search from failing tests.",
-        shown="explore; for lone programs, cigar",
+        shown="explore; for standalone programs, cigar",
         plugin="strategy",
     )
     at: tuple[str, ...] = option(

@@ -58,7 +58,7 @@ def how_to_send(summary: Record, winner: UserPrompt) -> str:
     if is_embedded(summary["settings"]["model"]):
         return text
     if winner.unfilled()[-1]["role"] == "assistant":
-        text += ". The last message starts the reply; docs/endpoints.md has the fields that ask for that"
+        text += ". The last message starts the reply; docs/models.md has the fields that ask for that"
     if not summary["billed_tokens"]:
         text += ". Every reply came from the cache, so this run did not learn what the server refuses"
     return text

@@ -95,7 +95,7 @@ class TuneSettings(ProjectSettings, RunSettings):
     max_tokens: ReplyTokens | None = option(None, "For each reply.", group=MODEL, shown="as in the tuned job")
     rewriter: Name | None = option(None, "Another model, for reflecting on failures.", "NAME", MODEL)
     strategy: Literal["explore", "cigar", "patchpilot", "tot"] = _bugs(
-        "explore", "Whose prompts to tune.", shown="explore; for lone programs, cigar"
+        "explore", "Whose prompts to tune.", shown="explore; for standalone programs, cigar"
     )
     bug_allowance: Annotated[int, Field(ge=500)] = _bugs(
         6000, "Tokens for one trial, which is a whole repair."

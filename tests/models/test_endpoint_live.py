@@ -1,4 +1,4 @@
-"""A few short calls to a real server, started as docs/endpoints.md describes."""
+"""A few short calls to a real server, started as docs/architecture.md describes."""
 
 import os
 from contextlib import closing

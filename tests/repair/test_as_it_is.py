@@ -201,7 +201,7 @@ def test_a_projects_file_gets_no_more_trust_than_its_code(tmp_path, server, line
 
 
 def test_the_manuals_ci_job_proposes_a_patch_and_is_quiet_on_a_green_build(tmp_path, server):
-    page = (Path(__file__).parents[2] / "docs/ci.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/projects.md").read_text()
     [script] = re.findall(r"name: Repair\n.*?run: \|\n((?: {10}[^\n]*\n)+)", page, re.DOTALL)
     root = project_with(tmp_path, **settings_file(server))
     variables = os.environ | {
