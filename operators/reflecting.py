@@ -62,6 +62,7 @@ _REWORD = (
     "Keep anything in braces. Reply with the new wording alone, between <instruction> and </instruction>."
 )
 _BLAME = "Which part of the prompt is most to blame: {parts}? Reply with its name alone."
+_FOR_A_PART = " The rule is for the part [{part}] alone, so it must say how to do that part's own task."
 _OPENING = "<instruction>"
 _TAGGED = re.compile(r"<(instruction|rule)>(.*?)(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 
@@ -132,7 +133,8 @@ class Reflector:
             cause = failures[items[0]].cause
             label = cause if cause in genome.protected else ""
             context += _more_cases(label, items, genome, rng)
-            child = self._write_rule(prompt, context, f"{blamed}.{RULES}".lstrip("."), label, rng)
+            aim = _FOR_A_PART.format(part=blamed) if len(genome.rule_parts) > 1 else ""
+            child = self._write_rule(prompt, context, f"{blamed}.{RULES}".lstrip("."), label, aim, rng)
         return Child(child, "reflect", tuple(items))
 
     def reword(self, text: str, rng: Random) -> str:
@@ -149,8 +151,13 @@ class Reflector:
         # The model's choice is not always followed, so that a part it overlooks can still improve.
         return rng.choice(named if named and rng.random() < 0.75 else parts)
 
-    def _write_rule(self, prompt: Prompt, context: str, name: str, label: str, rng: Random) -> Prompt:
-        """Add a rule, or mend one: the label's own rule, or any rule once the list is full."""
+    def _write_rule(
+        self, prompt: Prompt, context: str, name: str, label: str, aim: str, rng: Random
+    ) -> Prompt:
+        """Add a rule, or mend one: the label's own rule, or any rule once the list is full.
+
+        `aim` tells the model which of several parts will get the rule.
+        """
         rules = lists.entries(prompt, name)
         start = f"Use {label} when" if label else ""
         related = [rule for rule in rules if start and rule.startswith(start)]
@@ -158,7 +165,7 @@ class Reflector:
         if len(rules) >= MOST_RULES or (related and rng.random() < 0.5):
             old = rng.choice(related or rules)
         request = _MEND.format(text=old) if old else _WRITE
-        reply = self._ask(context + request + _FORMAT, _OPENING + start, rng)
+        reply = self._ask(context + request + aim + _FORMAT, _OPENING + start, rng)
         rule = " ".join(_instruction(reply).split()).removeprefix("- ")
         if not rule or rule == start or len(rule) > _LONGEST_RULE:
             return prompt

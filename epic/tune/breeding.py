@@ -62,6 +62,7 @@ class Breeder:
         self._seen = {trials.evaluator.behaviour(self.genome.default, items)}
         self._offered: set[Prompt] = set()
         self._idle_reflections = 0
+        self.starts_by_reflecting = bool(reflector) and "reflect" in self._mutators and not self._forms
 
     def first_population(self, default: Prompt, size: int, seed: int) -> list[Child]:
         """Return the genome's forms, then prompts drawn at random, and last a child of the default.

@@ -21,6 +21,7 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK = 2, 8
 FIRST_ITEMS = 8
 _CEILING_ITEMS = 40
 """A default that solves this many items in a row has little room to gain."""
+_FAILURES_TO_READ = 8
 _SCREENED_SUCCESSES = 3
 _MOST_WAITING = 32
 """The most prompts that are kept although they were never measured."""
@@ -148,16 +149,20 @@ class Race:
                 return
 
     def _measure_default(self) -> None:
-        """Measure the default until it has failed, since reflection needs failures to read."""
+        """Measure the default until it has failed, since reflection needs failures to read.
+
+        With no forms to try, most of the first generation comes from reflection, which then needs several.
+        """
         tuning = self._tuning
+        wanted = _FAILURES_TO_READ if tuning.breeder.starts_by_reflecting else 1
         for end in range(FIRST_ITEMS, _CEILING_ITEMS + 1, FIRST_ITEMS):
             [own] = tuning.evaluate([tuning.default], tuning.items[:end])
-            if not all(trial.solved for trial in own) or tuning.trials_left() < 4 * end:
+            failures = sum(not trial.solved for trial in own)
+            if failures >= wanted or tuning.trials_left() < 4 * end:
                 return
-        tuning.note(
-            f"the default solves all of the first {len(own)} items, so there is little to gain but tokens",
-            False,
-        )
+        if not failures:
+            solved = f"the default solves all of the first {len(own)} items"
+            tuning.note(f"{solved}, so there is little to gain but tokens", False)
 
     def _passes_screening(self, child: Individual) -> bool:
         """Return whether the child gains more on its targets than it loses on its parent's successes."""

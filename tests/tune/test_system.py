@@ -147,6 +147,21 @@ def test_reflection_without_a_folder_writes_nothing(tmp_path, monkeypatch):
     assert result.summary["calls"] == len(server.requests) and not list(tmp_path.iterdir())
 
 
+def test_the_first_rule_is_written_for_one_part_from_several_failures(empty_cache):
+    def evaluate(parts, item):
+        return {
+            "score": item % 4 > 0,
+            "feedback": f"Plan: {'and so on ' * (item % 7)}step {chr(65 + item % 26)}",
+        }
+
+    with serve(reflecting) as server:
+        settings = {"model": "scripted", "base_url": server.url, "generations": 1, "population_size": 2}
+        epic.optimize({"planner": "Plan.", "writer": "Write."}, evaluate, range(120), **settings)
+    asked = [body["messages"][-1]["content"] for body in server.requests]
+    request = next(text for text in asked if "general rule" in text)
+    assert request.count("Feedback: Plan") == 4 and "The rule is for the part [" in request
+
+
 def test_a_rule_cannot_break_a_template():
     parts = Parts({"ask": "Answer {question}", "plain": "Be brief."})
     default = parts.genome.default

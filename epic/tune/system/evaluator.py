@@ -112,5 +112,6 @@ class SystemEvaluator(Evaluator):
 
 
 def _cause(feedback: str) -> str:
-    """Return the opening words of the feedback without its numbers and quotations, which vary by item."""
-    return " ".join(_PARTICULARS.sub("_", feedback).casefold().split()[:_CAUSE_WORDS])
+    """Return the feedback's opening words. Numbers, quotations and what follows a colon vary by item."""
+    opening = _PARTICULARS.sub("_", feedback).partition(":")[0]
+    return " ".join(opening.casefold().split()[:_CAUSE_WORDS])
