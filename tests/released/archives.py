@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 FINISHED = sorted(Path(__file__).parent.glob("[0-9]*.tar.xz"))
+"""The first two hold format 1, from ca9352c and f51d1c6. The third holds format 2."""
 PAUSED = sorted(Path(__file__).parent.glob("paused-*.tar.xz"))
 
 

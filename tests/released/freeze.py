@@ -1,5 +1,6 @@
 """Stores what today's code writes, for later releases to open: `python -m tests.released.freeze NAME`."""
 
+import json
 import os
 import sqlite3
 import sys
@@ -27,6 +28,10 @@ def tune(source, out, server):
     epic.tune_templates(source, out, model="scripted", base_url=server.url, cache=False, **SMALL)
 
 
+def brief_is_best(parts, item):
+    return "brief" in parts["writer"] or item % 4 == 0
+
+
 def write_everything(folder):
     runs = folder / "runs"
     with serve(solving.model) as server:
@@ -38,6 +43,14 @@ def write_everything(folder):
         repairing.repair(source, runs / "benchmark", server, limit=3, rounds=1, patches=1)
     with serve(labelled.needs_examples) as server:
         labelled.tune(folder, server, "runs/prompt", **SMALL)
+        given = {"model": "scripted", "base_url": server.url, "cache": False}
+        data = json.loads((runs / "prompt/summary.json").read_text())["settings"]
+        rows = {name: data[name] for name in ("data", "label", "metric")}
+        epic.evaluate([folder / "prompt.txt", runs / "prompt"], runs / "eval", **rows, **given)
+    with serve(lambda _: "<instruction>Be brief.</instruction>") as server:
+        parts = {"writer": "Answer.", "depth": epic.Choice(1, 2)}
+        given["base_url"] = server.url
+        epic.optimize(parts, brief_is_best, range(80), out=runs / "system", trials=150, **given, **SMALL)
     with serve(solver) as server:
         tasks = solving.write_tasks(folder / "more.jsonl", 20)
         tune(tasks, runs / "forms", server)

@@ -34,7 +34,10 @@ from tests.released.interface import interface
 from tests.repair.kit import invoke, snapshot
 
 every_run = pytest.mark.parametrize(("archive", "name"), runs_in(FINISHED + PAUSED), ids=short_name)
-finished_runs = pytest.mark.parametrize(("archive", "name"), runs_in(FINISHED), ids=short_name)
+finished_runs = pytest.mark.parametrize(
+    ("archive", "name"), [run for run in runs_in(FINISHED) if run[1] != "system"], ids=short_name
+)
+"""A tuning of a user's system is left out, since only the user's function can continue it."""
 REWRITTEN = {".settings.at", ".settings.location", ".settings.mode", ".settings.rounds"}
 """The migration makes `at` a list, and drops these from a repair from a report, which never used them."""
 
@@ -95,7 +98,7 @@ def contents(path):
 @pytest.mark.slow
 @finished_runs
 def test_a_finished_run_gives_each_of_its_files_again(archive, name, tmp_path):
-    command = "resume" if archive.name.startswith("2") else "replay"  # Both write the files in one way.
+    command = "replay" if archive == FINISHED[0] else "resume"  # Both write the files in one way.
     run = unpacked(archive, tmp_path) / "runs" / name
     files = {path: contents(path) for path in run.iterdir() if path.name != "run.sqlite"}
     database, kept = (run / "run.sqlite").read_bytes(), results(run)
@@ -131,8 +134,9 @@ def test_a_report_can_be_made_from_the_result_files_alone(archive, name, tmp_pat
     assert f"{tokens:,}" in epic.write_report(run).read_text()
 
 
-def test_the_cache_loses_its_empty_replies_and_no_other(stored):
-    path = stored / "home/replies.sqlite"
+@pytest.mark.parametrize("archive", FINISHED[:2], ids=short_name)
+def test_a_cache_of_format_1_loses_its_empty_replies_and_no_other(archive, tmp_path):
+    path = unpacked(archive, tmp_path) / "home/replies.sqlite"
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         empty, damaged, *others = (key for (key,) in database.execute("SELECT key FROM replies").fetchall())
         samples = json.dumps([{"text": " \n", "finish": "stop"}])
