@@ -153,7 +153,7 @@ class Tuner:
         trials, items, default = self.trials, self.splits.test, self.trials.evaluator.genome.default
         outcome: dict[str, Any] = {"tuning_tokens": trials.usage.total}
         if not items:
-            return outcome
+            return outcome | {"rows": []}
         tuning_cost, trials.allowance = trials.total_cost(), float("inf")
         self.note("scoring the test split", False)
         old, new = trials.results([default, chosen[0]], items)

@@ -97,6 +97,13 @@ def test_reported_tokens_count_against_the_allowance_and_the_budget():
     assert len(calls) == 12
 
 
+@pytest.mark.slow
+def test_a_run_without_a_test_split_writes_its_result_and_its_report(tmp_path):
+    result = epic.optimize(CHOICES, deep_is_best, range(80), test=[], out=tmp_path, **QUICK)
+    assert json.loads((tmp_path / "best.json").read_text())["depth"] == result.best["depth"] == 4
+    assert "nothing shows how the winner does" in (tmp_path / "report.html").read_text()
+
+
 def test_few_items_are_cross_validated():
     result = epic.optimize({"depth": epic.Choice(1, 4)}, deep_is_best, range(30))
     assert result.summary["folds"] == 3 and result.best == {"depth": 4}
