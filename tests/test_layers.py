@@ -18,6 +18,8 @@ ABOVE_THE_SEARCH = (
     "epic.repair.issues.validators",
     # Tuning scores its training items by their tests.
     *(f"epic.tune.{workload}" for workload in ("solutions", "repairs", "issues")),
+    # A training bug's fix may serve as a worked example for other functions.
+    "epic.tune.repair_genome",
 )
 """Every other module counts as search code, so a new one is covered without being named."""
 

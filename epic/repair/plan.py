@@ -94,7 +94,7 @@ class RepairPlan:
         return {
             "job": "repair",
             **settings_identity(self.settings),
-            "templates checksum": digest(self.templates.to_toml())[:16],
+            "templates checksum": digest(self.templates.sent_by(self.settings.strategy).to_toml())[:16],
             "project checksum" if self.project else "bugs checksum": self.checksum,
         }
 

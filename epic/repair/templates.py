@@ -1,7 +1,7 @@
 """The repair prompts as data: what each must hold, and their worked examples."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -67,6 +67,10 @@ class Example:
     buggy: str
     fixed: str
 
+    @property
+    def size(self) -> int:
+        return len(self.buggy + self.fixed)
+
 
 @dataclass(frozen=True)
 class Templates(TemplateFile):
@@ -80,10 +84,15 @@ class Templates(TemplateFile):
         return cls(prompts, _examples(table["examples"], place))
 
     def example_for(self, *functions: str) -> Example | None:
-        """Return the first example that is about none of these functions."""
+        """Return the smallest example that is about none of these functions."""
         names = {function.split(".")[-1] for function in functions}
         others = (example for example in self.examples if example.function.split(".")[-1] not in names)
-        return next(others, None)
+        return min(others, key=lambda example: example.size, default=None)
+
+    def sent_by(self, strategy: str) -> Self:
+        """Return the templates without the prompts that this strategy is known never to send."""
+        unused = ("explore", "follow_up") if strategy in ("cigar", "chatrepair") else ()
+        return replace(self, prompts={name: one for name, one in self.prompts.items() if name not in unused})
 
     def to_toml(self) -> str:
         return template_text(self.prompts, examples=[asdict(example) for example in self.examples])

@@ -1,6 +1,6 @@
 """What may vary in the repair templates, the forms that are tried first, and a project's worked examples."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from textwrap import dedent
 
@@ -89,16 +89,18 @@ def worked_examples(bugs: Sequence[SolvedBug], from_history: Container[str]) -> 
 
     Args:
         bugs: The training bugs.
-        from_history: The names of the bugs that the project once had. Theirs come before injected ones.
+        from_history: The names of the bugs that the project once had. Theirs serve, if two are short.
     """
-    ranked = []
-    for solved in bugs:
-        example = _example(solved)
-        if example:
-            size = len(example.buggy + example.fixed)
-            ranked.append((size > _LONGEST_EXAMPLE, solved.bug.id not in from_history, size, example))
+    examples = {solved.bug.id: example for solved in bugs if (example := _example(solved))}
+    real = _smallest(example for name, example in examples.items() if name in from_history)
+    if len(real) > 1 and real[1].size <= _LONGEST_EXAMPLE:
+        return real
+    return _smallest(examples.values())
+
+
+def _smallest(examples: Iterable[Example]) -> tuple[Example, ...]:
     chosen: dict[str, Example] = {}
-    for *_, example in sorted(ranked, key=lambda row: row[:-1]):
+    for example in sorted(examples, key=lambda example: example.size):
         chosen.setdefault(example.function.split(".")[-1], example)
     return tuple(chosen.values())[:_EXAMPLES]
 

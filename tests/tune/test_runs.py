@@ -3,6 +3,7 @@
 import json
 import re
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -131,7 +132,7 @@ def test_the_allowance_bounds_the_search_or_is_refused_at_once(tuned, tmp_path):
 def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
     plan = TunePlan.read(str(tuned[0]), TuneSettings())
     n = plan.splits.training[0].removeprefix("add/")
-    with ResourcePool() as pool, plan.workload(None, None, pool) as workload:
+    with ResourcePool() as pool, plan.workload(SimpleNamespace(can_prefill=False), None, pool) as workload:
         edited = partial(workload.default.with_text, "initiation.code:infill")
         assert workload.accepts(edited("Look:\n{code}"))
         assert not workload.accepts(edited("Look."))
@@ -141,7 +142,7 @@ def test_templates_that_lose_a_placeholder_or_copy_a_fix_are_refused(tuned):
         project = workload.templates(
             type(default)(default.sections, (*default.settings[:-1], ("examples", "training")))
         )
-    assert len(project.examples) == 2
+    assert len(project.examples) == 3
     assert {example.function.replace("_", "/") for example in project.examples} <= set(plan.splits.training)
 
 
