@@ -5,8 +5,9 @@ own: children inherit it, and the search can measure and drop it.
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
 from typing import NamedTuple, Self
@@ -32,6 +33,8 @@ _CASES, _CASE_LENGTH = 8, 200
 """For a label, further rows fill up to this many cases, each cut to this many characters."""
 _REWRITING = 0.2
 """The share of reflections that rewrite an instruction instead of writing a rule."""
+_TRUST = 3
+"""The odds at first that the part which the model blames is the one to change."""
 _CONTEXT = """A language model was given this prompt:
 <prompt>
 {prompt}
@@ -93,6 +96,8 @@ class Reflector:
     max_tokens: int
     asked: int = 0
     usable: int = 0
+    turns: Counter[str] = field(default_factory=Counter)
+    """How often each of several parts has been chosen for a change."""
 
     @classmethod
     def of(cls, client: ModelClient) -> Self:
@@ -148,8 +153,12 @@ class Reflector:
             return parts[0]
         reply = self._ask(context + _BLAME.format(parts=", ".join(parts)), "", rng).casefold()
         named = [name for name in parts if name.casefold() in reply]
-        # The model's choice is not always followed, so that a part it overlooks can still improve.
-        return rng.choice(named if named and rng.random() < 0.75 else parts)
+        # A model may blame the same part whatever went wrong, so each turn lowers that part's chance.
+        trust = _TRUST * (len(parts) - 1)
+        weights = [(trust if name in named else 1) / (1 + self.turns[name]) for name in parts]
+        [chosen] = rng.choices(parts, weights)
+        self.turns[chosen] += 1
+        return chosen
 
     def _write_rule(
         self, prompt: Prompt, context: str, name: str, label: str, aim: str, rng: Random

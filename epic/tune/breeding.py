@@ -29,7 +29,8 @@ _TRIES = 8
 _OWN_PRIOR = 4
 _MOST_EDITS = 3
 _IDLE_REFLECTIONS = 4
-"""Reflection ends after this many paid tries in a row that give no new prompt."""
+"""Reflection ends after this many paid tries in a row that give no new prompt, or twice as many in a search
+that has no forms to fall back on."""
 
 
 class Breeder:
@@ -169,7 +170,8 @@ class Breeder:
         )
 
     def _reflect(self, failures: Mapping[str, Failure], prompt: Prompt, rng: Random) -> Child:
-        if not self._reflector or self._idle_reflections >= _IDLE_REFLECTIONS:
+        patience = _IDLE_REFLECTIONS * (2 if self.starts_by_reflecting else 1)
+        if not self._reflector or self._idle_reflections >= patience:
             return Child(prompt)
         self._trials.limit_reflection()
         # A model that has no new rule to offer may be up against an instruction that misleads.

@@ -35,6 +35,11 @@ START = {
     "summarise": "Say in at most ten words what the customer's problem is.",
     "classify": f"{SETS['banking'].instruction} Reply with that name alone.",
 }
+_BACKGROUND = (
+    "The text is one of two system prompts. With the first, a model sums up a bank customer's message. "
+    "With the second, it classifies that summary alone. Write a general instruction, and no case's answer."
+)
+"""GEPA's reflection sees one part at a time, where EPiC's sees both, so it is told how they fit together."""
 _REPLY_TOKENS, _WORKERS = 24, 16
 _TRAINING, _VALIDATION, _GEPA_VALIDATION = 200, 100, 24
 """GEPA scores every candidate on all its validation rows, so more of them would use up the allowance."""
@@ -93,7 +98,7 @@ def with_gepa(
         reflection.allowance = allowance - sum(paid.values())
         return reflection
 
-    result, _ = run_gepa(START, evaluate, client, (training, validation), seed)
+    result, _ = run_gepa(START, evaluate, client, (training, validation), seed, _BACKGROUND)
     return dict(result.best_candidate), sum(paid.values()) + reflection.tokens
 
 

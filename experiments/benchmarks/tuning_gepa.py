@@ -36,6 +36,7 @@ def run_gepa(
     client: Callable[[], ModelClient],
     splits: tuple[Sequence[Any], Sequence[Any]],
     seed: int,
+    background: str = _BACKGROUND,
 ) -> tuple[Any, int]:
     """Run GEPA until a call raises AllowanceSpent.
 
@@ -45,6 +46,7 @@ def run_gepa(
         client: Returns the model for the next reflection.
         splits: The training items and the validation items.
         seed: For GEPA's choices and the reflections.
+        background: What GEPA's reflection is told about the parts.
 
     Returns:
         GEPA's result, and the number of reflections.
@@ -80,7 +82,7 @@ def run_gepa(
         dataset=splits[0],
         valset=splits[1],
         objective=_OBJECTIVE,
-        background=_BACKGROUND,
+        background=background,
         config=api.GEPAConfig(
             engine=api.EngineConfig(seed=seed, max_candidate_proposals=10_000),
             reflection=api.ReflectionConfig(reflection_lm=reflect),
