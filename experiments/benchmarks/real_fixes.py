@@ -1,7 +1,7 @@
 """Repairs real bugs with no location given, and counts how many survive each stage of the pipeline.
 
 A bug is a project just before one of its fixes, with that commit's tests. By default the model is scripted:
-it gives the true fix once a prompt shows faulty code, and otherwise says that the fault is elsewhere. That
+it gives the true fix once a prompt shows faulty code, and otherwise says that it sees no fault. That
 measures the pipeline, and no model. With --model, a real one answers. The same command continues.
 """
 
@@ -121,8 +121,19 @@ def newest_fixes(clone: Path) -> Iterator[RealFix]:
     return filter(RealFix.qualifies, (RealFix(clone, commit.hash) for commit in commits.fixes(clone)))
 
 
+class _Fates(Watcher):
+    """Collects what became of each reply, in order."""
+
+    def __init__(self) -> None:
+        self.seen: list[str] = []
+
+    def noted(self, task_id: str, remark: str, detail: bool) -> None:
+        if detail:
+            self.seen.append(remark.partition(":")[0])
+
+
 def repair(fix: RealFix, settings: dict[str, Any]) -> dict[str, Any]:
-    shown = []
+    shown, fates = [], _Fates()
 
     def answer(body: dict[str, Any], _: int) -> str:
         shown.append(fix.is_shown(body["messages"][-1]["content"]))
@@ -138,11 +149,11 @@ def repair(fix: RealFix, settings: dict[str, Any]) -> dict[str, Any]:
         scripted = {"model": "loopback", "base_url": server.options[-1], "cache": False}
         given = ({} if "model" in settings else scripted) | settings | {"test": fix.command}
         try:
-            summary = runner.start(RepairJob, Invocation(str(root), given, Path(out)), Watcher()).whole()
+            summary = runner.start(RepairJob, Invocation(str(root), given, Path(out)), fates).whole()
         except InputError as error:
             return row | {"starts": False, "refusal": str(error).replace(str(root), fix.clone.name)[:200]}
     spent = {"calls": summary["calls"], "tokens": summary["tokens"]}
-    seen = {} if "model" in settings else {"shown": any(shown)}  # Only the script reads the prompts.
+    seen = {"replies": fates.seen} if "model" in settings else {"shown": any(shown)}
     return row | {"starts": True, **seen, "accepted": bool(summary["solved"]), **spent}
 
 
