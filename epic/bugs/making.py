@@ -1,6 +1,7 @@
 """Makes a file of bugs from a project whose tests pass."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain, islice
@@ -44,7 +45,11 @@ def make_bugs(
     project, out, test = expanded(project), expanded(out), settings.command
     _require_room(out, limit)
     progress = out.with_name(f"{out.name}.partial")
-    kept = home("bugs") / f"{digest(str(project.resolve()))[:16]}.jsonl" if cache else progress
+    kept = (
+        home("bugs") / f"{digest(str(project.resolve()), test, sys.version)[:16]}.jsonl"
+        if cache
+        else progress
+    )
     with open_runner(project, settings, trusted=True) as runner:
         note(f"Running `{test}` on a copy of {project.resolve()}")
         baseline = runner.healthy()

@@ -13,9 +13,10 @@ _SHOWN_CHARACTERS = 2000
 
 
 def request_of(prompt: Prompt, values: dict[str, str], max_tokens: int, *, started: bool) -> Request:
-    """Return the prompt's request. A started reply ends with its first code block."""
+    """Return the prompt's request. A started reply stops before any prose that follows its code."""
     rendered = render(prompt, values, mode="started" if started else "plain", prefill=started)
-    stop = (f"\n{_FENCE}\n",) if rendered.prefill else ()
+    # Only the blank line tells a closing fence from an opening one that names no language.
+    stop = (f"\n{_FENCE}\n\n",) if rendered.prefill else ()
     return Request(rendered.messages, max_tokens, prefill=rendered.prefill, stop=stop)
 
 

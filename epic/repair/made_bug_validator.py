@@ -59,12 +59,8 @@ class MadeBugValidator:
         self._runner.close()
 
     def _report(self, bug: Bug) -> str:
-        """The message of the commit that fixed the bug, without any line that quotes the fix."""
-        if self._origins.get(bug.id) != "commit":
-            return ""
-        fix = {line.strip() for line in self._project.file(bug.path).lines}
-        fix -= {"", *(line.strip() for line in split_lines(bug.program))}
-        return "\n".join(line for line in bug.report.split("\n") if not any(code in line for code in fix))
+        """The message of the commit that fixed the bug, if the user asked for it."""
+        return bug.report if self._settings.commit_messages and self._origins.get(bug.id) == "commit" else ""
 
     def _as_found(self, bug: Bug) -> Case:
         """The bug as a repair of the project would meet it. Only the failing tests need to run again."""

@@ -18,6 +18,7 @@ from epic.source.locations import Location
 
 _LEAST_REPLY = 300
 """Tokens of the allowance that a prompt leaves."""
+_REPORT_CHARACTERS = 4000
 _LATER_PART = 0.4
 """Each further part of a long place has this share of the suspicion of the one before."""
 _TYPICAL_SIZE, _MOST_OTHERS, _MOST_HINTED = 400, 40, 12
@@ -153,7 +154,7 @@ class Pages:
             "test": test or failure.assertion,
             "parameters": failure.parameters,
             "variables": failure.variables,
-            "report": search.case.report[: own["test_characters"] >> halvings],
+            "report": search.case.report[: _REPORT_CHARACTERS >> halvings],
             "example": "" if halvings else self._example(),
             "failure": failure.message[: own["failure_characters"]],
             "traceback": traceback_of(failure, self.text, own["traceback_frames"] >> halvings),

@@ -137,6 +137,14 @@ class RepairPlan:
 def read_plan(source: str, settings: RepairSettings, pool: ResourcePool) -> RepairPlan:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
+    explores = settings.strategy not in ("cigar", "chatrepair") and settings.mode == "auto"
+    shown = templates.prompts["explore"].text if explores else ""
+    if settings.describe and "{report}" not in shown:
+        raise InputError(
+            "No prompt would show --describe. It needs the default --strategy and --mode, and {report} in a "
+            "section under [explore.sections] of the templates."
+        )
+    settings = settings.model_copy(update={"keeps_locals": "{variables}" in shown})
     root = expanded(source)
     if holds_instances(root):
         raise InputError(f"{source} holds SWE-bench instances. Name their git clones with --clones FOLDER.")
@@ -162,7 +170,7 @@ def _project_validator(
 
 
 def _sharing(settings: RepairSettings) -> dict[str, Any]:
-    return settings.model_dump(exclude={"seed", *settings.ADJUSTABLE})
+    return settings.model_dump(exclude={"seed", *settings.ADJUSTABLE} - {"keeps_locals"})
 
 
 def benchmark_plan(benchmark: Benchmark, settings: RepairSettings, templates: Templates) -> RepairPlan:

@@ -6,13 +6,17 @@ from typing import NamedTuple
 _SHOW = re.compile(r"^\W*SHOW\b[:*\s]*(.+)", re.M)
 _NAME = re.compile(r"[\w/][\w./:-]*\w|\w")
 _CODE_NAME = re.compile(r"`([\w./:]+)(?:\(\))?`|\b(\w+[._/][\w./]*\w|_\w+|\w+(?=\(\))|[A-Z][a-z]+[A-Z]\w*)")
-_ASKS = re.compile(r"\b(?:show|share|provide|look at|(?:I|to|could|can) (?:need|see))\b", re.I)
+_QUOTED = re.compile(r"`[^`]*`")
+_ASKS = re.compile(
+    r"\b(?:you (?:\w+ )?(?:show|share|provide)|(?:I|to) (?:see|look at)|please|show me)\b", re.I
+)
 _SEES_NO_FAULT = re.compile(
-    r"\belsewhere\b|\bsomewhere else\b|\b(?:not|isn't) (?:here|in (?:this|these|the code))"
-    r"|\b(?:nothing|anything) wrong\b|\b(?:no|see (?:a|any|the)) (?:fault|bug|problem|issue)"
-    r"|\b(?:looks?|seems?|appears?)(?: to be)? (?:right|correct|fine|ok)",
+    r"\belsewhere\b|\bsomewhere else\b|\b(?:not|isn't) (?:here|in (?:this|these|the code))\b"
+    r"|\b(?:nothing|anything) wrong\b|(?:\bno|(?:not|n't) (?:see|find) \w+) (?:fault|bug|problem|issue|error)"
+    r"|\b(?:is|looks?|seems?|appears?)(?: to be)? (?:right|correct|fine|ok)\b",
     re.I,
 )
+_DIAGNOSES = re.compile(r"\b(?:should|must|instead|wrong line|is wrong|off by)\b", re.I)
 _MOST_NAMES, _SHORT_WORDS = 5, 60
 
 
@@ -33,5 +37,10 @@ def intent_of(reply: str) -> Intent:
     short = "```" not in reply and len(reply.split()) <= _SHORT_WORDS
     mentioned = [quoted or bare for quoted, bare in _CODE_NAME.findall(reply)] if short else []
     names = list(dict.fromkeys(demanded or mentioned))[:_MOST_NAMES]
-    declines = short and bool(_SEES_NO_FAULT.search(reply))
-    return Intent(names, bool(demanded or (names and _ASKS.search(reply))) and not declines, declines)
+    if demanded:
+        return Intent(names, True, False)
+    prose = _QUOTED.sub("code", reply) if short else ""
+    if _DIAGNOSES.search(prose):
+        return Intent(names, False, False)
+    declines = bool(_SEES_NO_FAULT.search(prose))
+    return Intent(names, bool(names and _ASKS.search(prose)) and not declines, declines)

@@ -17,7 +17,8 @@ from epic.runs.settings import TASKS, ReplyTokens, RunSettings
 EXPLORE = "explore"
 PROJECT_ONLY = ("test", "at", "describe", "allow_network", "allow_path", "allow_env")
 NOT_FOR_MADE_BUGS = ("at", "describe")
-BENCHMARK_ONLY = ("location", "task", "every", "limit", "repository")
+BENCHMARK_ONLY = ("location", "task", "every", "limit", "repository", "commit_messages")
+COMMIT_MESSAGES = "Describe a bug from history by the message of its fix, which may give the fix away."
 _tests = partial(option, group="Running the tests")
 _failing = partial(option, group="From failing tests")
 Few = Annotated[int, Field(ge=1, le=100)]
@@ -125,6 +126,9 @@ class RepairSettings(PatchSettings):
     location: Literal["given", "hidden"] = option(
         "given", "Whether a benchmark tells the faulty lines.", group=TASKS
     )
+    commit_messages: bool = option(False, COMMIT_MESSAGES, group=TASKS)
+    keeps_locals: bool = option(False, None, adjustable=True)
+    """True if a prompt may show the variables at a failure. It follows from the templates."""
     repository: str | None = option(
         None,
         "The project's git clone, for BugsInPy or Defects4J.",

@@ -196,6 +196,7 @@ def open_runner(root: Path, settings: ProjectSettings, *, trusted: bool = False)
         paths=paths,
         variables=settings.allow_env,
         timeout=settings.test_timeout,
+        keeps_locals=isinstance(settings, RepairSettings) and settings.keeps_locals,
     )
 
 

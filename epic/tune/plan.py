@@ -173,7 +173,8 @@ class TunePlan:
 
 
 def _for_repair(settings: TuneSettings) -> RepairSettings:
-    return RepairSettings.parse(settings.model_dump(include=_FOR_BUGS))
+    """Any template of the search may show the variables at a failure."""
+    return RepairSettings.parse(settings.model_dump(include=_FOR_BUGS) | {"keeps_locals": True})
 
 
 def _for_reports(settings: TuneSettings) -> IssueSettings:

@@ -34,7 +34,7 @@ _CHOICES: Mapping[str, Sequence[Value]] = {
 """No limit on a reply or on a whole search is a gene. Easy bugs never reach one, so a search would lower it
 until harder bugs fail."""
 _VARIABLES = Section("explore.variables", "Variables where it failed: {variables}")
-_EXAMPLE = Section("explore.example", "An earlier bug in this project:\n{example}")
+_EXAMPLE = Section("explore.example", "An earlier bug:\n{example}")
 _REASON = Section("explore.reason:plain", "Before any code, say in two sentences what is wrong.")
 _AT_ONCE = {
     "explore.request:started": "Fix the bug. Write the corrected function whole, without its docstring.",

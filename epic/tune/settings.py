@@ -10,11 +10,11 @@ from epic.core.settings import Count, Name, Share, flag, option
 from epic.models.budget import Budget
 from epic.models.spec import MODEL, ModelSpec
 from epic.operators.words.mutator import WordMutator
-from epic.repair.settings import ProjectSettings
+from epic.repair.settings import COMMIT_MESSAGES, ProjectSettings
 from epic.runs.settings import MAIN, SEARCH, TASKS, ReplyTokens, RunSettings
 from epic.solve.settings import REWRITER
 
-REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "bug_allowance", "strategy")
+REPAIR_ONLY = (*ProjectSettings.OPTIONS, "mode", "calls", "bug_allowance", "strategy", "commit_messages")
 DATA_ONLY = (
     "label",
     "user",
@@ -106,6 +106,7 @@ class TuneSettings(ProjectSettings, RunSettings):
     calls: Annotated[int, Field(ge=1, le=10)] | None = _bugs(
         None, "Make a trial just this many of CigaR's calls, at the bug's true place."
     )
+    commit_messages: bool = _bugs(False, COMMIT_MESSAGES)
     without_model: bool = option(False, None, adjustable=True)
     """True for a recorded table, and for a system of choices alone. It follows from what is tuned."""
 

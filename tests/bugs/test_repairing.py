@@ -136,11 +136,8 @@ def test_a_command_without_the_bugs_tests_is_refused(made):
         read_plan(str(made), RepairSettings(test=command), pool)
 
 
-def test_a_commits_message_is_shown_without_the_lines_that_quote_its_fix(copy, tmp_path):
-    head, first, *_ = copy.read_text().splitlines()
-    bug = json.loads(first) | {"report": "Fix the mean of nothing\n\nAdd `if not numbers:` at the top."}
-    copy.write_text(f"{head}\n{json.dumps(bug)}\n")
+@pytest.mark.parametrize("wanted", [False, True])
+def test_a_commits_message_is_shown_only_on_request(made, tmp_path, wanted):
     with serve(lambda body: "I see no bug.") as server:
-        repair(copy, tmp_path / "run", server)
-    shown = asked(server.requests[0])
-    assert "Fix the mean of nothing" in shown and "if not numbers" not in shown
+        repair(made, tmp_path / "run", server, limit=1, commit_messages=wanted)
+    assert ("Fix the mean of nothing" in asked(server.requests[0])) == wanted

@@ -2,10 +2,12 @@
 
 import pytest
 
+from epic.core.errors import InputError
 from epic.repair.replies import intent_of
 from epic.runs.runner import replay
 from tests.endpoint import serve
 from tests.models.test_started_replies import START, owned_by, start_of
+from tests.released.archives import sql
 from tests.repair.kit import UNITTEST, asked, block, repair
 from tests.repair.test_as_it_is import write
 from tests.repair.test_explore import RATES, SHOP, TESTS, TRUE_FIX, in_order
@@ -45,6 +47,13 @@ def about_the_bug(server):
         ("It is not here, but perhaps in spare_parts.", False, True),
         ("`rate` returns 3. You need to return 2.", False, False),
         (DIAGNOSIS, False, False),
+        ("`add_item` looks correct.\nSHOW Cart.total", True, False),
+        ("I need to see `parse_date` first.", True, False),
+        ("This code is correct.", False, True),
+        ("I don't see an error in this code.", False, True),
+        ("The line `if key not in this_map` has the test reversed.", False, False),
+        ("The loop looks correct, but `max_len` is off by one.", False, False),
+        ("The bug is in `parse_date`: it has to provide a default of 0.", False, False),
         ("", False, False),
     ],
 )
@@ -90,7 +99,7 @@ def test_an_edit_that_is_cut_off_is_continued(project, tmp_path):
 @pytest.mark.slow
 def test_variables_are_shown_only_if_the_template_asks_and_never_with_a_secret(project, tmp_path):
     hidden = "hunter2", "a1B2" * 12, {"to": "postgres://me:pw@db"}
-    lines = f"password, blob, options = {hidden}\n        basket ="
+    lines = f"db_pass, blob, options = {hidden}\n        basket ="
     (project / "test_shop.py").write_text(TESTS.replace("basket =", lines))
     with serve(lambda body: TRUE_FIX) as server:
         repair(project, tmp_path / "plain", server, test=UNITTEST, describe="The south pays too much.")
@@ -100,3 +109,10 @@ def test_variables_are_shown_only_if_the_template_asks_and_never_with_a_secret(p
     plain, with_variables = map(asked, server.requests)
     assert "The south pays too much." in plain and "Locals" not in plain
     assert "Locals: basket = [4, 6]." in with_variables
+    assert "basket = [4, 6]" not in str(sql(tmp_path / "plain", "SELECT value FROM records"))
+
+
+@pytest.mark.parametrize("other", [{"strategy": "cigar"}, {"mode": "function"}])
+def test_a_description_that_no_prompt_would_show_is_refused(project, tmp_path, other):
+    with serve(lambda body: TRUE_FIX) as server, pytest.raises(InputError, match="--describe"):
+        repair(project, tmp_path / "run", server, test=UNITTEST, describe="It is wrong.", **other)

@@ -43,7 +43,9 @@ class ProjectRunner:
         paths: Sequence[Path] = (),
         variables: Sequence[str] = (),
         timeout: float | None = None,
+        keeps_locals: bool = False,
     ) -> None:
+        """Failures are stored and variables may be private, so they have them only with `keeps_locals`."""
         _validate(root, command := Redacted(command), paths, timeout)
         self._turn = threading.RLock()
         self._busy = False
@@ -66,7 +68,7 @@ class ProjectRunner:
         self.files = workspace.files
         self.long_tests = frozenset[str]()
         """Set by `healthy`. They are told by their steps, not the clock, so every machine agrees."""
-        self._wording = Wording(workspace, self._executor.scratch.root)
+        self._wording = Wording(workspace, self._executor.scratch.root, keeps_locals=keeps_locals)
         self._baseline_runner = BaselineRunner(self._executor, self._wording, command, timeout)
 
     def __enter__(self) -> Self:

@@ -19,7 +19,8 @@ _LONGEST_STATEMENT = 400
 
 
 class Wording:
-    def __init__(self, workspace: Workspace, scratch: Path) -> None:
+    def __init__(self, workspace: Workspace, scratch: Path, *, keeps_locals: bool) -> None:
+        self._keeps_locals = keeps_locals
         self._pristine, self._work, self._scratch = workspace.pristine, str(workspace.work), str(scratch)
         self._mirror = str(workspace.mirror)
         self._statement = lru_cache(maxsize=1024)(self._read_statement)
@@ -37,7 +38,7 @@ class Wording:
                 self._assertion(test, result),
                 result.frames,
                 self.text(result.parameters),
-                self.text(result.variables),
+                self.text(result.variables) if self._keeps_locals else "",
             )
             for test, result in results.items()
         )

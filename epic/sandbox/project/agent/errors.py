@@ -14,10 +14,10 @@ _LONGEST = 4000
 _MOST_FRAMES = 40
 _LONGEST_VALUE = 200
 _MAYBE_SECRET = re.compile(
-    r"secret|passw|pwd|token|cred|auth|(?:api|access|private|signing).?key|://\S*@|[a-z\d+/]{20}",
+    r"secret|pass|pw|token|cred|auth|key|dsn|cookie|\bsk[-_]|://\S*@|(?=[\w+/-]*\d)[\w+/-]{20}",
     re.IGNORECASE,
 )
-"""A name or a value that may be a credential. Any run of 20 letters and digits counts as a key."""
+"""A name or a value that may be a credential. Any long word with a digit counts as a key."""
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -66,6 +66,10 @@ def variables(error: BaseException) -> str:
 
 class _BuiltIns(reprlib.Repr):
     """Shows other objects by their type alone, since a `__repr__` may be slow or may change something."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 2
 
     def repr_instance(self, value: object, level: int) -> str:
         plain = value is None or type(value) in (bool, float, complex, range)
