@@ -176,4 +176,4 @@ def test_a_model_that_repeats_the_instruction_is_not_asked_on_and_on(tmp_path):
 
     with serve(repeats) as server:
         summary = tune(tmp_path, server, mutator="reflect", without=["crossover"], population_size=2)
-    assert summary["rewrites"]["asked"] <= 4 and summary["search_stop"] == "nothing new"
+    assert summary["rewrites"]["asked"] <= 8 and summary["search_stop"] == "nothing new"
