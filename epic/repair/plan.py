@@ -137,8 +137,8 @@ class RepairPlan:
 def read_plan(source: str, settings: RepairSettings, pool: ResourcePool) -> RepairPlan:
     """Read the bugs, or copy the project and run its tests. No model is needed yet."""
     templates = Templates.load(settings.templates)
-    explores = settings.strategy not in ("cigar", "chatrepair") and settings.mode == "auto"
-    shown = templates.prompts["explore"].text if explores else ""
+    sent = templates.sent_by(settings.strategy).prompts
+    shown = sent[EXPLORE].text if EXPLORE in sent and settings.mode == "auto" else ""
     if settings.describe and "{report}" not in shown:
         raise InputError(
             "No prompt would show --describe. It needs the default --strategy and --mode, and {report} in a "
