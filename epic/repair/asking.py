@@ -1,11 +1,14 @@
 """Gets a whole edit out of a model: it starts the reply, carries on with a cut one, and asks again."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from epic.core.calls import Message, Request, Sample
 from epic.core.prompt import Prompt
+from epic.repair.prompt_builder import fits
 from epic.repair.search import RepairSearch
 from epic.runs.rendering import render
+from epic.source.patching.hunks import replaced_lines
 
 _FENCE = "```"
 _SHOWN_CHARACTERS = 2000
@@ -20,34 +23,40 @@ def request_of(prompt: Prompt, values: dict[str, str], max_tokens: int, *, start
     return Request(rendered.messages, max_tokens, prefill=rendered.prefill, stop=stop)
 
 
-def whole_reply(search: RepairSearch, request: Request, purpose: str) -> Sample:
-    """Return the reply with its start. One that is cut off inside its edit is continued once."""
-    [sample] = search.sample(request, purpose)
-    text = request.prefill + sample.text
-    longer = replace(request, prefill=text)
-    if sample.truncated and _in_an_edit(text) and search.client.can_prefill and _fits(search, longer):
-        [sample] = search.sample(longer, "continuation")
-        text += sample.text
-    return Sample(text, sample.truncated)
+def whole_replies(search: RepairSearch, request: Request, purpose: str, limit: int) -> Iterator[Sample]:
+    """Yield the replies with their start.
+
+    A reply that is cut off inside a block of code is continued once, for up to `limit` tokens. One that is
+    cut off after a replaced line has lost only its explanation, so it counts as whole.
+    """
+    for sample in search.sample(request, purpose):
+        text, truncated = request.prefill + sample.text, sample.truncated
+        longer = replace(request, prefill=text, n=1, max_tokens=limit)
+        if any(replaced_lines(text)):
+            truncated = False
+        elif truncated and _in_an_edit(text) and search.client.can_prefill and _has_room(search, longer):
+            [rest] = search.sample(longer, "continuation")
+            text, truncated = text + rest.text, rest.truncated
+        yield Sample(text, truncated)
 
 
-def edit_request(search: RepairSearch, request: Request, reply: Sample, language: str) -> Request | None:
+def edit_request(
+    search: RepairSearch, request: Request, reply: Sample, language: str, limit: int
+) -> Request | None:
     """Return the conversation with a turn that asks for the edit, or None if there is no room for it."""
     prompt, started = search.templates.prompts["follow_up"], search.client.can_prefill
-    turn = request_of(prompt, {"language": language}, request.max_tokens, started=started)
+    turn = request_of(prompt, {"language": language}, limit, started=started)
     said = Message("assistant", reply.text.strip()[:_SHOWN_CHARACTERS])
     longer = replace(
         turn, messages=(*request.messages, said, turn.messages[-1]), temperature=request.temperature
     )
-    return longer if said.content and _fits(search, longer) else None
+    return longer if said.content and _has_room(search, longer) else None
 
 
 def _in_an_edit(text: str) -> bool:
     return text.count(_FENCE) % 2 == 1 or text.rfind("<<<<<") > text.rfind(">>>>>")
 
 
-def _fits(search: RepairSearch, request: Request) -> bool:
+def _has_room(search: RepairSearch, request: Request) -> bool:
     """A small model that rambles or runs on gains nothing from more room."""
-    client = search.client
-    fits = client.context is None or client.count(request) + request.max_tokens <= client.context
-    return fits and not client.is_small
+    return fits(request, search.client) and not search.client.is_small

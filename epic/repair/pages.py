@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from epic.core.calls import Request
@@ -36,6 +37,7 @@ class Pages:
         if search.client.is_small:  # It loses its way in a long page, and may well need holes.
             for name in ("code_characters", "test_characters", "reply_tokens"):
                 self._own[name] //= 4
+        self.reply_limit: int = search.settings.max_tokens or self._own["reply_tokens"]
         self.base: dict[str, str] = {}
         """The partial fix so far."""
         self.failure = search.case.failure
@@ -127,7 +129,11 @@ class Pages:
     def request(self, feedback: str, *, started: bool) -> Request | None:
         """What does not fit waits for the next page. None if the context is too short for one place."""
         search, client = self._search, self._search.client
-        limit = search.settings.max_tokens or self._own["reply_tokens"]
+        limit, samples = self.reply_limit, 1
+        if started:
+            limit = min(limit, self._own.get("max_tokens", limit))
+            # A server may bill the prompt again for each sample, which would cost more than a new try.
+            samples = self._own.get("samples", 1) if client.in_process else 1
         affordable = search.settings.allowance - client.spent - _LEAST_REPLY
         room = min(affordable, client.context - limit) if client.context else affordable
         for halvings in range(3):
@@ -139,6 +145,7 @@ class Pages:
             while True:
                 code, self.unseen = listings.listing(self.places, self.text)
                 request = request_of(self._prompt, values | {"code": code}, limit, started=started)
+                request = replace(request, n=samples)
                 if (count := client.count(request)) <= room:
                     return request
                 if len(self.showing) == 1:

@@ -27,6 +27,11 @@ class TooLong(TaskError):
     """Even the shortest prompt for this site does not fit the context."""
 
 
+def fits(request: Request, counter: TokenCounter) -> bool:
+    """Return whether the prompt and its longest reply fit the model's context."""
+    return counter.context is None or counter.count(request) + request.max_tokens <= counter.context
+
+
 class RepairPromptBuilder:
     """Where the model allows it, replies are started for it: that saves tokens, and keeps the format."""
 
@@ -76,7 +81,7 @@ class RepairPromptBuilder:
         said = self._listed([attempt.code]) if request.prefill else clean(sample.text).strip() or "..."
         turn = self._messages(prompt, {"failure": self._complaint(attempt, dict(prompt.settings))})[-1]
         longer = replace(request, messages=(*request.messages, Message("assistant", said), turn))
-        return longer if self._fits(longer) else None
+        return longer if fits(longer, self._counter) else None
 
     def read(self, request: Request, sample: Sample) -> tuple[str, str | None]:
         """The sample's code, and the file with it if that parses."""
@@ -95,7 +100,7 @@ class RepairPromptBuilder:
         while low <= high:
             middle = (low + high) // 2
             request = self._request(kind, history(middle), 0)
-            if self._fits(request) and self._counter.count(request) <= limit:
+            if fits(request, self._counter) and self._counter.count(request) <= limit:
                 best, low = request, middle + 1
             else:
                 high = middle - 1
@@ -108,16 +113,12 @@ class RepairPromptBuilder:
         """Give up the example first, and then the lines around the hole."""
         for shrink in range(8):
             request = self._request(kind, values if shrink else values | (example or {}), max(0, shrink - 1))
-            if self._fits(request):
+            if fits(request, self._counter):
                 return request
         raise TooLong(
             f"The prompt for {self.site} and its reply do not fit the model's context of "
             f"{self._counter.context:,} tokens. Name fewer lines with --at, or use a longer context."
         )
-
-    def _fits(self, request: Request) -> bool:
-        context = self._counter.context
-        return context is None or self._counter.count(request) + request.max_tokens <= context
 
     def _request(self, kind: str, values: dict[str, str], halvings: int) -> Request:
         prompt, view, started = self._templates.prompts[kind], self._view, self._counter.can_prefill

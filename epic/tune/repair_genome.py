@@ -29,22 +29,23 @@ _CHOICES: Mapping[str, Sequence[Value]] = {
     "place_characters": (600, 1200, 2400, 4800),
     "test_characters": (0, 400, 800, 1500, 3000),
     "traceback_frames": (0, 2, 6, 12),
-    "tries": (1, 2, 3, 4),
+    "tries": (2, 3, 4),
 }
 """No limit on a reply or on a whole search is a gene. Easy bugs never reach one, so a search would lower it
-until harder bugs fail."""
+until harder bugs fail. For the same reason a page keeps a second try, which may change more than a line."""
 _VARIABLES = Section("explore.variables", "Variables where it failed: {variables}")
 _EXAMPLE = Section("explore.example", "An earlier bug:\n{example}")
 _REASON = Section("explore.reason:plain", "Before any code, say in two sentences what is wrong.")
-_AT_ONCE = {
-    "explore.request:started": "Fix the bug. Write the corrected function whole, without its docstring.",
-    "explore.opening:started": "```{language}\n",
+_CAUSE_FIRST = {
+    "explore.request:started": "Fix the code, not the test. Reply in exactly three lines:\n"
+    "Cause: one short sentence\nReplace: `the wrong line of the code`\nWith: `the corrected line`",
+    "explore.opening:started": "Cause:",
 }
-"""A started reply that gives no diagnosis before its code."""
+"""A started reply that gives a diagnosis before its edit."""
 _CUTS: Sequence[Mapping[str, Value]] = (
     {"code_characters": 1000, "test_characters": 400},
     {"context_lines": 2, "history_tokens": 75, "failure_detail": "assertion"},
-    {"code_characters": 1000, "traceback_frames": 2, "tries": 1},
+    {"code_characters": 1000, "traceback_frames": 2},
 )
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 1200
 
@@ -66,8 +67,8 @@ def repair_genome(default: Prompt, first_kind: str) -> Genome:
 def _with_other_evidence(default: Prompt) -> Iterator[Prompt]:
     yield _before("{code}", _VARIABLES, default)
     yield _with_settings(_before("{test}", _EXAMPLE, default), {"examples": "training"})
-    if any(section.name in _AT_ONCE for section in default.sections):
-        sections = (replace(one, text=_AT_ONCE.get(one.name, one.text)) for one in default.sections)
+    if any(section.name in _CAUSE_FIRST for section in default.sections):
+        sections = (replace(one, text=_CAUSE_FIRST.get(one.name, one.text)) for one in default.sections)
         yield replace(default, sections=tuple(sections))
     else:
         yield _before("{feedback}", _REASON, default)

@@ -3,6 +3,7 @@
 import pytest
 
 from epic.core.errors import InputError
+from epic.models.endpoint.model import Endpoint
 from epic.repair.replies import intent_of
 from epic.runs.runner import replay
 from tests.endpoint import serve
@@ -69,21 +70,36 @@ def test_a_reply_that_changes_nothing_is_asked_for_its_edit_on_the_same_page(pro
     with serve(lambda body: TRUE_FIX if body["messages"][2:] else first) as server:
         assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
     opening, *_, follow_up = (body["messages"] for body in server.requests)
-    print(
-        [(len(b["messages"]), b.get("max_tokens"), b.get("max_completion_tokens")) for b in server.requests]
-    )
     assert follow_up[:2] == opening and first.startswith(follow_up[2]["content"])
     assert "elsewhere" not in str(opening) and "Write the corrected function" in follow_up[3]["content"]
 
 
 @pytest.mark.slow
 def test_a_pages_first_reply_is_started_and_the_next_may_ask_for_code(project, tmp_path):
-    wrong = f"return`.\n{block('def rate(region):' + chr(10) + '    return 0')}"
-    with starting(wrong, TRUE_FIX) as server:
+    with starting("return RATES[region]`\nWith: `return 0`", TRUE_FIX) as server:
         assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
     first, second = about_the_bug(server)
-    assert start_of(first) == "The wrong line is `" and "SHOW" not in str(first)
-    assert not start_of(second) and "SHOW" in asked(second)
+    assert start_of(first) == "Replace: `" and "SHOW" not in str(first) and "n" not in first
+    assert not start_of(second) and "SHOW" in asked(second) and "+    return 0" in asked(second)
+
+
+@pytest.mark.slow
+def test_a_replaced_line_counts_although_its_explanation_is_cut_off(project, tmp_path):
+    with starting("RATES[region]`\n\nWith: `min(2, RATES[region])`\n\nThis " + "and so on " * 200) as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
+    assert len(about_the_bug(server)) == 1
+
+
+@pytest.mark.slow
+def test_a_model_in_the_process_offers_several_lines_for_one_prompt(project, tmp_path, monkeypatch):
+    offers = ["no such line`\nWith: `x`"] * 2 + [
+        f"RATES[region]`\nWith: `{new}`" for new in ("0", "min(2, RATES[region])")
+    ]
+    monkeypatch.setattr(Endpoint, "in_process", True)
+    with starting(offers) as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
+    assert [body["n"] for body in about_the_bug(server)] == [4]
+    assert rows(tmp_path / "run")[0]["samples"] == {"invalid": 2, "failing": 1, "plausible": 1}
 
 
 @pytest.mark.slow

@@ -68,6 +68,10 @@ def fenced(code):
     [
         block(OLD, NEW),
         block(OLD, NEW).replace("\n", "\r\n"),
+        f"Replace: `{OLD.strip()}`\nWith: `{NEW.strip()}`",
+        "Cause: It skips one.\n\nReplace: `self.prices[1:]`.\n\nWith: `self.prices`\n\nNow `total` is right.",
+        "Replace: `sum(self.prices[1:])` with `sum(self.prices)`",
+        "Replace `prices[1:]` with `all of them`:\n" + fenced(TOTAL + REST),
         block(OLD, NEW) * 2,
         block(OLD.lstrip(), NEW.lstrip(), "Here:"),
         block("self.prices[1:]\n", "self.prices\n"),

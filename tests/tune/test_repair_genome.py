@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 def test_each_form_sends_something_new_and_none_shows_a_bugs_own_fix(made, can_prefill):  # noqa: F811
     plan = benchmark_plan(load_bugs(str(made)), RepairSettings(location="hidden"), Templates.load())
     counter = SimpleNamespace(
-        can_prefill=can_prefill, is_small=False, context=None, count=lambda request: 500
+        can_prefill=can_prefill, is_small=False, in_process=False, context=None, count=lambda request: 500
     )
     with ResourcePool() as pool, plan.validator(pool) as validator:
         workload = WholeRepairs(

@@ -6,7 +6,7 @@ from typing import Any
 
 from epic.core.calls import Request, Sample
 from epic.core.registry import register
-from epic.repair.asking import edit_request, whole_reply
+from epic.repair.asking import edit_request, whole_replies
 from epic.repair.attempts import Attempt
 from epic.repair.pages import Pages
 from epic.repair.replies import intent_of
@@ -65,18 +65,32 @@ class Explorer:
         return search.satisfied or (not search.client.is_small and self._credit > 0)
 
     def _ask(self, request: Request) -> None:
-        first = not self._tries and not self._search.rounds
-        request = replace(request, temperature=self._own["temperature" if first else "retry_temperature"])
+        search, pages = self._search, self._pages
+        likeliest = not self._tries and not search.rounds and request.n == 1
+        request = replace(request, temperature=self._own["temperature" if likeliest else "retry_temperature"])
         self._feedback, self._tries = "", self._tries + 1
-        reply = whole_reply(self._search, request, "explore")
-        if not self._use(reply):
-            follow_up = edit_request(self._search, request, reply, self._pages.language)
-            self._search.count(Attempt(reply.text, "truncated" if reply.truncated else "explained"))
-            if not follow_up or not self._use(whole_reply(self._search, follow_up, "edit request")):
+        credit = self._credit
+        if unused := self._use_any(request, "explore"):
+            follow_up = edit_request(search, request, unused, pages.language, pages.reply_limit)
+            if not follow_up or self._use_any(follow_up, "edit request"):
                 self._credit -= 1
                 self._feedback = "Your last reply had no whole edit. Write only the code that changes."
+        self._credit = max(self._credit, credit - 1)  # However many samples a try has, it fails only once.
         if self._tries >= self._own["tries"]:
             self._turn()
+
+    def _use_any(self, request: Request, purpose: str) -> Sample | None:
+        """Act on the replies in turn, until one moves the search on. If none is of use, return the first."""
+        search, unused, used = self._search, [], False
+        for reply in whole_replies(search, request, purpose, self._pages.reply_limit):
+            if self._use(reply):
+                used = True
+            else:
+                unused.append(reply)
+                search.count(Attempt(reply.text, "truncated" if reply.truncated else "explained"))
+            if search.satisfied or not self._tries:
+                break
+        return None if used else unused[0]
 
     def _use(self, reply: Sample) -> bool:
         """Act on the reply. Return False if it was cut off, or has neither an edit nor any other move."""

@@ -1,4 +1,4 @@
-"""Search-and-replace blocks and unified diffs, each read as some old lines and the new ones."""
+"""Search-and-replace blocks, unified diffs and replaced lines, each read as some old lines and new ones."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ _BARE_END = re.compile(r"^[ \t]*>{5,9}", re.M)
 _FILE = re.compile(r"^(?:--- .*\n\+\+\+|\*\*\* Update File:) .*\n", re.M)
 _HEAD = re.compile(r"^@@(?: -(\d{1,7})(,0\b)?)?.*\n", re.M)
 _DIFF_FENCE = re.compile(r"^```(?:diff|patch)[ \t]*\n", re.M)
+_REPLACED_LINE = re.compile(r"^Replace: *`([^`]+)`[^`\n]*?\s*[Ww]ith:? *`(?!``)([^`]*)`", re.M)
 _BEYOND = ("```", "diff --git ", "*** ")
 _CONTEXT = (3, 1)
 
@@ -35,6 +36,13 @@ def search_blocks(reply: str) -> Iterator[ReplyHunk]:
         readings = [(body[: found.start()], body[found.end() :]) for found in _DIVIDER.finditer(body)]
         yield ReplyHunk(heading, tuple(reversed(readings)))
         heading = part[end.end() :] if end else ""
+
+
+def replaced_lines(reply: str) -> Iterator[ReplyHunk]:
+    """Read each pair of "Replace: `old`" and "With: `new`", which is the shortest form of an edit."""
+    for old, new in _REPLACED_LINE.findall(reply):
+        if old.strip():
+            yield ReplyHunk("", ((f"{old}\n", f"{new}\n"),))
 
 
 def diff_hunks(reply: str) -> Iterator[ReplyHunk]:
