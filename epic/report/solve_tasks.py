@@ -17,6 +17,7 @@ _STOPS = {
     "tries": "no tries left",
     "generations": "the last generation",
     "stalled": "no more gain",
+    "repeating": "the samples kept making the same mistake",
     "settled": "more samples were unlikely to change the choice",
 }
 _COLUMNS: dict[Column, Callable[[Record], Cell]] = {

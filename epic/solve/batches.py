@@ -75,6 +75,8 @@ class Sampler:
         prompt_tokens = search.client.count(request)
         wanted = OUTPUT_PER_PROMPT_TOKEN * individual.generation * (self._billed_prompt or prompt_tokens)
         count = min(self._most, round(wanted / lengths.mean))
+        if len(search.tried) == 1 and search.standing(search.tried[0]) == 1:
+            count = 1  # A second program mostly agrees with a first answer that passes, which settles it.
         if count > 1 and not request.prefill:
             limit = min(request.max_tokens, max(_LEAST_HOSTED_LIMIT, lengths.limit))
             count = min(count, max(request.max_tokens, HEADROOM * wanted) // limit)

@@ -12,6 +12,7 @@ from epic.engine.individual import Individual, Score
 from epic.fitness.trust import Judgement, judge
 from epic.operators.imports import missing_import
 from epic.sandbox.observe import observe
+from epic.solve.questions import prefers_rival
 from epic.solve.search import SolveSearch, merit, score_of
 from epic.source.probes import make_trial
 
@@ -54,6 +55,20 @@ class Pool:
     def scores(self) -> list[Score]:
         return [program.score for program in self._programs]
 
+    @property
+    def is_contested(self) -> bool:
+        """Whether another program that passes the trusted tests returns other values than the best."""
+        return self._rival() is not None
+
+    def ask_about_rival(self) -> None:
+        """Make the best's strongest rival the search's choice, if the model sides with it."""
+        if found := self._rival():
+            rival, calls = self._programs[found[0]], found[1]
+            leader = self._programs[self.judgement.best]
+            ours, theirs = (one.score.evidence["completion"] for one in (leader, rival))
+            if prefers_rival(self._search, ours, theirs, calls):
+                self._search.choice = rival
+
     def fitness(self, individual: Individual) -> Score:
         """By `--fitness`, or else its best program's standing, which changes as other programs come."""
         if self._search.settings.fitness:
@@ -63,6 +78,18 @@ class Pool:
     def missing_imports(self) -> list[str]:
         details = (outcome.detail for seen in self._observations for outcome in seen.examples + seen.tests)
         return sorted(set(filter(None, map(missing_import, details))))
+
+    def _rival(self) -> tuple[int, list[str]] | None:
+        """Return the best-ranked such program, and the probes on which it differs from the best."""
+        if not self.judgement.verified or self._trial is None:
+            return None
+        probes, best = self._trial[0].probes.cases, self._observations[self.judgement.best].outputs
+        for index in self.judgement.ranking:
+            results = zip(probes, best, self._observations[index].outputs, strict=True)
+            calls = [call for call, *pair in results if None not in pair and pair[0] != pair[1]]
+            if calls and self._search.standing(self._programs[index]) == 1:
+                return index, calls
+        return None
 
     def _best_of(self, individual: Individual) -> int:
         own = [index for index in self.judgement.ranking if self._programs[index].number == individual.number]
@@ -79,9 +106,9 @@ class Pool:
         trial, name = self._trial
 
         def worth_probing(examples: Sequence[Outcome]) -> bool:
-            """A first answer that passes ends the search."""
+            """A first answer that passes ends the search, unless it has to be confirmed."""
             passes = all(outcome.status == "passed" for outcome in examples)
-            return self._probe_all or not examples or (passes and bool(self._programs))
+            return self._probe_all or not examples or (passes and (bool(self._programs) or search.confirms))
 
         def run() -> dict[str, Any]:
             return asdict(observe(search.sandbox, program, trial, worth_probing))

@@ -236,6 +236,10 @@ class PromptBuilder:
         start = self._texts["description_start"]
         return Request(chat, self._max_tokens, temperature, prefill=start, stop=("\n",))
 
+    def choice_request(self, asked: str, max_tokens: int) -> Request:
+        """For a question whose answer is one letter."""
+        return Request((Message("user", asked),), max_tokens, prefill="Answer:" if self._prefill else "")
+
     def failure(self, completion: str, failed: Sequence[tuple[str, Outcome]]) -> str:
         """An attempt, and what it did in the first few tests that it failed."""
         lines = (

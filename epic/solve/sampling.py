@@ -7,14 +7,14 @@ from epic.engine.individual import Individual
 from epic.engine.stopping import StoppingRule
 from epic.solve.batches import HEADROOM, OUTPUT_PER_PROMPT_TOKEN, Sampler
 from epic.solve.pool import Pool
+from epic.solve.questions import planned_questions
 from epic.solve.search import SolveSearch
 from epic.solve.settings import SolveSettings
+from epic.solve.stopping import Stopping
 from epic.solve.worst_case import PlannedCall, mutation_calls
 
 SAMPLING = ("samples", "temperature", "without")
 """The settings of every such method."""
-_CONFIRMATIONS = 2
-"""Further calls that a sampled program may get, once it passes, for another to agree with it."""
 
 
 def planned_batches(settings: SolveSettings, prompt: int) -> Iterator[PlannedCall]:
@@ -26,6 +26,8 @@ def planned_batches(settings: SolveSettings, prompt: int) -> Iterator[PlannedCal
             batch = min(batch, max(reply, HEADROOM * OUTPUT_PER_PROMPT_TOKEN * generation * prompt))
         # A rewritten description is a reply long at most.
         yield from [PlannedCall(prompt + (reply if settings.model_mutates else 0), batch)] * size
+    if settings.generations and settings.uses("questions"):
+        yield from planned_questions(prompt)
 
 
 def evolve_and_sample(
@@ -35,36 +37,20 @@ def evolve_and_sample(
     prepare: Callable[[Individual], Individual] = lambda individual: individual,
 ) -> str:
     """Return why the search ended. `prepare` may change an individual just before its call."""
-    settings, sampler = search.settings, Sampler(search)
-    rule = StoppingRule(settings.generations, settings.patience)
+    settings, sampler, stopping = search.settings, Sampler(search), Stopping(search, pool)
     evolution = Evolution(
-        search.original, operators, settings.population_size, StoppingRule(rule.generations), search.seed
+        search.original, operators, settings.population_size, StoppingRule(settings.generations), search.seed
     )
-    passed: list[float] = []
     while True:
         generation = []
         for individual in map(prepare, _distinct(evolution.ask())):
             generation.append(individual)
             pool.add(individual, *sampler.draw(individual))
-            if reason := reason_to_stop(search, pool):
-                return reason
+            if reason := stopping.after_call():
+                return stopping.end(reason)
         evolution.tell((individual, pool.fitness(individual)) for individual in generation)
-        # Fitness is relative to the pool, so only the tests passed can show progress.
-        passed.append(max(one.score.objectives["pass_rate"] for one in search.tried))
-        if reason := rule.reason(passed):
-            return reason
-
-
-def reason_to_stop(search: SolveSearch, pool: Pool) -> str | None:
-    if not search.cases:
-        return "no tests"
-    passes = [one.score.objectives["pass_rate"] == 1 for one in search.tried]
-    # The first answer is the model's likeliest. If it passes, others are seldom better.
-    if passes[0] or not search.settings.uses("agreement"):
-        return "target" if any(passes) else None
-    if pool.judgement.settled:
-        return "settled"
-    return "target" if any(passes[:-_CONFIRMATIONS]) else None
+        if reason := stopping.after_generation():
+            return stopping.end(reason)
 
 
 def _distinct(generation: list[Individual]) -> list[Individual]:

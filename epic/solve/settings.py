@@ -13,7 +13,17 @@ from epic.operators.words.mutator import WordMutator
 from epic.operators.words.settings import WordSettings
 from epic.runs.settings import SEARCH, ReplyTokens, RunSettings
 
-Part = Literal["brevity", "imports", "agreement", "trimming", "forms", "rewriting"]
+Part = Literal[
+    "brevity",
+    "imports",
+    "agreement",
+    "confirming",
+    "questions",
+    "early-stop",
+    "trimming",
+    "forms",
+    "rewriting",
+]
 ESCALATE, REWRITER = "escalate", "rewriter"
 """The roles of the further models."""
 EVOLUTION = (

@@ -37,7 +37,7 @@ def lineage(run, task_id="add/0"):
 
 def test_a_failed_answer_is_followed_by_mutants_with_several_samples_a_call(task, run):
     with serve(partial(model, code="abs(x) + N")) as server:
-        solve(task, run, server, mutation_probability=1.0, population_size=3)
+        solve(task, run, server, mutation_probability=1.0, population_size=3, without="early-stop")
     first, *later = server.requests
     assert {purpose(body) for body in server.requests} == {"code"}
     assert (first.get("n", 1), first["temperature"]) == (1, 0)
@@ -82,7 +82,7 @@ def test_a_refused_later_call_keeps_the_best_so_far(tmp_path, run):
 
 def test_equal_prompts_in_a_generation_are_sent_once(task, run):
     with serve(partial(model, code="None")) as server:
-        solve(task, run, server, mutation_probability=0, population_size=6, without="brevity")
+        solve(task, run, server, mutation_probability=0, population_size=6, without=["brevity", "early-stop"])
     assert [person.generation for person in lineage(run)] == [0, 1, 2, 3]
     assert len({body["seed"] for body in server.requests[1:]}) == 3
 
