@@ -148,7 +148,7 @@ def test_a_missing_import_is_shown_in_later_prompts_and_stays_with_the_code(task
 
 def test_no_call_is_split_or_passes_the_allowance(task, run):
     with serve(partial(model, code="None")) as server:
-        summary = solve(task, run, server, allowance=700, max_tokens=50)
+        summary = solve(task, run, server, allowance=700, max_tokens=50, without="early-stop")
     assert summary["calls"] == len(lineage(run)) > 2
     assert summary["tokens"] <= 700
     assert rows(run)[0]["stop_reason"] == "allowance"
