@@ -8,7 +8,7 @@ from epic.core.prompt import Prompt
 from epic.repair.prompt_builder import fits
 from epic.repair.search import RepairSearch
 from epic.runs.rendering import render
-from epic.source.patching.hunks import replaced_lines
+from epic.source.patching.hunks import replaced_line
 
 _FENCE = "```"
 _SHOWN_CHARACTERS = 2000
@@ -32,7 +32,7 @@ def whole_replies(search: RepairSearch, request: Request, purpose: str, limit: i
     for sample in search.sample(request, purpose):
         text, truncated = request.prefill + sample.text, sample.truncated
         longer = replace(request, prefill=text, n=1, max_tokens=limit)
-        if any(replaced_lines(text)):
+        if replaced_line(text):
             truncated = False
         elif truncated and _in_an_edit(text) and search.client.can_prefill and _has_room(search, longer):
             [rest] = search.sample(longer, "continuation")

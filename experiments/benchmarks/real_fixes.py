@@ -122,7 +122,7 @@ def newest_fixes(clone: Path) -> Iterator[RealFix]:
 
 
 class _Fates(Watcher):
-    """Collects what became of each reply, in order."""
+    """Collects what became of each reply, in order. A reply that repeats a patch has no entry."""
 
     def __init__(self) -> None:
         self.seen: list[str] = []

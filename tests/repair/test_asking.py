@@ -91,6 +91,20 @@ def test_a_replaced_line_counts_although_its_explanation_is_cut_off(project, tmp
 
 
 @pytest.mark.slow
+def test_a_replaced_line_that_occurs_twice_is_tried_at_each_place(tmp_path):
+    code = "def total(n):\n    if n < 0:\n        return 0\n    if n > 9:\n        return 0\n    return n\n"
+    tests = (
+        "import unittest\nfrom shop import total\n\n\nclass Test(unittest.TestCase):\n"
+        "    def test_ends(self):\n        self.assertEqual([total(-1), total(12)], [0, 9])\n"
+    )
+    project = write(tmp_path / "twice", **{"shop.py": code, "test_shop.py": tests})
+    with starting("return 0`\nWith: `return min(abs(n), 9)`") as server:
+        assert repair(project, tmp_path / "run", server, test=UNITTEST)["solved"] == 1
+    assert len(about_the_bug(server)) == 1
+    assert rows(tmp_path / "run")[0]["samples"] == {"failing": 1, "plausible": 1}
+
+
+@pytest.mark.slow
 def test_a_model_in_the_process_offers_several_lines_for_one_prompt(project, tmp_path, monkeypatch):
     offers = ["no such line`\nWith: `x`"] * 2 + [
         f"RATES[region]`\nWith: `{new}`" for new in ("0", "min(2, RATES[region])")

@@ -71,6 +71,7 @@ def fenced(code):
         f"Replace: `{OLD.strip()}`\nWith: `{NEW.strip()}`",
         "Cause: It skips one.\n\nReplace: `self.prices[1:]`.\n\nWith: `self.prices`\n\nNow `total` is right.",
         "Replace: `sum(self.prices[1:])` with `sum(self.prices)`",
+        "Replace: `prices[1:]`\nWith: `prices`\n\nWait, perhaps:\nReplace: `prices[1:]`\nWith: `prices[2:]`",
         "Replace `prices[1:]` with `all of them`:\n" + fenced(TOTAL + REST),
         block(OLD, NEW) * 2,
         block(OLD.lstrip(), NEW.lstrip(), "Here:"),

@@ -1,5 +1,6 @@
 """The default for a project: the model reads the suspects a page at a time, asks for more, and edits."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,10 +17,15 @@ from epic.repair.strategies.cigar import cigar
 from epic.repair.views import fenced
 from epic.source.diffs import make_diff
 from epic.source.edits import EditFailed
+from epic.source.locations import Location
+from epic.source.patching.explicit import SeveralPlaces
+from epic.source.patching.hunks import replaced_line
 from epic.source.patching.reply import NoEdit, read_edits
 from epic.source.replies import clean
 
 _DIFF_CHARACTERS = 1500
+_MOST_PLACES = 6
+"""A replaced line that occurs several times is tried at this many of its places."""
 
 
 @register("strategy", EXPLORE)
@@ -88,7 +94,7 @@ class Explorer:
             else:
                 unused.append(reply)
                 search.count(Attempt(reply.text, "truncated" if reply.truncated else "explained"))
-            if search.satisfied or not self._tries:
+            if self._has_moved_on:
                 break
         return None if used else unused[0]
 
@@ -97,7 +103,7 @@ class Explorer:
         if reply.truncated:
             return False
         try:
-            self._try(self._edits(reply.text))
+            self._try_each_place(reply.text)
         except NoEdit:
             return self._follow(clean(reply.text))
         except EditFailed as error:
@@ -106,9 +112,26 @@ class Explorer:
             self._feedback = f"Your last edit could not be used. {error}"
         return True
 
-    def _edits(self, reply: str) -> dict[str, str]:
+    @property
+    def _has_moved_on(self) -> bool:
+        """Whether the search has ended, or the code to be shown has changed since the last call."""
+        return self._search.satisfied or not self._tries
+
+    def _try_each_place(self, reply: str) -> None:
+        """A replaced line has no context to place it by, so the tests decide among its matches."""
+        try:
+            self._try(self._edits(reply, self._pages.places))
+        except SeveralPlaces as error:
+            if not replaced_line(reply):
+                raise
+            for place in error.places[:_MOST_PLACES]:
+                self._try(self._edits(reply, [place]))
+                if self._has_moved_on:
+                    return
+
+    def _edits(self, reply: str, places: Sequence[Location]) -> dict[str, str]:
         pages = self._pages
-        files = pages.base | read_edits(reply, pages.editable, pages.places, pages.unseen)
+        files = pages.base | read_edits(reply, pages.editable, places, pages.unseen)
         files = self._search.examiner.reducer.without_unused(files)
         if not files:
             raise NoEdit

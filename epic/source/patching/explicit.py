@@ -6,12 +6,21 @@ from itertools import groupby
 
 from epic.source.diffs import changes
 from epic.source.edits import EditFailed, NoMatch, find_lines, search_replace, split_lines
+from epic.source.locations import Location
 from epic.source.patching import definitions
 from epic.source.patching.elisions import restored
 from epic.source.patching.hunks import ReplyHunk
 from epic.source.patching.marks import is_mark
 from epic.source.patching.usage import Snippet
 from epic.source.patching.working_copy import WorkingCopy
+
+
+class SeveralPlaces(EditFailed):
+    """A search text matches each of these `places`."""
+
+    def __init__(self, places: Sequence[Location]) -> None:
+        super().__init__(f"The search text matches {len(places)} places. Quote more of the lines around it.")
+        self.places = places
 
 
 def apply_hunks(copy: WorkingCopy, hunks: Sequence[ReplyHunk]) -> None:
@@ -102,7 +111,7 @@ def _chosen(copy: WorkingCopy, path: str, spans: list[range], start: int | None,
         if all(abs(other.start - start) > 2 * abs(nearest.start - start) for other in others):
             return [nearest]
     if len(spans) not in (1, times):
-        raise EditFailed(f"The search text matches {len(spans)} places. Quote more of the lines around it.")
+        raise SeveralPlaces([Location(path, "", span.start + 1, span.stop) for span in spans])
     return spans
 
 

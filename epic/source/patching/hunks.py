@@ -38,11 +38,10 @@ def search_blocks(reply: str) -> Iterator[ReplyHunk]:
         heading = part[end.end() :] if end else ""
 
 
-def replaced_lines(reply: str) -> Iterator[ReplyHunk]:
-    """Read each pair of "Replace: `old`" and "With: `new`", which is the shortest form of an edit."""
-    for old, new in _REPLACED_LINE.findall(reply):
-        if old.strip():
-            yield ReplyHunk("", ((f"{old}\n", f"{new}\n"),))
+def replaced_line(reply: str) -> list[ReplyHunk]:
+    """Read "Replace: `old`" and "With: `new`". A later such pair is mostly a second guess, and is ignored."""
+    found = _REPLACED_LINE.search(reply)
+    return [ReplyHunk("", ((f"{found[1]}\n", f"{found[2]}\n"),))] if found and found[1].strip() else []
 
 
 def diff_hunks(reply: str) -> Iterator[ReplyHunk]:

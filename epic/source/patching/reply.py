@@ -1,4 +1,4 @@
-"""Turns a reply into new texts, whether it has blocks, a diff, replaced lines or whole definitions."""
+"""Turns a reply into new texts, whether it has blocks, a diff, a replaced line or whole definitions."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from epic.source.index.files import is_test
 from epic.source.locations import Location
 from epic.source.patching import definitions
 from epic.source.patching.explicit import apply_hunks
-from epic.source.patching.hunks import diff_hunks, replaced_lines, search_blocks
+from epic.source.patching.hunks import diff_hunks, replaced_line, search_blocks
 from epic.source.patching.usage import Snippet
 from epic.source.patching.working_copy import WorkingCopy, file_label
 from epic.source.replies import clean
@@ -48,7 +48,7 @@ def read_edits(
             message is written for the model.
     """
     reply, copy = unix_newlines(clean(reply)), WorkingCopy(read, shown, unseen)
-    hunks = list(search_blocks(reply)) or list(diff_hunks(reply)) or list(replaced_lines(reply))
+    hunks = list(search_blocks(reply)) or list(diff_hunks(reply)) or replaced_line(reply)
     snippets = [] if hunks else [snippet for snippet in _snippets(copy, reply) if snippet.paths]
     if hunks:
         apply_hunks(copy, hunks)
