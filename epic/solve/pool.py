@@ -9,6 +9,7 @@ from epic.core.observation import Observation, Probes
 from epic.core.seeds import digest
 from epic.core.verdict import Outcome, Verdict
 from epic.engine.individual import Individual, Score
+from epic.fitness.agreement import is_constant
 from epic.fitness.trust import Judgement, judge
 from epic.operators.imports import missing_import
 from epic.sandbox.observe import observe
@@ -85,9 +86,10 @@ class Pool:
             return None
         probes, best = self._trial[0].probes.cases, self._observations[self.judgement.best].outputs
         for index in self.judgement.ranking:
-            results = zip(probes, best, self._observations[index].outputs, strict=True)
+            outputs = self._observations[index].outputs
+            results = zip(probes, best, outputs, strict=True)
             calls = [call for call, *pair in results if None not in pair and pair[0] != pair[1]]
-            if calls and self._search.standing(self._programs[index]) == 1:
+            if calls and not is_constant(outputs) and self._search.standing(self._programs[index]) == 1:
                 return index, calls
         return None
 
@@ -108,7 +110,11 @@ class Pool:
         def worth_probing(examples: Sequence[Outcome]) -> bool:
             """A first answer that passes ends the search, unless it has to be confirmed."""
             passes = all(outcome.status == "passed" for outcome in examples)
-            return self._probe_all or not examples or (passes and (bool(self._programs) or search.confirms))
+            return (
+                self._probe_all
+                or not examples
+                or (passes and (bool(self._programs) or search.settings.confirm))
+            )
 
         def run() -> dict[str, Any]:
             return asdict(observe(search.sandbox, program, trial, worth_probing))

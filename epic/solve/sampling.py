@@ -13,7 +13,7 @@ from epic.solve.settings import SolveSettings
 from epic.solve.stopping import Stopping
 from epic.solve.worst_case import PlannedCall, mutation_calls
 
-SAMPLING = ("samples", "temperature", "without")
+SAMPLING = ("samples", "temperature", "confirm", "without")
 """The settings of every such method."""
 
 

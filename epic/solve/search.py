@@ -130,12 +130,6 @@ class SolveSearch:
     def trusts_tests(self) -> bool:
         return self.visible[0] != "generated"
 
-    @property
-    def confirms(self) -> bool:
-        """Whether a first answer that passes still needs a second opinion, as it has met only one test."""
-        wanted = self.settings.uses("confirming") and self.settings.uses("agreement")
-        return wanted and self.trusts_tests and len(self.cases) == 1 and self.task.is_function
-
     def standing(self, individual: Individual) -> float:
         """The share of trusted tests passed. At 1 the code is verified."""
         return individual.score.objectives["pass_rate"] if self.trusts_tests else 0.0

@@ -62,6 +62,7 @@ class SolveSettings(WordSettings, RunSettings):
     patience: Count = _search(2, "Stop after this many mutated generations with no gain.")
     samples: Annotated[int, Field(ge=1, le=128)] = _search(16, "The most samples in one call.")
     temperature: Annotated[float, Field(gt=0, le=2)] = _search(0.9, "For calls after the first answer.", "T")
+    confirm: bool = _search(False, "Draw a second program even if the first passes the visible tests.")
     without: tuple[Part, ...] = _search((), "Leave out a part of the default method.")
     elite: Literal["best", "roulette"] = _search("roulette", "Which prompt is carried over.")
     mutator: Name = _search("words", "What changes a prompt.", plugin="mutator")

@@ -1,9 +1,12 @@
 """When a search that draws samples ends. Evolution and its baseline share these rules."""
 
+from contextlib import suppress
+
+from epic.core.errors import AllowanceSpent
 from epic.engine.stopping import StoppingRule
 from epic.solve.clarifying import shared_mistakes
 from epic.solve.pool import Pool
-from epic.solve.search import SolveSearch
+from epic.solve.search import Refused, SolveSearch, TriesSpent
 
 _CONFIRMATIONS = 2
 """Further calls that a sampled program may get, once it passes, for another to agree with it."""
@@ -27,7 +30,7 @@ class Stopping:
         if not search.settings.uses("agreement"):
             return "target" if any(passes) else None
         # The first answer is the model's likeliest. If it passes, only a program that contradicts it matters.
-        if passes[0] and (not search.confirms or (passes[1:] and not pool.is_contested)):
+        if passes[0] and (not search.settings.confirm or (passes[1:] and not pool.is_contested)):
             return "target"
         if pool.judgement.settled:
             return "settled"
@@ -50,5 +53,6 @@ class Stopping:
         """Put a choice that agreement has left open to the model, and return `reason`."""
         settings = self._search.settings
         if settings.uses("questions") and settings.uses("agreement") and not self._pool.judgement.settled:
-            self._pool.ask_about_rival()
+            with suppress(AllowanceSpent, Refused, TriesSpent):  # The choice stands without an answer.
+                self._pool.ask_about_rival()
         return reason

@@ -138,10 +138,9 @@ class WholeRepairs(Repairs):
             kinds = [EXPLORE, *(kinds[:2] if counter.is_small else ())]
         super().__init__(plan, settings, training, bug, kinds, starts_replies=counter.can_prefill)
         self.trial_allowance = settings.bug_allowance
-        if not counter.in_process:  # A server gives `explore` one sample, so that setting cannot matter.
-            kept = tuple(setting for setting in self.default.settings if setting[0] != "explore.samples")
-            self.default = replace(self.default, settings=kept)
-            self.genome = repair_genome(self.default, kinds[0])
+        if kinds == [EXPLORE] and not counter.in_process:  # A server gives `explore` only one sample.
+            choices = {name: values for name, values in self.genome.choices.items() if name != "samples"}
+            self.genome = replace(self.genome, choices=choices)
         self._settings = plan.settings.model_copy(update={"allowance": self.trial_allowance, "mode": "auto"})
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:

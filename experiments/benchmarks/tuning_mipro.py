@@ -1,8 +1,9 @@
-"""DSPy's MIPROv2 as a rival tuner for labelled data, with its default settings (`auto="light"`).
+"""DSPy's MIPROv2 as a rival tuner for labelled data, with `auto="light"` and no summary of the data.
 
-It gets the same models, splits, metric and allowance. A reply that lacks DSPy's field marks is read whole,
-so that a small model is not failed for its format. Once the allowance is spent every reply is empty, which
-leaves MIPROv2 with the best program that it has measured.
+That summary takes up to eleven long calls, which would leave a small allowance with no room for a trial.
+MIPROv2 gets the same models, splits, metric and allowance as EPiC. A reply that lacks DSPy's field marks is
+read whole, so that a small model is not failed for its format. Once the allowance is spent every reply is
+empty, which leaves MIPROv2 with the best program that it has measured.
 """
 
 import os
@@ -80,7 +81,10 @@ def mipro(contest: Contest) -> dict[str, Any]:
             seed=tuner.settings.seed + 1,  # It takes 0 for no seed.
         )
         best = optimizer.compile(
-            program, trainset=examples(splits.training), valset=examples(contest.validation)
+            program,
+            trainset=examples(splits.training),
+            valset=examples(contest.validation),
+            data_aware_proposer=False,
         )
         tuning_tokens, meter.allowance = sum(meter.spent.values()), float("inf")
         scored = dspy.Evaluate(
@@ -95,6 +99,7 @@ def mipro(contest: Contest) -> dict[str, Any]:
         "winner": 1,
         "templates": [{"number": 1, "changes": changes, "toml": ""}],
         "tuning_tokens": tuning_tokens,
+        "rival": {"validation_scores": [log.get("full_eval_score") for log in best.trial_logs.values()]},
         "test": {"default": outcome["test"]["default"], "winner": evidence.totals(new)},
         "rows": [row | evidence.trial_row(trial) for row, trial in zip(outcome["rows"], new, strict=True)],
     }

@@ -7,7 +7,7 @@ import pytest
 from epic.runs.runner import replay
 from tests.endpoint import serve
 from tests.solve.kit import model, purpose, rows, solve
-from tests.solve.test_evolving import ONE_EXAMPLE, in_turn, stub_file
+from tests.solve.test_evolving import in_turn, stub_file
 
 pytestmark = pytest.mark.parametrize("method", ["forms", "best-of-n"])
 
@@ -20,25 +20,16 @@ def returned(run):
     return rows(run)[0]["completion"].rpartition("return ")[2].strip()
 
 
-@pytest.mark.parametrize(
-    ("stub", "without", "calls"),
-    [
-        (ONE_EXAMPLE, (), 2),
-        (ONE_EXAMPLE, "confirming", 1),
-        (ONE_EXAMPLE.replace("    1\n", "    1\n    >>> add_0(2)\n    2\n"), (), 1),
-    ],
-)
-def test_a_first_answer_that_met_one_test_gets_one_second_opinion(
-    tmp_path, run, method, stub, without, calls
-):
+@pytest.mark.parametrize(("confirm", "calls"), [(False, 1), (True, 2)])
+def test_a_first_answer_that_passes_gets_a_second_opinion_on_request(tmp_path, run, method, confirm, calls):
     with serve(lambda body: model(body, code="x")) as server:
-        solve(stub_file(tmp_path, stub), run, server, method=method, without=without)
+        solve(stub_file(tmp_path), run, server, method=method, confirm=confirm)
     assert [body.get("n", 1) for body in server.requests] == [1] * calls
 
 
 def test_a_first_answer_that_others_contradict_is_outvoted(tmp_path, run, method):
     with serve(in_turn(["x * x"], ["x"], ["x + N"] * 16)) as server:
-        solve(stub_file(tmp_path), run, server, method=method)
+        solve(stub_file(tmp_path), run, server, method=method, confirm=True)
     assert (returned(run), rows(run)[0]["stop_reason"]) == ("x", "settled")
 
 
@@ -58,10 +49,16 @@ def test_a_tie_goes_to_the_rival_if_the_model_picks_its_value_in_both_orders(
 ):
     turns = in_turn(["x * x"], ["x"], ["0"] * 16)
     with serve(lambda body: answer(*asked(body).groups()) if asked(body) else turns(body)) as server:
-        solve(stub_file(tmp_path), run, server, method=method, without=without)
+        solve(stub_file(tmp_path), run, server, method=method, confirm=True, without=without)
     assert (returned(run), rows(run)[0]["verified"]) == (chosen, True)
     assert sum(bool(asked(body)) for body in server.requests) == questions
     assert replay(run, None).summary["verified"] == 1
+
+
+def test_a_constant_program_does_not_contest_the_first_answer(tmp_path, run, method):
+    with serve(in_turn(["x"], ["1"] * 16)) as server:
+        solve(stub_file(tmp_path), run, server, method=method, confirm=True)
+    assert (returned(run), len(server.requests)) == ("x", 2)
 
 
 def test_a_search_whose_samples_repeat_one_mistake_gives_up(tmp_path, run, method):

@@ -46,9 +46,11 @@ class Explorer:
         self._search, self._pages = search, Pages(search)
         self._own: dict[str, Any] = dict(search.templates.prompts["explore"].settings)
         self._feedback, self._tries, self._fixed = "", 0, 0
+        self._tested = ""
+        """The last edit that the present try had tested, and its result."""
         self._kept: list[dict[str, str]] = []
         """The partial fixes so far, oldest first."""
-        # A small model has one reply to show what it can do. Any other has two.
+        # A small model has one try to show what it can do. Any other has two.
         self._credit = 0 if search.client.is_small else 1
 
     def run(self) -> bool:
@@ -74,14 +76,16 @@ class Explorer:
         search, pages = self._search, self._pages
         likeliest = not self._tries and not search.rounds and request.n == 1
         request = replace(request, temperature=self._own["temperature" if likeliest else "retry_temperature"])
-        self._feedback, self._tries = "", self._tries + 1
+        self._feedback, self._tested, self._tries = "", "", self._tries + 1
         credit = self._credit
         if unused := self._use_any(request, "explore"):
             follow_up = edit_request(search, request, unused, pages.language, pages.reply_limit)
             if not follow_up or self._use_any(follow_up, "edit request"):
                 self._credit -= 1
                 self._feedback = "Your last reply had no whole edit. Write only the code that changes."
-        self._credit = max(self._credit, credit - 1)  # However many samples a try has, it fails only once.
+        # A try counts once, however many samples it has.
+        self._credit = credit + 1 if self._tested else max(self._credit, credit - 1)
+        self._feedback = self._tested or self._feedback
         if self._tries >= self._own["tries"]:
             self._turn()
 
@@ -125,9 +129,12 @@ class Explorer:
             if not replaced_line(reply):
                 raise
             for place in error.places[:_MOST_PLACES]:
-                self._try(self._edits(reply, [place]))
+                with suppress(EditFailed):
+                    self._try(self._edits(reply, [place]))
                 if self._has_moved_on:
-                    return
+                    break
+            if not self._tested:
+                raise
 
     def _edits(self, reply: str, places: Sequence[Location]) -> dict[str, str]:
         pages = self._pages
@@ -144,7 +151,6 @@ class Explorer:
             make_diff(path, pages.text(path).encode(), text.encode()).decode() for path, text in files.items()
         )
         attempt = search.propose(files, diff, self._kept)
-        self._credit += 1
         failure = next(iter(attempt.failures), None)
         if attempt.status == "plausible":
             verdict = "It passes the tests. Write a different fix."
@@ -162,7 +168,7 @@ class Explorer:
             verdict = (
                 f"It is undone, as {failure.test} fails with it:\n{failure.assertion}\n{failure.message}"
             )
-        self._feedback = f"This edit was tried:\n{fenced(diff[:_DIFF_CHARACTERS], 'diff')}\n{verdict}"
+        self._tested = f"This edit was tried:\n{fenced(diff[:_DIFF_CHARACTERS], 'diff')}\n{verdict}"
 
     def _follow(self, reply: str) -> bool:
         """Show the code that the reply asks for, or the next page if it declines. Return whether it did."""

@@ -7,6 +7,7 @@ from epic.engine.individual import Individual
 from epic.solve.batches import Sampler
 from epic.solve.pool import Pool
 from epic.solve.prompt_builder import with_hints
+from epic.solve.questions import planned_questions
 from epic.solve.sampling import SAMPLING, planned_batches
 from epic.solve.search import SolveSearch
 from epic.solve.settings import SolveSettings
@@ -16,7 +17,8 @@ from epic.solve.worst_case import PlannedCall
 
 def _worst_case(settings: SolveSettings, prompt: int) -> Iterator[PlannedCall]:
     if settings.tries:
-        return iter([PlannedCall(prompt, settings.reply_tokens)] * (settings.tries - 1))
+        later = [PlannedCall(prompt, settings.reply_tokens)] * (settings.tries - 1)
+        return iter(later + planned_questions(prompt) if later and settings.uses("questions") else later)
     return planned_batches(settings, prompt)
 
 

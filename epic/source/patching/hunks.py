@@ -12,7 +12,10 @@ _BARE_END = re.compile(r"^[ \t]*>{5,9}", re.M)
 _FILE = re.compile(r"^(?:--- .*\n\+\+\+|\*\*\* Update File:) .*\n", re.M)
 _HEAD = re.compile(r"^@@(?: -(\d{1,7})(,0\b)?)?.*\n", re.M)
 _DIFF_FENCE = re.compile(r"^```(?:diff|patch)[ \t]*\n", re.M)
-_REPLACED_LINE = re.compile(r"^Replace: *`([^`]+)`[^`\n]*?\s*[Ww]ith:? *`(?!``)([^`]*)`", re.M)
+_REPLACED_LINE = re.compile(
+    r"^Replace: *`([^`]+)`[^`\n]*?\s*[Ww]ith:? *`([^`]+|(?=`\s*$))`(?=[\s.,;)]|$)", re.M
+)
+"""The new text may be empty. One with a backtick of its own does not match, as its end is in doubt."""
 _BEYOND = ("```", "diff --git ", "*** ")
 _CONTEXT = (3, 1)
 
@@ -41,7 +44,11 @@ def search_blocks(reply: str) -> Iterator[ReplyHunk]:
 def replaced_line(reply: str) -> list[ReplyHunk]:
     """Read "Replace: `old`" and "With: `new`". A later such pair is mostly a second guess, and is ignored."""
     found = _REPLACED_LINE.search(reply)
-    return [ReplyHunk("", ((f"{found[1]}\n", f"{found[2]}\n"),))] if found and found[1].strip() else []
+    if not found:
+        return []
+    # The indentation of a single quoted line means nothing: a model often gives it on one side only.
+    old, new = (text if "\n" in text.strip() else text.strip() for text in found.groups())
+    return [ReplyHunk("", ((f"{old}\n", f"{new}\n"),))] if old and old != new else []
 
 
 def diff_hunks(reply: str) -> Iterator[ReplyHunk]:
