@@ -17,7 +17,6 @@ Part = Literal[
     "brevity",
     "imports",
     "agreement",
-    "confirming",
     "questions",
     "early-stop",
     "trimming",
