@@ -70,6 +70,7 @@ def compare(ours: Arm, theirs: Arm) -> dict[str, Any]:
     }
     least = min(a[-1].tokens, b[-1].tokens)
     cuts = {
+        "first_answer": (a[0], b[0]),
         "at_equal_tokens": (within(a, least), within(b, least)),
         "at_a_third_of_its_tokens": (within(a, b[-1].tokens / 3), b[-1]),
     }

@@ -16,6 +16,7 @@ from epic.stats.seeds_and_items import difference_over_seeds_and_items
 
 Cell = dict[str, Any]
 RANKED = ("epic", "random", "gepa", "mipro")
+_ALL = "all sets"
 
 
 def applies(method: str, name: str) -> bool:
@@ -53,6 +54,8 @@ def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
             default = {"solved": cell["default_solved"], "tuning_tokens": 0}
             runs[name]["default"][seed] = cell | default | {"test": {"winner": cell["test"]["default"]}}
         runs[name][method][seed] = cell
+    if len(runs) > 1:
+        runs[_ALL] = _pooled(runs)
     ranks: dict[str, list[float]] = defaultdict(list)
     for name, methods in runs.items():
         ours = methods.get(base, {})
@@ -61,14 +64,34 @@ def table(cells: Mapping[str, Cell], base: str = "epic") -> Iterator[str]:
             ahead = f"; {base} leads by {lead(pairs)}" if pairs else ""
             yield f"{name:8} {method:13} {_results(list(seeds.values()))}{ahead}"
         field = [method for method in RANKED if applies(method, name)]
-        for seed in ours:
+        for seed in ours if name != _ALL else ():
             if all(seed in methods.get(method, ()) for method in field):
                 solved = [methods[method][seed]["solved"].count("1") for method in field]
                 for method, rank in zip(field, rankdata(np.negative(solved)), strict=True):
                     ranks[method].append(rank)
     for method, own in ranks.items():
         yield f"mean rank of {method}: {fmean(own):.2f} in {len(own)} runs"
-    yield from _operators([cell for methods in runs.values() for cell in methods.get(base, {}).values()])
+    yield from _operators([cell for key, cell in cells.items() if key.split()[1] == base])
+
+
+def _pooled(runs: Mapping[str, Mapping[str, Mapping[str, Cell]]]) -> dict[str, dict[str, Cell]]:
+    """Join the sets' test items into one cell for each method and seed that every set has."""
+    pooled: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for method, seeds in next(iter(runs.values())).items():
+        for seed in seeds:
+            cells = {name: own[method][seed] for name, own in runs.items() if seed in own.get(method, ())}
+            if len(cells) == len(runs):
+                pooled[method][seed] = {
+                    "groups": " ".join(
+                        f"{n}/{g}" for n, cell in cells.items() for g in cell["groups"].split()
+                    ),
+                    "solved": "".join(cell["solved"] for cell in cells.values()),
+                    "tuning_tokens": fmean(cell["tuning_tokens"] for cell in cells.values()),
+                    "test": {
+                        "winner": {"tokens": sum(c["test"]["winner"]["tokens"] for c in cells.values())}
+                    },
+                }
+    return pooled
 
 
 def _operators(cells: Sequence[Cell]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """DSPy's MIPROv2 as a rival tuner for labelled data, with `auto="light"` and no summary of the data.
 
-That summary takes up to eleven long calls, which would leave a small allowance with no room for a trial.
+That summary takes up to eleven long calls, which a small allowance needs for its trials.
 MIPROv2 gets the same models, splits, metric and allowance as EPiC. A reply that lacks DSPy's field marks is
 read whole, so that a small model is not failed for its format. Once the allowance is spent every reply is
 empty, which leaves MIPROv2 with the best program that it has measured.

@@ -34,4 +34,5 @@ def test_equal_tokens_cut_the_dearer_method_on_the_shared_tasks():
     figures = compare(ours, {"a": [(100, False), (400, False)], "b": [(100, True)]})
     assert (figures["forms"]["tasks"], figures["gain"][0]) == (2, pytest.approx(0.5))
     assert (figures["at_equal_tokens"]["forms"]["tokens"], figures["at_equal_tokens"]["gain"][0]) == (200, 0)
+    assert figures["first_answer"]["forms"]["tokens"] == figures["first_answer"]["other"]["tokens"] == 100
     assert "at_a_third_of_its_tokens" not in figures

@@ -46,3 +46,13 @@ def test_only_runs_with_every_rival_are_ranked_and_ties_share_a_rank():
         "mean rank of random: 1.50 in 1 runs",
         "mean rank of gepa: 3.00 in 1 runs",
     ]
+
+
+def test_sets_are_pooled_although_their_items_have_the_same_names():
+    solved = {"trec epic": 30, "trec gepa": 10, "sst-5 epic": 10, "sst-5 gepa": 10, "trec random": 40}
+    cells = {f"{key} {seed}": cell(ITEMS[:count]) for key, count in solved.items() for seed in (0, 1)}
+
+    pooled = [line for line in table(cells) if line.startswith("all sets")]
+
+    assert [line.split()[2] for line in pooled] == ["default", "epic", "gepa"]
+    assert "25.0% [20, 20] at 20 tokens an item" in pooled[2] and "leads by +25.0% (" in pooled[2]
