@@ -145,7 +145,9 @@ def newest(population, count, rng):
 
 def test_functions_from_python_mutate_cross_and_select(server):
     operators = {"mutator": marked, "crossover": joined, "selection": newest}
-    summary = solve("tasks.jsonl", "run", server, method="epic", population_size=5, **operators)
+    summary = solve(
+        "tasks.jsonl", "run", server, method="epic", population_size=5, without="early-stop", **operators
+    )
     assert summary["settings"]["selection"] == "tests.test_plugins:newest"
     second = [one for one in lineage("run") if one.generation == 2]
     assert [one.parents[0] for one in second] == [5, 4, 3, 2, 5]  # The elite is numbered last.

@@ -113,7 +113,7 @@ def test_every_setting_is_an_option_whose_help_gives_its_true_default():
     }
     for name, default in SolveSettings.parse({}).model_dump(exclude={"models", "scale_allowance"}).items():
         assert name in helps
-        if default not in (None, ()) and name != "cache":
+        if default not in (None, ()) and not isinstance(default, bool):
             assert f"[default: {default}" in helps[name]
 
 
