@@ -21,11 +21,14 @@ from epic.experiments.benchmarks.tuning_gepa import gepa
 from epic.experiments.benchmarks.tuning_mipro import mipro
 from epic.experiments.benchmarks.tuning_rival import Contest, Rival
 from epic.runs import runner
+from epic.runs.ending import Files
 from epic.runs.invocation import Invocation
+from epic.runs.job import Record
 from epic.runs.pool import ResourcePool
 from epic.runs.run import Run
 from epic.runs.watcher import Watcher
-from epic.tune.job import TuneJob
+from epic.store.run import RunStore
+from epic.tune.job import TUNING, TuneJob
 
 RIVALS: dict[str, Rival] = {"gepa": gepa, "mipro": mipro}
 METHODS: dict[str, dict[str, Any]] = {
@@ -66,14 +69,22 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
         def read(cls, source: str, settings: Any, pool: ResourcePool, out: Path | None = None) -> Self:
             return super().read(source, settings, shared, out)
 
+    class RivalJob(Job):
+        """A rival's winner is no individual of EPiC's, so there is no prompt to ship."""
+
+        def _sent_settings(self, store: RunStore, found: Record) -> Record:
+            return {}
+
+        def files(self, run: Run) -> Files:
+            rows = (self.result(run.store, TUNING) or {}).get("rows", [])
+            return {"tasks.jsonl": (json.dumps(row) + "\n" for row in rows)}
+
         def run(self, item: str, run: Run, watcher: Watcher) -> dict[str, Any]:
-            if method not in RIVALS:
-                return super().run(item, run, watcher)
             with self.plan.workload(run.gateway.account("traits"), run.store, self.pool) as workload:
                 return RIVALS[method](Contest(self.tuner(workload, run, watcher), workload, run))
 
     invocation = Invocation(source, settings | METHODS[method], folder)
-    summary = runner.start(Job, invocation, _Printing(folder.name)).whole()
+    summary = runner.start(RivalJob if method in RIVALS else Job, invocation, _Printing(folder.name)).whole()
     rows = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
     return {name: summary[name] for name in _KEPT if name in summary} | {
         "settings": {name: summary["settings"][name] for name in ("model", "rewriter", "allowance")},
