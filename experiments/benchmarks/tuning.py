@@ -44,6 +44,7 @@ _KEPT = (
     "tuning_tokens",
     "search_stop",
     "winner",
+    "withdrawn",
     "operators",
     "rewrites",
     "test",

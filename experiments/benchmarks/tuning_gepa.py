@@ -18,6 +18,7 @@ from epic.core.seeds import derive_seed
 from epic.experiments.benchmarks.tuning_rival import Contest
 from epic.operators.structure import base_name, differences
 from epic.runs.rendering import PLACEHOLDER
+from epic.tune import evidence
 from epic.tune.workload import Workload
 
 _OBJECTIVE = (
@@ -128,11 +129,14 @@ def gepa(contest: Contest) -> dict[str, Any]:
     )
     chosen = _template(result.best_candidate, workload)
     changes = differences(workload.default, chosen)
+    spent, cost, trials.allowance = trials.usage.total, trials.total_cost(), float("inf")
     return {
         "winner": result.best_idx,
         "templates": [{"number": result.best_idx, "changes": changes, "toml": workload.to_toml(chosen)}],
         "rival": {"reflections": reflections, "validation_scores": result.val_aggregate_scores},
-        **tuner.examine([chosen]),
+        "tuning_tokens": spent,
+        # Not `tuner.examine`, which would replace a choice that the test shows to be harmful.
+        **evidence.on_test_split(trials, [chosen], tuner.splits, cost, tuner.settings.seed),
     }
 
 
