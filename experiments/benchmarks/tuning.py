@@ -29,6 +29,7 @@ from epic.runs.run import Run
 from epic.runs.watcher import Watcher
 from epic.store.run import RunStore
 from epic.tune.job import TUNING, TuneJob
+from epic.tune.labelled.plan import LabelledPlan
 
 RIVALS: dict[str, Rival] = {"gepa": gepa, "mipro": mipro}
 METHODS: dict[str, dict[str, Any]] = {
@@ -77,7 +78,8 @@ def run_cell(source: str, method: str, settings: dict[str, Any], folder: Path, s
             return {}
 
         def files(self, run: Run) -> Files:
-            rows = (self.result(run.store, TUNING) or {}).get("rows", [])
+            job, found = self.plan.job, (self.result(run.store, TUNING) or {}).get("rows", [])
+            rows = job.with_data(found) if isinstance(job, LabelledPlan) else found
             return {"tasks.jsonl": (json.dumps(row) + "\n" for row in rows)}
 
         def run(self, item: str, run: Run, watcher: Watcher) -> dict[str, Any]:
