@@ -81,7 +81,7 @@ class Pool:
         return sorted(set(filter(None, map(missing_import, details))))
 
     def _rival(self) -> tuple[int, list[str]] | None:
-        """Return the best-ranked such program, and the probes on which it differs from the best."""
+        """Return the best-ranked program that contests the best, and the probes on which the two differ."""
         if not self.judgement.verified or self._trial is None:
             return None
         probes, best = self._trial[0].probes.cases, self._observations[self.judgement.best].outputs
