@@ -18,29 +18,27 @@ _SHOWN_GAIN = 1.0
 """The standard errors by which the replacement of a user's sentence must raise the score."""
 _CLEAR = 2.0
 """A gain of this many standard errors needs no further trials."""
-_HINTED, _SEEMS_TO_SAVE = 0.5, 0.97
-"""With no paired trials, a change to a user's prompt must gain this many standard errors, or else cut the
-cost to this share."""
+_SURE = 0.9
+"""With no paired trials, the estimates must give this probability that the prompt is fitter without a change."""
 _SAVES = 0.99
 """A change that leaves every score as it is must bring the cost below this share."""
 
 
 def pruned(prompt: Prompt, tuning: Tuning) -> Prompt:
-    """Return the prompt without the changes that do not pay, undoing the least useful first.
+    """Return the prompt without the changes that are shown not to pay, trying the least useful first.
 
-    While the allowance lasts, the prompt is measured without each change. Once one is undone, the estimates
-    decide on the others, except that a replaced sentence is always measured again.
+    Each change is measured on the prompt as it then stands. Two changes may do the same job, such as fixing
+    the reply's format, so that either can go but not both.
     """
-    visited = {prompt}
-    while True:
-        found = [one for one in _undoable(prompt, tuning) if one.undone not in visited]
+    judged: set[str] = set()
+    while found := [one for one in _undoable(prompt, tuning) if one.description not in judged]:
+        change = max(found, key=lambda one: (one.replaces, tuning.estimates().fitness(one.undone)))
+        judged.add(change.description)
         with suppress(AllowanceSpent):
-            _measure(prompt, [one for one in found if one.replaces or len(visited) == 1], tuning)
-        idle = [one for one in found if not _pays(one, prompt, tuning)]
-        if not idle:
-            return prompt
-        prompt = max((one.undone for one in idle), key=tuning.estimates().fitness)
-        visited.add(prompt)
+            _measure(change, prompt, tuning)
+        if not _stays(change, prompt, tuning):
+            prompt = change.undone
+    return prompt
 
 
 def effects(prompt: Prompt, tuning: Tuning) -> list[dict[str, Any]]:
@@ -73,24 +71,26 @@ def _undoable(prompt: Prompt, tuning: Tuning) -> list[Change]:
     return found
 
 
-def _measure(prompt: Prompt, found: list[Change], tuning: Tuning) -> None:
-    """Measure the prompt without each change whose worth is in doubt, on items that the prompt has met."""
-    own, evaluator = tuning.evidence(prompt), tuning.trials.evaluator
-    for change in found:
-        if own and evaluator.repeats(change.undone, prompt, own):
-            # No trial exercised this change, so the prompt without it has the very same results.
-            tuning.trials.known |= {(change.undone, item): trial for item, trial in own.items()}
-            tuning.measure([(change.undone, item) for item in own])
-    for change in sorted(found, key=lambda one: not one.replaces):
-        gain, error = tuning.estimates().gain(prompt, change.undone)
-        in_doubt = gain < _CLEAR * error
-        enough = 3 * _ITEMS if change.replaces and in_doubt else _ITEMS
-        wanted = enough - len(_pairs(change, prompt, tuning))
-        if wanted > 0 and (change.replaces or in_doubt):
-            # Only where the prompt scores can a change show a gain, but a replacement needs a fair sample.
-            items = [item for item, trial in own.items() if change.replaces or trial.progress > 0]
-            items = [item for item in items if item not in tuning.results.get(change.undone, {})]
-            tuning.evaluate([change.undone], tuning.rng.sample(items, min(wanted, len(items))))
+def _measure(change: Change, prompt: Prompt, tuning: Tuning) -> None:
+    """If the change's worth is in doubt, measure the prompt without it, on items that the prompt has met."""
+    own = tuning.evidence(prompt)
+    if own and tuning.trials.evaluator.repeats(change.undone, prompt, own):
+        # No trial exercised this change, so the prompt without it has the very same results.
+        tuning.trials.known |= {(change.undone, item): trial for item, trial in own.items()}
+        tuning.measure([(change.undone, item) for item in own])
+    gain, error = tuning.estimates().gain(prompt, change.undone)
+    in_doubt, paired = gain < _CLEAR * error, len(_pairs(change, prompt, tuning))
+    # Only where the prompt scores can a change show a gain, but a replacement needs a fair sample.
+    items = [item for item, trial in own.items() if change.replaces or trial.progress > 0]
+    items = [item for item in items if item not in tuning.results.get(change.undone, {})]
+    wanted = min(len(items), (3 * _ITEMS if change.replaces and in_doubt else _ITEMS) - paired)
+    can_decide = paired + min(wanted, tuning.trials_left()) >= _fewest_pairs(tuning)
+    if wanted > 0 and can_decide and (change.replaces or in_doubt):
+        tuning.evaluate([change.undone], tuning.rng.sample(items, wanted))
+
+
+def _fewest_pairs(tuning: Tuning) -> int:
+    return min(_ITEMS, len(tuning.items)) // 2
 
 
 def _pairs(change: Change, prompt: Prompt, tuning: Tuning) -> list[tuple[Trial, Trial]]:
@@ -99,18 +99,20 @@ def _pairs(change: Change, prompt: Prompt, tuning: Tuning) -> list[tuple[Trial, 
     return [(trial, without[item]) for item, trial in tuning.evidence(prompt).items() if item in without]
 
 
-def _pays(change: Change, prompt: Prompt, tuning: Tuning) -> bool:
-    """Return whether the change earns its place. Paired trials overrule the regression where they tie."""
+def _stays(change: Change, prompt: Prompt, tuning: Tuning) -> bool:
+    """Return whether the change stays. Paired trials overrule the regression where they tie.
+
+    A change that could not be measured stays, since the prompt was chosen for its results with that change.
+    """
     estimates, pairs = tuning.estimates(), _pairs(change, prompt, tuning)
     gain, error = estimates.gain(prompt, change.undone)
-    measured = len(pairs) >= min(_ITEMS, len(tuning.items)) // 2
-    lead = sum(kept.progress - undone.progress for kept, undone in pairs)
+    measured = len(pairs) >= _fewest_pairs(tuning)
     if change.replaces:
+        lead = sum(kept.progress - undone.progress for kept, undone in pairs)
         return lead > 0 and gain > _SHOWN_GAIN * error if measured else gain > _CLEAR * error
-    if measured and all(kept.progress == undone.progress for kept, undone in pairs) and gain < _CLEAR * error:
+    if not measured:
+        return estimates.chances([prompt, change.undone])[1] < _SURE
+    if all(kept.progress == undone.progress for kept, undone in pairs) and gain < _CLEAR * error:
         cost, cost_without = (sum(map(tuning.trials.cost, side)) for side in zip(*pairs, strict=True))
         return cost < _SAVES * cost_without and tuning.settings.token_weight > 0
-    saves = estimates.cost(prompt) < _SEEMS_TO_SAVE * estimates.cost(change.undone)
-    if tuning.breeder.genome.owned and not measured and not saves and gain < _HINTED * error:
-        return False
     return estimates.fitness(prompt) > (1 + _LEAST_WORTH) * estimates.fitness(change.undone)

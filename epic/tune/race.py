@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from epic.core.prompt import Prompt
 from epic.engine.individual import Individual
+from epic.tune.breeding import FORMS
 from epic.tune.rare_classes import lost_class, rare_items
 from epic.tune.tuning import Tuning
 
@@ -51,7 +52,7 @@ class Race:
         self._rejected: set[Prompt] = set()
         """Children that failed their screening."""
         self._owed: list[Prompt] = []
-        """Children that passed their screening. Each gets a place in the next round."""
+        """Forms, and children that passed their screening. Each gets a place in one of the next rounds."""
         self._rare = rare_items(tuning.trials.evaluator, tuning.items)
         self._measure_default()
 
@@ -71,12 +72,14 @@ class Race:
     def enter(self, children: Sequence[Individual]) -> None:
         """Add a generation's children. One that was made for certain failures is screened on them first."""
         tuning = self._tuning
-        waiting = [prompt for prompt in tuning.individuals if prompt not in tuning.results]
+        waiting = [p for p in tuning.individuals if p not in tuning.results and p not in self._owed]
         waiting.sort(key=tuning.estimates().fitness, reverse=True)
         for prompt in waiting[_MOST_WAITING:]:
             tuning.forget(prompt)
         for child in children:
             tuning.add(child)
+        # A form may work in a way of its own, such as by reasoning, which its relatives' trials cannot show.
+        self._owed += [child.prompt for child in children if child.operator == FORMS]
         for child in (one for one in children if one.targets):
             self._rejected.add(child.prompt)  # It stays out if the allowance ends during its screening.
             if self._passes_screening(child):

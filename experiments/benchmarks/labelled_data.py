@@ -33,6 +33,8 @@ class LabelledSet(NamedTuple):
     read: Callable[[Path], tuple[Rows, Rows]]
     """Takes the checkout, and returns the rows to tune on and the rows to test on."""
     metric: str = "contains"
+    max_tokens: int | None = None
+    """The limit on a reply, where the default for a classification would leave no room to reason."""
 
 
 def _evoprompt(name: str, label: str, instruction: str, classes: str) -> LabelledSet:
@@ -56,13 +58,13 @@ def _banking(checkout: Path) -> tuple[Rows, Rows]:
     return Random(0).sample(rows("train.csv"), _TUNING_ROWS), rows("test.csv")
 
 
-def _bbh(task: str, instruction: str, metric: str) -> LabelledSet:
+def _bbh(task: str, instruction: str, metric: str, max_tokens: int | None = None) -> LabelledSet:
     def read(checkout: Path) -> tuple[Rows, Rows]:
         examples = json.loads((checkout / "bbh" / f"{task}.json").read_text("utf-8"))["examples"]
         rows = [(one["input"], one["target"]) for one in examples]
         return rows[:-_BBH_TEST_ROWS], rows[-_BBH_TEST_ROWS:]
 
-    return LabelledSet(instruction, "answer", "suzgunmirac/BIG-Bench-Hard", read, metric)
+    return LabelledSet(instruction, "answer", "suzgunmirac/BIG-Bench-Hard", read, metric, max_tokens)
 
 
 SETS = {
@@ -91,6 +93,7 @@ SETS = {
         _banking,
     ),
     "counting": _bbh("object_counting", "Count the objects. Answer with only the number.", "number"),
+    "lies": _bbh("web_of_lies", "Answer the question with only Yes or No.", "contains", 256),
 }
 
 
@@ -102,7 +105,7 @@ def read_set(checkouts: Path, name: str, test_rows: int | None = None) -> tuple[
 
 def write_set(
     checkouts: Path, name: str, folder: Path, test_rows: int | None = None
-) -> tuple[Path, dict[str, str]]:
+) -> tuple[Path, dict[str, str | int]]:
     """Write a set's prompt and rows.
 
     Args:
@@ -116,7 +119,8 @@ def write_set(
     """
     chosen = SETS[name]
     tuning, test = read_set(checkouts, name, test_rows)
-    settings = {"label": chosen.label, "metric": chosen.metric}
+    settings: dict[str, str | int] = {"label": chosen.label, "metric": chosen.metric}
+    settings |= {"max_tokens": chosen.max_tokens} if chosen.max_tokens else {}
     folder.mkdir(parents=True, exist_ok=True)
     for setting, rows in (("data", tuning), ("test_data", test)):
         if not rows:

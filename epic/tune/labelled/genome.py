@@ -16,12 +16,22 @@ from epic.tune.labelled.rows import LabelledRow, classes
 
 _SHOTS = (0, 2, 4, 6, 8, 12, 16)
 _REPLY_LIMITS = (8, 16, 32, 64, 128, 256, 512, 1024)
+_ROOM_TO_REASON = 128
+"""The least limit on a reply's tokens with which the model may be asked to reason first."""
+_STEPS = Section("steps", 'First work it out in a few short steps. Then end with "Answer:" and your answer.')
+_FIRST_STEP = Section("reasoning", "Steps:\n1.", place="reply")
 _CAPTION_WORDS = 3
 _INPUT_LINES = re.compile(rf"(?:^|(?<=[a-z]{{3}}[.?!] )){INPUT.pattern}(?:\n{INPUT.pattern})*$", re.MULTILINE)
 
 
 def labelled_genome(
-    default: Prompt, training: Sequence[LabelledRow], label: str, rng: Random, *, prefill: bool
+    default: Prompt,
+    training: Sequence[LabelledRow],
+    label: str,
+    rng: Random,
+    *,
+    prefill: bool,
+    prose: bool = False,
 ) -> Genome:
     """Return what may vary in a user's prompt.
 
@@ -31,6 +41,7 @@ def labelled_genome(
         label: The name of the label's column, from which a cue such as "Team:" is made.
         rng: Draws the forms' examples.
         prefill: Whether the model can continue a started reply.
+        prose: Whether the metric finds the answer in a longer reply, so that the model may reason first.
     """
     names, noun = classes(training), label.replace("_", " ")
     pool = [Demonstration(row.id, tuple(row.values.items()), row.label) for row in training]
@@ -39,22 +50,23 @@ def labelled_genome(
     only = f"one of these, and nothing else: {listed}" if names else f"the {noun.lower()}, and nothing else"
     terse = Section("format", COLUMN.sub(r"{\g<0>}", f"Reply with {only}."))
     cue = Section("cue", f"{_caption(label)}:", place=reply)
+    longest, most = max(len(row.label.encode()) for row in training), dict(default.settings)["max_tokens"]
+    reasoning = [_STEPS, _FIRST_STEP][: 1 + prefill] if prose and int(most) >= _ROOM_TO_REASON else []
     spare = [
         terse,
         cue,
         replace(cue, text="Answer:"),
         replace(cue, text=f"The {noun.lower()} is"),
         Section("role", "You are a careful expert."),
-        *([] if names else [Section("steps", "Work step by step, and end with the answer.")]),
+        *reasoning,
     ]
-    # A limit must have room for the longest label, at two bytes a token.
-    longest, most = max(len(row.label.encode()) for row in training), dict(default.settings)["max_tokens"]
     own_stop = dict(default.settings).get("stop", "")
     one_line = all(row.label and "\n" not in row.label for row in training)
     choices: dict[str, Sequence[Value]] = {
         "shots": _SHOTS,
         "example_choice": ("fixed", "nearest"),
         "example_style": ("turns", "inline"),
+        # A limit must have room for the longest label, at two bytes a token.
         "max_tokens": [*(n for n in _REPLY_LIMITS if longest / 2 <= n < int(most)), most],
         "stop": ("", "\n") if one_line and not own_stop else (own_stop,),
     }
@@ -80,6 +92,9 @@ def labelled_genome(
         form(*instructions, *inputs, cue, style="turns", choice="nearest", count=4),
         form(*instructions, *inputs, cue, style="turns"),
     ]
+    if reasoning:  # This form has no stop text, which would end the reply after its first step.
+        sections = (*instructions, *inputs, *_placed(closing, "user"), *reasoning)
+        forms.insert(0, replace(default, sections=sections, demonstrations=()))
     places: Sequence[Place] = ("system", "user", "reply") if prefill else ("system", "user")
     return Genome(default, choices, places, spare, forms, pool, names, owned=True)
 

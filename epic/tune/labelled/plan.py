@@ -179,6 +179,7 @@ class LabelledPlan:
             (settings.label or "answer").rpartition(".")[2],
             Random(derive_seed(settings.seed, "forms")),
             prefill=counter.can_prefill and not (frame.system_only or frame.after or is_structured),
+            prose=bool(settings.plugins()["metric"].traits.get("reads_prose")) and not is_structured,
         )
         genome = replace(genome, default=prompt, forms=[with_learnt(one, prompt) for one in genome.forms])
         choices = dict(genome.choices)

@@ -20,6 +20,8 @@ from epic.tune.wording import estimate_of
 
 _FOR_SETTLING, _FOR_PRUNING = 0.2, 0.1
 """The shares of the allowance that are left when breeding ends, and when pruning begins."""
+_TRIALS_TO_SETTLE = 64
+"""Breeding also ends when the allowance buys only this many trials, which could not measure more children."""
 _PATIENCE = 5
 _LEAST_GAIN = 0.02
 """The search has stalled if `_PATIENCE` generations add less than this share to the fitness."""
@@ -71,7 +73,7 @@ class _Breeding:
                 evolution.tell(self._parents())
                 if self._has_stalled():
                     return "stalled"
-                if tuning.share_left() <= _FOR_SETTLING:
+                if tuning.share_left() <= _FOR_SETTLING or tuning.trials_left() <= _TRIALS_TO_SETTLE:
                     return "allowance"
         finally:
             self._credit_operators()
