@@ -1,6 +1,7 @@
 """What may vary in the prompt that asks for code."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from epic.core.prompt import Prompt, Section
 from epic.operators.genome import Genome
@@ -11,6 +12,8 @@ _SPARE = (
     Section("advice", "Use the standard library where it helps."),
     Section("advice", "Return the same type as the examples do."),
 )
+_PLAN = Section("advice", "Start the function's body with a short comment that says how to get the result.")
+_PLAN_OPENING = "\n    # Approach:"
 
 
 def solve_genome(default: Prompt, forms: Sequence[Prompt]) -> Genome:
@@ -25,8 +28,16 @@ def solve_genome(default: Prompt, forms: Sequence[Prompt]) -> Genome:
             "example_style": ("turns",),
         },
         spare=_SPARE,
-        forms=forms,
+        forms=[*forms, *map(_planning_first, forms[:1])],
     )
+
+
+def _planning_first(form: Prompt) -> Prompt:
+    """Return the form with a plan before the code. As a comment, the plan needs no reading of its own."""
+    for section in form.sections:
+        if section.place == "reply":
+            return form.with_text(section.name, section.text + _PLAN_OPENING)
+    return replace(form, sections=(*form.sections, _PLAN))
 
 
 def opens_with_code(form: Prompt) -> bool:

@@ -19,7 +19,7 @@ _SHOWN_GAIN = 1.0
 _CLEAR = 2.0
 """A gain of this many standard errors needs no further trials."""
 _SURE = 0.9
-"""With no paired trials, the estimates must give this probability that the prompt is fitter without a change."""
+"""With no paired trials, a change is undone only if the estimates give this probability that it harms."""
 _SAVES = 0.99
 """A change that leaves every score as it is must bring the cost below this share."""
 
