@@ -20,6 +20,8 @@ _BLOCKS = 160
 """A block is the items that a prompt meets in one round. It is sized so that the allowance buys this many."""
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 2, 8
 FIRST_ITEMS = 8
+_FORM_ITEMS, _FOR_THE_FORMS = 6, 0.5
+"""Every form meets this many items, as far as this share of the remaining trials allows."""
 _CEILING_ITEMS = 40
 """A default that solves this many items in a row has little room to gain."""
 _FAILURES_TO_READ = 8
@@ -52,7 +54,7 @@ class Race:
         self._rejected: set[Prompt] = set()
         """Children that failed their screening."""
         self._owed: list[Prompt] = []
-        """Forms, and children that passed their screening. Each gets a place in one of the next rounds."""
+        """Children that passed their screening. Each gets a place in the next round."""
         self._rare = rare_items(tuning.trials.evaluator, tuning.items)
         self._measure_default()
 
@@ -72,19 +74,27 @@ class Race:
     def enter(self, children: Sequence[Individual]) -> None:
         """Add a generation's children. One that was made for certain failures is screened on them first."""
         tuning = self._tuning
-        waiting = [p for p in tuning.individuals if p not in tuning.results and p not in self._owed]
+        waiting = [prompt for prompt in tuning.individuals if prompt not in tuning.results]
         waiting.sort(key=tuning.estimates().fitness, reverse=True)
         for prompt in waiting[_MOST_WAITING:]:
             tuning.forget(prompt)
         for child in children:
             tuning.add(child)
-        # A form may work in a way of its own, such as by reasoning, which its relatives' trials cannot show.
-        self._owed += [child.prompt for child in children if child.operator == FORMS]
+        self._try_forms([child.prompt for child in children if child.operator == FORMS])
         for child in (one for one in children if one.targets):
             self._rejected.add(child.prompt)  # It stays out if the allowance ends during its screening.
             if self._passes_screening(child):
                 self._rejected.remove(child.prompt)
                 self._owed.append(child.prompt)
+
+    def _try_forms(self, forms: Sequence[Prompt]) -> None:
+        """Run all the forms on the same few items, so that the first parents are not chosen by luck.
+
+        A form may work in a way of its own, such as by reasoning, which its relatives' trials cannot show.
+        """
+        if forms:
+            affordable = int(_FOR_THE_FORMS * self._tuning.trials_left() / len(forms))
+            self._give_items(forms, min(_FORM_ITEMS, affordable))
 
     def run_round(self) -> bool:
         """Give a block of items to each of a few promising prompts. Return whether any had an item left."""
