@@ -26,16 +26,11 @@ class OperatorCredit:
         self.records = {name: OperatorRecord() for name in priors}
 
     def shares(self) -> dict[str, float]:
-        """Return each operator's probability: its prior times its smoothed rate of success.
-
-        An operator whose children cost more than the mean, as a model's do, is charged for more children.
-        """
-        records, weights = self.records.values(), {}
-        usual = sum(one.tokens for one in records) / max(1, sum(one.children for one in records))
+        """Return each operator's probability: its prior times its smoothed rate of success."""
+        weights = {}
         for name, prior in self._priors.items():
             record = self.records[name]
-            effort = max(record.children, record.tokens / usual if usual else 0)
-            weights[name] = prior * (1 + record.survived + 2 * record.led) / (3 + effort)
+            weights[name] = prior * (1 + record.survived + 2 * record.led) / (3 + record.children)
         return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def draw(self, rng: Random) -> str:

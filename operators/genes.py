@@ -8,7 +8,7 @@ from epic.core.prompt import Prompt, Value
 from epic.operators import lists, ownership
 from epic.operators.examples import EXAMPLE_GENES, describe_examples, without_examples
 from epic.operators.genome import RULES, Genome
-from epic.operators.structure import base_name, differences, with_section
+from epic.operators.structure import base_name, differences, part, with_section
 
 _HALF = sqrt(0.5)
 """The weight of a gene that always changes together with another, so that the two count as one change."""
@@ -71,9 +71,10 @@ def _learnt(prompt: Prompt, genome: Genome) -> Iterator[Change]:
         if lists.kind_of(name) != RULES:
             yield Change("typical words for each label", lists.with_entries(prompt, name, given))
             continue
+        where = f" in {part(name)}" if len(genome.rule_parts) > 1 else ""
         for rule in (entry for entry in entries if entry not in given):
             rest = [entry for entry in entries if entry != rule]
-            yield Change(f'the rule "{rule}"', lists.with_entries(prompt, name, rest))
+            yield Change(f'the rule "{rule}"{where}', lists.with_entries(prompt, name, rest))
     for old, new in ownership.replacements(prompt, genome).items():
         yield Change(f'"{new}" in place of "{old}"', ownership.substituted(prompt, new, old), replaces=True)
 

@@ -1,9 +1,9 @@
 """What may vary in the prompt that asks for code."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from epic.core.prompt import Prompt, Section
+from epic.operators.form import with_spare
 from epic.operators.genome import Genome
 
 _SPARE = (
@@ -28,16 +28,17 @@ def solve_genome(default: Prompt, forms: Sequence[Prompt]) -> Genome:
             "example_style": ("turns",),
         },
         spare=_SPARE,
-        forms=[*forms, *map(_planning_first, forms[:1])],
+        forms=[*forms, _planning_first(default, forms)],
     )
 
 
-def _planning_first(form: Prompt) -> Prompt:
-    """Return the form with a plan before the code. As a comment, the plan needs no reading of its own."""
-    for section in form.sections:
-        if section.place == "reply":
-            return form.with_text(section.name, section.text + _PLAN_OPENING)
-    return replace(form, sections=(*form.sections, _PLAN))
+def _planning_first(default: Prompt, forms: Sequence[Prompt]) -> Prompt:
+    """Return a form with a plan before the code. As a comment, the plan needs no reading of its own."""
+    for form in (one for one in forms if ("brief", True) not in one.settings and not one.demonstrations):
+        for section in form.sections:
+            if section.place == "reply" and section.text.endswith("{signature}"):
+                return form.with_text(section.name, section.text + _PLAN_OPENING)
+    return with_spare(default, _PLAN).with_settings(brief=False)
 
 
 def opens_with_code(form: Prompt) -> bool:

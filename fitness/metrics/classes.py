@@ -44,7 +44,7 @@ def named_class(reply: str, classes: Sequence[str]) -> str | None:
     return None
 
 
-@register("metric", "contains", accepts_lists=True, reads_prose=True)
+@register("metric", "contains", accepts_lists=True)
 def contains(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
     """Whether the reply names the label, and not another of the `classes` instead."""
     accepted = accepted_answers(label)
@@ -54,7 +54,7 @@ def contains(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
     return Grade(0.0, f'The reply answers "{named}".' if named else "The reply does not name the answer.")
 
 
-@register("metric", "f1", by_class=True, reads_prose=True)
+@register("metric", "f1", by_class=True)
 def f1(reply: str, label: str, *, classes: Sequence[str] = ()) -> Grade:
     """Whether the reply names the row's class. `epic.fitness.metrics.macro` combines the rows' results."""
     return contains(reply, label, classes=classes)

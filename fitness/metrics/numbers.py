@@ -50,7 +50,7 @@ class Number(NamedTuple):
     """What it may stand for: "50%" is 50 or 0.5, as the label's unit may be either."""
 
 
-@register("metric", "number", accepts_lists=True, reads_prose=True)
+@register("metric", "number", accepts_lists=True)
 def number(reply: str, label: str) -> Grade:
     """Whether the number that the reply states as its answer, or else its last number, is the label's."""
     found = final_number(reply)

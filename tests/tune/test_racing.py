@@ -177,3 +177,36 @@ def test_a_model_that_repeats_the_instruction_is_not_asked_on_and_on(tmp_path):
     with serve(repeats) as server:
         summary = tune(tmp_path, server, mutator="reflect", without=["crossover"], population_size=2)
     assert summary["rewrites"]["asked"] <= 8 and summary["search_stop"] == "nothing new"
+
+
+def needs_steps(body):
+    return f"It is odd or even.\nFinal answer: {knows(body)}" if "steps" in said(body) else "Hard to say."
+
+
+@pytest.mark.parametrize(
+    ("settings", "reasons"),
+    [
+        ({"metric": "contains"}, True),
+        ({"metric": "exact"}, False),
+        ({"metric": "f1", "max_tokens": 32}, False),
+    ],
+)
+def test_the_model_may_reason_first_where_the_metric_and_the_reply_limit_allow_it(
+    tmp_path, settings, reasons
+):
+    with serve(needs_steps) as server:
+        summary = tune(tmp_path, server, without=["reflect"], generations=1, **settings)
+    assert summary["improved"] == reasons == any("steps" in said(body) for body in server.requests)
+
+
+def test_a_prompt_that_ends_in_a_cue_may_reason_and_tuning_its_winner_again_spoils_no_steps(tmp_path):
+    write_data(tmp_path)
+    (tmp_path / "prompt.txt").write_text("Say whether it is even or odd.\n\nNumber: {Number}\nAnswer:")
+    settings = {"metric": "contains", "without": ["reflect"], "generations": 2}
+    with serve(needs_steps) as server:
+        assert tune(tmp_path, server, **settings)["improved"]
+        given = {"model": "scripted", "base_url": server.url, "cache": False, "label": "Parity"}
+        winner, data = tmp_path / "run/templates.toml", tmp_path / "data.csv"
+        epic.tune_prompt(winner, tmp_path / "again", data=data, **given, **settings)
+    for body in (one for one in server.requests if "steps" in said(one)):
+        assert not body.get("stop") and said(body).count("item ") == said(body).count("short steps") == 1

@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from epic.core.prompt import Demonstration, Prompt, Section
 from epic.operators import lists
 from epic.operators.genome import Genome
 from epic.operators.reflecting import MOST_RULES, Reflector
+from epic.tune.pruning import pruned
 from tests.tune.kit import OFF, Scripted, by_switches, outcome, tuner, write_table
 
 LABELS = ("red", "green", "blue", "grey")
@@ -203,3 +205,51 @@ def test_where_most_items_are_hopeless_scouting_spends_more_trials_on_the_others
     scouted = useful_trials()
     monkeypatch.setattr("epic.tune.race._SCARCE", 0)
     assert scouted > 1.2 * useful_trials()
+
+
+BOTH = OFF.with_settings(helps=True, idle=True)
+
+
+def prunes_both(tuning):
+    """The seed stands for the trials that are left for pruning."""
+    tuning.evaluate([OFF, BOTH], tuning.items[:30])
+    tuning.lift_limit(tuning.trials.spent + 120 * tuning.settings.seed)
+    return [pruned(BOTH, tuning)]
+
+
+def pruning_both(trials_to_spare):
+    """Prune two switches of which either gives the whole gain."""
+
+    def judge(prompt, number):
+        on = dict(prompt.settings)
+        return outcome(on["helps"] or on["idle"] or number % 4 == 0, 100 + 10 * (on["helps"] + on["idle"]))
+
+    search = tuner(Scripted(judge), method=prunes_both, seed=trials_to_spare)
+    search.run()
+    return dict(search.chosen[0].settings)
+
+
+def test_of_two_changes_that_do_the_same_job_one_is_undone_and_the_other_stays():
+    on = pruning_both(100)
+    assert on["helps"] != on["idle"]
+
+
+@pytest.mark.parametrize("trials", [0, 3])
+def test_no_change_is_undone_without_the_trials_to_measure_it(trials):
+    assert pruning_both(trials) == dict(BOTH.settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_search_tries_every_form_on_the_same_items_and_recommends_a_well_measured_prompt(seed):
+    forms = [ASK.with_text("input", f"{word}: {{thing}}") for word in ("A", "B", "C", "D", "E", "F")]
+    genome = Genome(ASK, {"max_tokens": range(8, 40)}, places=(), forms=forms)
+
+    def judge(prompt, number):
+        return outcome(Random(number).random() < (0.9 if "F:" in prompt.text else 0.4))
+
+    evaluator = Scripted(judge, genome)
+    search = tuner(evaluator, allowance=16_000, seed=seed, without=["words"])
+    search.run()
+    met = {prompt: {i for p, i in evaluator.asked if p == prompt and int(i) < 80} for prompt in forms}
+    assert len(set.intersection(*met.values())) >= 6
+    assert search.chosen == [forms[-1]] and len(met[forms[-1]]) > 12

@@ -18,7 +18,9 @@ _SHOTS = (0, 2, 4, 6, 8, 12, 16)
 _REPLY_LIMITS = (8, 16, 32, 64, 128, 256, 512, 1024)
 _ROOM_TO_REASON = 128
 """The least limit on a reply's tokens with which the model may be asked to reason first."""
-_STEPS = Section("steps", 'First work it out in a few short steps. Then end with "Answer:" and your answer.')
+_STEPS = Section(
+    "working", 'First work it out in a few short steps. Then end with "Final answer:" and your answer.'
+)
 _FIRST_STEP = Section("reasoning", "Steps:\n1.", place="reply")
 _CAPTION_WORDS = 3
 _INPUT_LINES = re.compile(rf"(?:^|(?<=[a-z]{{3}}[.?!] )){INPUT.pattern}(?:\n{INPUT.pattern})*$", re.MULTILINE)
@@ -51,7 +53,8 @@ def labelled_genome(
     terse = Section("format", COLUMN.sub(r"{\g<0>}", f"Reply with {only}."))
     cue = Section("cue", f"{_caption(label)}:", place=reply)
     longest, most = max(len(row.label.encode()) for row in training), dict(default.settings)["max_tokens"]
-    reasoning = [_STEPS, _FIRST_STEP][: 1 + prefill] if prose and int(most) >= _ROOM_TO_REASON else []
+    may_reason = prose and int(most) >= _ROOM_TO_REASON and _STEPS.text not in default.text
+    reasoning = [_STEPS, _FIRST_STEP][: 1 + prefill] if may_reason else []
     spare = [
         terse,
         cue,
@@ -59,6 +62,7 @@ def labelled_genome(
         replace(cue, text=f"The {noun.lower()} is"),
         Section("role", "You are a careful expert."),
         *reasoning,
+        *([] if names or prose else [Section("steps", "Work step by step, and end with the answer.")]),
     ]
     own_stop = dict(default.settings).get("stop", "")
     one_line = all(row.label and "\n" not in row.label for row in training)
@@ -92,11 +96,20 @@ def labelled_genome(
         form(*instructions, *inputs, cue, style="turns", choice="nearest", count=4),
         form(*instructions, *inputs, cue, style="turns"),
     ]
-    if reasoning:  # This form has no stop text, which would end the reply after its first step.
+    if reasoning:
         sections = (*instructions, *inputs, *_placed(closing, "user"), *reasoning)
         forms.insert(0, replace(default, sections=sections, demonstrations=()))
     places: Sequence[Place] = ("system", "user", "reply") if prefill else ("system", "user")
     return Genome(default, choices, places, spare, forms, pool, names, owned=True)
+
+
+def cuts_reasoning_short(prompt: Prompt) -> bool:
+    """Return whether the prompt asks for steps, but has a stop text, cue or example that leaves none."""
+    started = "\n".join(section.text for section in prompt.sections if section.place == "reply")
+    if _STEPS.text not in prompt.text and _FIRST_STEP.text not in started:
+        return False
+    stops = dict(prompt.settings).get("stop") == "\n"
+    return stops or bool(prompt.demonstrations) or (bool(started) and not started.endswith(_FIRST_STEP.text))
 
 
 def _placed(sections: Sequence[Section], place: Place) -> list[Section]:

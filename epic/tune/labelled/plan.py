@@ -171,7 +171,10 @@ class LabelledPlan:
             prompt = without_reply_start(prompt)
         # A server does not start a tool call, or hold a reply to a schema, after text that it was given.
         is_structured = bool({"tools", "response_format"} & settings.params.keys())
-        prompt = prompt.with_settings(max_tokens=self._reply_limit(bool(classes(training))))
+        has_classes = bool(classes(training))
+        prompt = prompt.with_settings(max_tokens=self._reply_limit(has_classes))
+        # Without classes, `contains` would give credit for a label that the reasoning only mentions.
+        finds_answer = settings.metric == "number" or (has_classes and settings.metric in ("contains", "f1"))
         # A form takes its rules from its parent, so an earlier tuning's must not become part of its text.
         genome = labelled_genome(
             without_learnt(prompt),
@@ -179,7 +182,7 @@ class LabelledPlan:
             (settings.label or "answer").rpartition(".")[2],
             Random(derive_seed(settings.seed, "forms")),
             prefill=counter.can_prefill and not (frame.system_only or frame.after or is_structured),
-            prose=bool(settings.plugins()["metric"].traits.get("reads_prose")) and not is_structured,
+            prose=finds_answer and not is_structured,
         )
         genome = replace(genome, default=prompt, forms=[with_learnt(one, prompt) for one in genome.forms])
         choices = dict(genome.choices)

@@ -18,6 +18,7 @@ from epic.operators.genome import Genome
 from epic.runs.rendering import COLUMN, place_of, request_for, slots
 from epic.source.replies import clean
 from epic.tune.labelled import saved
+from epic.tune.labelled.genome import cuts_reasoning_short
 from epic.tune.labelled.prompts import Frame, UserPrompt
 from epic.tune.labelled.rows import LabelledRow
 from epic.tune.labelled.scoring import Scorer
@@ -98,6 +99,8 @@ class LabelledWorkload:
     def accepts(self, template: Prompt) -> bool:
         """It must show every column, ask something as the user, and hold no training row in its wording."""
         if _placeholders(template) != _placeholders(self.default):
+            return False
+        if cuts_reasoning_short(template) and not cuts_reasoning_short(self.default):
             return False
         if self._frame.system_only:  # A cue such as "Answer:" belongs at the end of the user's message.
             if any(section.name == "cue" for section in template.sections):

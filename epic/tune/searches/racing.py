@@ -20,8 +20,9 @@ from epic.tune.wording import estimate_of
 
 _FOR_SETTLING, _FOR_PRUNING = 0.2, 0.1
 """The shares of the allowance that are left when breeding ends, and when pruning begins."""
-_TRIALS_TO_SETTLE = 64
-"""Breeding also ends when the allowance buys only this many trials, which could not measure more children."""
+_TRIALS_TO_SETTLE, _MOST_FOR_SETTLING = 64, 0.5
+"""A short search stops breeding with this many trials left, or this share if that is less. More children
+would thin out the trials until none of them could be told from the others."""
 _PATIENCE = 5
 _LEAST_GAIN = 0.02
 """The search has stalled if `_PATIENCE` generations add less than this share to the fitness."""
@@ -73,7 +74,8 @@ class _Breeding:
                 evolution.tell(self._parents())
                 if self._has_stalled():
                     return "stalled"
-                if tuning.share_left() <= _FOR_SETTLING or tuning.trials_left() <= _TRIALS_TO_SETTLE:
+                is_short = generation[0].generation and tuning.trials_left() <= _TRIALS_TO_SETTLE
+                if tuning.share_left() <= (_MOST_FOR_SETTLING if is_short else _FOR_SETTLING):
                     return "allowance"
         finally:
             self._credit_operators()
