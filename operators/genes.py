@@ -88,7 +88,8 @@ def _sections(prompt: Prompt, genome: Genome) -> Iterator[Change]:
         if not before:
             rest = tuple(s for s in prompt.sections if s not in after)
             where = "the reply starts with" if after[0].place == "reply" else "the added text"
-            yield Change(f'{where} "{after[0].text}"', replace(prompt, sections=rest))
+            text = " ".join(after[0].text.split())
+            yield Change(f'{where} "{text}"', replace(prompt, sections=rest))
         elif not genome.owned and [s.text for s in before] != [s.text for s in after]:
             undone = prompt
             for section in before:
