@@ -32,7 +32,8 @@ def test_the_wheel_holds_all_but_the_benchmarks_and_solves_outside_the_checkout(
         for file in files
         if file.endswith((".py", ".toml"))
     }
-    benchmarks = {name for name in expected if name.startswith("epic/experiments/benchmarks/")}
+    left_out = ("epic/experiments/benchmarks/", "epic/experiments/results/")
+    benchmarks = {name for name in expected if name.startswith(left_out)}
     build = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
     subprocess.run([sys.executable, "-c", build, tmp_path], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
