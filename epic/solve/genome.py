@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from epic.core.prompt import Prompt, Section
 from epic.operators.form import with_spare
 from epic.operators.genome import Genome
+from epic.solve.prompt_builder import is_brief
 
 _SPARE = (
     Section("role", "You write short, correct Python."),
@@ -28,13 +29,13 @@ def solve_genome(default: Prompt, forms: Sequence[Prompt]) -> Genome:
             "example_style": ("turns",),
         },
         spare=_SPARE,
-        forms=[*forms, _planning_first(default, forms)],
+        forms=forms,
     )
 
 
-def _planning_first(default: Prompt, forms: Sequence[Prompt]) -> Prompt:
+def planning_first(default: Prompt, forms: Sequence[Prompt]) -> Prompt:
     """Return a form with a plan before the code. As a comment, the plan needs no reading of its own."""
-    for form in (one for one in forms if ("brief", True) not in one.settings and not one.demonstrations):
+    for form in (one for one in forms if not is_brief(one) and not one.demonstrations):
         for section in form.sections:
             if section.place == "reply" and section.text.endswith("{signature}"):
                 return form.with_text(section.name, section.text + _PLAN_OPENING)

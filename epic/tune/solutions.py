@@ -16,7 +16,7 @@ from epic.fitness.blend import PARTIAL_CREDIT
 from epic.operators.structure import with_section
 from epic.runs.rendering import sections_for
 from epic.sandbox.functions import Sandbox
-from epic.solve.genome import opens_with_code, solve_genome
+from epic.solve.genome import opens_with_code, planning_first, solve_genome
 from epic.solve.plan import SolvePlan
 from epic.solve.prompt_builder import PromptBuilder
 from epic.solve.search import recorded_verdict
@@ -57,7 +57,8 @@ class Solutions:
         self._whole = plan.template.prompt
         self.default = self._as_used(self._whole)
         forms = (*plan.template.then, *Template.load(BUNDLED_FORMS).forms, Template.load().prompt)
-        self.genome = solve_genome(self.default, [self._as_used(form) for form in forms])
+        used = [self._as_used(form) for form in forms]
+        self.genome = solve_genome(self.default, [*used, planning_first(self.default, used)])
 
     def requests(self, template: Prompt, item: str, counter: TokenCounter) -> list[Request]:
         builder = self._builder(template, item, counter)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from epic.runs.rendering import sections_for
-from epic.solve.genome import opens_with_code, solve_genome
+from epic.solve.genome import opens_with_code, planning_first
 from epic.solve.template import BUNDLED_FORMS, Template
 
 
@@ -15,7 +15,7 @@ def test_one_form_has_room_for_a_plan_before_the_code(mode, asked):
         return replace(form, sections=tuple(sections_for(form, mode)))
 
     forms = [as_used(form) for form in Template.load(BUNDLED_FORMS).forms]
-    genome = solve_genome(as_used(Template.load().prompt), forms[::-1])
-    [planning] = [form for form in genome.forms if asked in form.text]
+    planning = planning_first(as_used(Template.load().prompt), forms[::-1])
+    assert [form for form in (*forms, planning) if asked in form.text] == [planning]
     assert opens_with_code(planning) and not dict(planning.settings).get("brief")
     assert not planning.demonstrations
